@@ -1,0 +1,112 @@
+// Package agent is the contract between a session and the harness that runs it.
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/hankloom/hankloom/internal/model"
+)
+
+// Names of the harnesses.
+const (
+	Claude  = "claude"
+	Builtin = "builtin"
+)
+
+// Harness runs one conversation with a coding agent until the agent is done.
+//
+// Run returns nil only for a real success. Otherwise it returns a *Failure when
+// the agent or its provider failed, ErrUnusable when there was nothing to
+// resume, the Observer's error, context.Cause(ctx), or any other error for a
+// fault of this machine. Nothing that the agent started is alive by then.
+type Harness interface {
+	Run(ctx context.Context, req Request, obs Observer) error
+}
+
+// ErrUnusable means that the saved conversation is missing or damaged.
+var ErrUnusable = errors.New("the saved conversation cannot be continued")
+
+// Request is one launch of an agent.
+type Request struct {
+	Model     model.Spec
+	Workspace string
+	// SessionID is a UUID that names the conversation.
+	SessionID string
+	// Dir exists and belongs to this conversation. The harness keeps there all
+	// that it needs to go on, and nothing else: snapshots carry it, it may come
+	// back under another path, and it never holds a key.
+	Dir string
+	// Scratch exists, is private to this launch, and is deleted after it.
+	Scratch string
+	// Resume goes on with the conversation in Dir. Prompt is then still the
+	// codon's own, and Notice says why the agent was stopped.
+	Resume bool
+	Notice string
+	Prompt string
+	System string // appended to the harness's own system prompt
+	Env    Env
+	// IdleTimeout is the longest silence outside a tool call; 0 is the harness's default.
+	IdleTimeout time.Duration
+	// Hold, if set, stays open in another process until the agent's last process is dead.
+	Hold *os.File
+	Step Step
+}
+
+// Step says which codon a conversation is for.
+type Step struct {
+	ID        string // as the hank spells it
+	Iteration int    // of the loop around it, from 0
+	Attempt   int    // from 1
+}
+
+// Observer hears what a session does, in order, from one goroutine at a time.
+// An error from any method stops the agent before its next model call.
+type Observer interface {
+	// Started comes first, when the agent is ready to call its model.
+	Started(pid int) error
+	// Called comes once for each model call whose usage is known, whatever became of it.
+	Called(Call) error
+	Acted(Action) error
+	ToolReturned(ToolResult) error
+	// Noted is progress that a person would want to see, such as a retry.
+	Noted(message string) error
+}
+
+// Call is the usage of one model call.
+type Call struct {
+	ID string
+	// Model is the provider's id when it is not the request's own model, as with a subagent.
+	Model  string
+	Tokens model.Tokens
+}
+
+// Kinds of Action.
+const (
+	Message  = "message"
+	Thinking = "thinking"
+	ToolUse  = "tool_use"
+)
+
+// Action is one block of an assistant's reply. Tools go by Claude Code's names
+// (Read, Write, Edit, Bash, Grep, Glob, LS) and input keys on every harness.
+type Action struct {
+	CallID    string
+	Kind      string
+	Text      string
+	ToolUseID string
+	ToolName  string
+	ToolInput json.RawMessage
+}
+
+// ToolResult is what a tool gave back to the model.
+type ToolResult struct {
+	ToolUseID string
+	ToolName  string
+	Text      string
+	IsError   bool
+	Took      time.Duration
+}

@@ -1,0 +1,181 @@
+// Package hank reads and checks hank files, and assembles their prompts.
+package hank
+
+import "github.com/hankloom/hankloom/internal/model"
+
+// Hank is a checked hank with its defaults filled in. Bundles store its JSON
+// form, so a field keeps its name and meaning for good.
+type Hank struct {
+	// Path is the absolute path of the hank file.
+	Path string `json:"-"`
+	// Root is the absolute folder that every reference is relative to, and stays inside.
+	Root string `json:"-"`
+	// Digest is the SHA-256 of the hank file's bytes, in hex.
+	Digest string `json:"digest"`
+
+	Meta                   Meta         `json:"meta,omitzero"`
+	Overrides              Overrides    `json:"overrides,omitzero"`
+	Requirements           Requirements `json:"requirements,omitzero"`
+	GlobalSystemPromptFile Refs         `json:"globalSystemPromptFile,omitempty"`
+	GlobalSystemPromptText string       `json:"globalSystemPromptText,omitempty"`
+	Steps                  []Step       `json:"hank"`
+}
+
+// Refs are clean, slash-separated paths from Hank.Root.
+type Refs []string
+
+// Meta describes a hank to people.
+type Meta struct {
+	Name        string `json:"name,omitempty"`
+	Version     string `json:"version,omitempty"`
+	Description string `json:"description,omitempty"`
+	Author      string `json:"author,omitempty"`
+}
+
+// Overrides are the settings that a hank carries with it. Zero means not set.
+type Overrides struct {
+	Model             string           `json:"model,omitempty"`
+	DataHashTimeLimit int              `json:"dataHashTimeLimit,omitempty"`
+	ShimIdleTimeout   int              `json:"shimIdleTimeout,omitempty"`
+	Sentinel          SentinelDefaults `json:"sentinel,omitzero"`
+	Budget            *Budget          `json:"budget,omitempty"`
+}
+
+// SentinelDefaults apply to all of a hank's sentinels.
+type SentinelDefaults struct {
+	EnablePersistence        *bool `json:"enablePersistence,omitempty"`
+	HealthCheckGracePeriodMs int   `json:"healthCheckGracePeriodMs,omitempty"`
+	WaitForAllHealthChecks   *bool `json:"waitForAllHealthChecks,omitempty"`
+}
+
+// Requirements are what must be there before the first step runs.
+type Requirements struct {
+	Env   []string `json:"env,omitempty"`
+	Tools []string `json:"tools,omitempty"`
+}
+
+// Values of the hank format's enumerations.
+const (
+	TypeCodon = "codon"
+	TypeLoop  = "loop"
+
+	Fresh            = "fresh"
+	ContinuePrevious = "continue-previous"
+
+	Abort  = "abort"
+	Retry  = "retry"
+	Ignore = "ignore"
+
+	IterationLimit  = "iterationLimit"
+	ContextExceeded = "contextExceeded"
+
+	Shared             = "shared"
+	Proportional       = "proportional"
+	ProportionalStrict = "proportional-strict"
+
+	Complete = "complete"
+	Fail     = "fail"
+
+	RigCopy    = "copy"
+	RigCommand = "command"
+
+	InProject    = "project"
+	InLastCopied = "lastCopied"
+)
+
+// Step is a codon or a loop.
+type Step struct {
+	Type             string   `json:"type"`
+	ID               string   `json:"id"`
+	Name             string   `json:"name"`
+	Description      string   `json:"description,omitempty"`
+	Budget           *Budget  `json:"budget,omitempty"`
+	ArchiveOnSuccess []string `json:"archiveOnSuccess,omitempty"`
+
+	// Of a loop.
+	TerminateOn TerminateOn `json:"terminateOn,omitzero"`
+	Codons      []Step      `json:"codons,omitempty"`
+
+	// Of a codon. Model is the string in force, after any override.
+	Model                  string            `json:"model,omitempty"`
+	Resolved               model.Spec        `json:"resolved,omitzero"`
+	ContinuationMode       string            `json:"continuationMode,omitempty"`
+	PromptFile             Refs              `json:"promptFile,omitempty"`
+	PromptText             string            `json:"promptText,omitempty"`
+	AppendSystemPromptFile Refs              `json:"appendSystemPromptFile,omitempty"`
+	AppendSystemPromptText string            `json:"appendSystemPromptText,omitempty"`
+	RigSetup               []RigItem         `json:"rigSetup,omitempty"`
+	CheckpointedFiles      []string          `json:"checkpointedFiles,omitempty"`
+	Env                    map[string]string `json:"env,omitempty"`
+	OutputFiles            []OutputGroup     `json:"outputFiles,omitempty"`
+	Sentinels              []Sentinel        `json:"sentinels,omitempty"`
+	OnFailure              string            `json:"onFailure,omitempty"`
+	RetryConfig            RetryConfig       `json:"retryConfig,omitzero"`
+	ExhaustWithPrompt      string            `json:"exhaustWithPrompt,omitempty"`
+	MaxExtensions          int               `json:"maxExtensions,omitempty"`
+	AutoCompact            bool              `json:"autoCompact,omitempty"`
+	ShimIdleTimeout        int               `json:"shimIdleTimeout,omitempty"` // seconds; 0 leaves it to the run
+}
+
+// TerminateOn says when a loop ends.
+type TerminateOn struct {
+	Type  string `json:"type"`
+	Limit int    `json:"limit,omitempty"`
+}
+
+// Budget limits a codon, a loop or the hank. Zero means no limit, and an
+// empty OnExceeded is inherited.
+type Budget struct {
+	MaxDollars       float64            `json:"maxDollars,omitempty"`
+	MaxTimeSeconds   float64            `json:"maxTimeSeconds,omitempty"`
+	MaxOutputTokens  int64              `json:"maxOutputTokens,omitempty"`
+	MaxContextTokens int64              `json:"maxContextTokens,omitempty"`
+	OnExceeded       string             `json:"onExceeded,omitempty"`
+	Allocation       string             `json:"allocation,omitempty"` // empty is Shared
+	Shares           map[string]float64 `json:"shares,omitempty"`
+}
+
+// RetryConfig is filled in for every codon whose OnFailure is Retry.
+type RetryConfig struct {
+	MaxAttempts int `json:"maxAttempts"` // retries, not tries
+	DelayMs     int `json:"delayMs"`
+	MaxDelayMs  int `json:"maxDelayMs"`
+}
+
+// RigItem is one copy or command that prepares the workspace.
+type RigItem struct {
+	Type         string  `json:"type"`
+	AllowFailure bool    `json:"allowFailure,omitempty"`
+	Copy         Copy    `json:"copy,omitzero"`
+	Command      Command `json:"command,omitzero"`
+}
+
+// Copy replaces a path in the workspace with one of the hank's files or folders.
+type Copy struct {
+	From string `json:"from"` // as in Refs
+	To   string `json:"to"`   // clean, slash-separated, from the workspace
+}
+
+// Command is a line for the shell.
+type Command struct {
+	Run              string  `json:"run"`
+	WorkingDirectory string  `json:"workingDirectory,omitempty"`
+	TimeoutSeconds   float64 `json:"timeoutSeconds,omitempty"`
+}
+
+// OutputGroup is a set of files to export, and the gate before them.
+type OutputGroup struct {
+	Copy       []string   `json:"copy"`
+	BeforeCopy []GateItem `json:"beforeCopy,omitempty"`
+}
+
+// GateItem is one command of a gate.
+type GateItem struct {
+	Type    string  `json:"type"`
+	Command Command `json:"command"`
+}
+
+// Sentinel is an entry of a codon's sentinels.
+type Sentinel struct {
+	ID string `json:"id"`
+}
