@@ -1,0 +1,160 @@
+package agent
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+const (
+	maxMessage = 2048
+	// maxEvidence bounds the work: an error's cause is at its start.
+	maxEvidence = 64 << 10
+)
+
+// Evidence is what is known about an error from an agent or its provider.
+type Evidence struct {
+	Text   string
+	Status int // HTTP; 0 when unknown
+	Header http.Header
+	Now    time.Time // zero is the current time
+}
+
+func anyOf(patterns ...string) *regexp.Regexp {
+	return regexp.MustCompile(strings.Join(patterns, "|"))
+}
+
+// All patterns are matched against lower-case text.
+var (
+	exhaustionWords = anyOf(`prompt is too long`, `context_length_exceeded`, `maximum context length`,
+		`(?s:exceeded the.*output token maximum)`, `^api error: terminated$`,
+		`exceeds? (the |your )?(model's )?context (window|limit)`, `input is too long`,
+		`input token count.*exceeds the maximum`)
+	// OpenAI sends an empty account as a 429, and gateways wrap that as a rate limit.
+	emptyAccountWords = anyOf(`insufficient_quota`, `credit balance is too low`)
+	rateWords         = anyOf(`rate[ _-]?limit`, `too many (requests|tokens)`, `throttl`)
+	shortWindowWords  = anyOf(`per[ _-]?(min|sec)`, `\b[rt]pm\b`)
+	billingWords      = anyOf(`credit`, `billing`, `insufficient`, `quota`, `available balance`, `out of budget`,
+		`usage[ _]?limit`, `hit your (\w+ )?limit`)
+	bedrockWords = anyOf(`(accessdenied|unrecognizedclient|invalidsignature|expiredtoken|resourcenotfound)exception`,
+		`not authorized to perform:? sts:assumerole`, `sso (session|token)`, `security token.*(invalid|expired)`,
+		`signature.*(does not match|expired)`, `no (valid )?credential`,
+		`(load|find|locate|resolve|retrieve|refresh) (\w+ )?credentials`,
+		`on-demand throughput`, `model identifier is invalid`, `invalid model identifier`)
+	timeoutWords = anyOf(`timeout`, `timed out`, `deadline exceeded`)
+	refusalWords = anyOf(`authentication`, `unauthorized`, `forbidden`, `api[ -]key`, `oauth`,
+		`invalid[ _]request`, `validationexception`, `validation error:`)
+	// A number inside an address, a port, a path or an amount is not a status.
+	statusInText = regexp.MustCompile(`(?:^|[\s("'=\[]|[a-z"]:)(40[013]|429)(?:$|[\s)"'\]}]|[.,:;](?:\D|$))`)
+)
+
+// Classify says what kind of failure an error is and when to try again.
+func Classify(e Evidence) *Failure {
+	text := strings.TrimSpace(e.Text)
+	f := &Failure{Message: message(text, e.Status)}
+	text = strings.ToLower(text[:min(len(text), maxEvidence)])
+	if e.Now.IsZero() {
+		e.Now = time.Now()
+	}
+
+	if e.Status != http.StatusTooManyRequests && exhaustionWords.MatchString(text) {
+		f.Type, f.ContextExceeded = APIError, true
+		return f
+	}
+	v := judge(text, e.Status)
+	f.Type, f.Retriable = v.kind, v.retriable
+
+	wait, stated := retryHint(text, e.Header, e.Now)
+	if !stated && v.limit {
+		wait, stated = resetHint(text, e.Header, e.Now)
+	}
+	if !stated {
+		return f
+	}
+	if v.limit && wait > longWait {
+		f.ResetAt = e.Now.Add(wait)
+	} else if v.limit {
+		// A quota that lifts within the minute is a rate limit, whatever it is called.
+		f.Type, f.Retriable = RateLimit, true
+	}
+	if f.Retriable && wait <= maxRetryAfter {
+		f.RetryAfterMs = new(wait.Milliseconds())
+	}
+	return f
+}
+
+// IdleFailure is the failure of an agent that was silent for d.
+func IdleFailure(d time.Duration) *Failure {
+	return &Failure{Type: Timeout, Retriable: true, Message: fmt.Sprintf(
+		"idle timeout: the agent was silent for %s; raise shimIdleTimeout if its model needs longer", d)}
+}
+
+type verdict struct {
+	kind      string
+	retriable bool
+	limit     bool // a rate limit or quota, which may state when it lifts
+}
+
+var (
+	limited   = verdict{RateLimit, true, true}
+	unpaid    = verdict{APIError, false, true}
+	refused   = verdict{APIError, false, false}
+	timedOut  = verdict{Timeout, true, false}
+	transient = verdict{APIError, true, false}
+)
+
+func judge(text string, status int) verdict {
+	billing := billingWords.MatchString(text)
+	switch {
+	case status == http.StatusRequestTimeout:
+		return timedOut
+	case status >= 500 && timeoutWords.MatchString(text):
+		return timedOut
+	case emptyAccountWords.MatchString(text), status == http.StatusPaymentRequired:
+		return unpaid
+	case status == http.StatusUnauthorized:
+		return refused
+	case rateWords.MatchString(text), billing && shortWindowWords.MatchString(text):
+		return limited
+	case status >= 500, status == http.StatusConflict:
+		return transient
+	case billing:
+		return unpaid
+	case status == http.StatusTooManyRequests:
+		return limited
+	case status >= 400, bedrockWords.MatchString(text):
+		return refused
+	case timeoutWords.MatchString(text):
+		return timedOut
+	case refusalWords.MatchString(text):
+		return refused
+	}
+	if m := statusInText.FindStringSubmatch(text); m != nil && status == 0 {
+		status, _ = strconv.Atoi(m[1])
+		return judge(text, status)
+	}
+	return transient
+}
+
+func message(text string, status int) string {
+	if text == "" && status != 0 {
+		return strings.TrimSpace(fmt.Sprintf("the provider answered HTTP %d %s", status, http.StatusText(status)))
+	}
+	if text == "" {
+		return "the agent failed without saying why"
+	}
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	if len(text) <= maxMessage {
+		return text
+	}
+	const ellipsis = "…"
+	end := maxMessage - len(ellipsis)
+	for !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + ellipsis
+}

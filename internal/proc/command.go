@@ -1,0 +1,86 @@
+// Package proc runs commands so that no process outlives its owner.
+//
+// A Group starts its commands through a keeper: this same binary, in a session
+// of its own. The keeper ends every process below it as soon as its socket to
+// the owner closes, which the kernel sees to even after kill -9.
+package proc
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// Command is a program to run. It gets a session of its own and no terminal.
+type Command struct {
+	Path  string    // not looked up in PATH
+	Args  []string  // without the program's name
+	Dir   string    // empty is the current directory
+	Env   []string  // the whole environment; nil is empty
+	Stdin io.Reader // nil is empty
+	// Stdout and Stderr are written concurrently, unless they are the same
+	// writer, which then gets both in order. Nil discards.
+	Stdout, Stderr io.Writer
+	// OnStart, if set, is called before any output is delivered.
+	OnStart func(pid int)
+}
+
+// Exit is how a command's own process ended.
+type Exit struct {
+	Code   int    // -1 for a signal
+	Signal string // such as "SIGKILL"
+}
+
+// maxArgument is below Linux's limit of 128 KiB on one argument.
+const maxArgument = 120 << 10
+
+// Shell runs a line with /bin/sh.
+func Shell(line string) Command {
+	const sh = "/bin/sh"
+	if len(line) <= maxArgument {
+		return Command{Path: sh, Args: []string{"-c", line}}
+	}
+	// The limit on all arguments together is far higher, so the shell gets the
+	// line in pieces and joins them.
+	var pieces []string
+	script := `eval "set --; `
+	for piece := range slices.Chunk([]byte(line), maxArgument) {
+		pieces = append(pieces, string(piece))
+		script += fmt.Sprintf("${%d}", len(pieces))
+	}
+	return Command{Path: sh, Args: append([]string{"-c", script + `"`, sh}, pieces...)}
+}
+
+// request checks what the kernel would refuse without saying why.
+func (c Command) request() (request, error) {
+	dir, err := filepath.Abs(c.Dir)
+	if err != nil {
+		return request{}, fmt.Errorf("working directory: %w", err)
+	}
+	if info, err := os.Stat(dir); err != nil {
+		return request{}, fmt.Errorf("working directory: %w", err)
+	} else if !info.IsDir() {
+		return request{}, fmt.Errorf("working directory %s is not a directory", dir)
+	}
+	hasNUL := func(s string) bool { return strings.ContainsRune(s, 0) }
+	if slices.ContainsFunc(c.Args, hasNUL) {
+		return request{}, errors.New("the command contains a NUL character; remove it")
+	}
+	if i := slices.IndexFunc(c.Env, hasNUL); i >= 0 {
+		name, _, _ := strings.Cut(c.Env[i], "=")
+		return request{}, fmt.Errorf("the variable %q contains a NUL character; remove it", name)
+	}
+	return request{Path: c.Path, Args: c.Args, Dir: dir, Env: c.Env}, nil
+}
+
+func explain(errno syscall.Errno) error {
+	if errno == syscall.E2BIG {
+		return fmt.Errorf("%w: the command and its environment exceed the system's limit; move the long text to a file", errno)
+	}
+	return errno
+}

@@ -1,0 +1,233 @@
+package proc
+
+import (
+	"encoding/gob"
+	"errors"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// keeperName leaves out the product's name, so that killing the product by
+	// name spares the one process that cleans up after it.
+	keeperName     = "proc-keeper"
+	keeperVariable = "HANKLOOM_PROC_KEEPER"
+
+	controlFD = 3
+	holdFD    = 4
+
+	exitSurvivors = 3
+
+	stopGrace = 2 * time.Second
+	// closeGrace leaves time for everything to be dead 2 s after the owner.
+	closeGrace = time.Second
+)
+
+// The keeper is entered here and not from main, so that it works in any binary
+// and skips the initialisation of most other packages.
+func init() {
+	if len(os.Args) == 1 && os.Args[0] == keeperName && os.Getenv(keeperVariable) != "" {
+		syscall.Exit(keep())
+	}
+}
+
+type keeper struct {
+	pid int
+
+	mu      sync.Mutex
+	running map[int]func(Exit)
+	closing bool
+	// Without a subreaper orphans go to init, so each command's tree is followed.
+	followed []*tree
+}
+
+func keep() int {
+	unix.CloseOnExec(controlFD)
+	unix.CloseOnExec(holdFD)
+	if becomeSubreaper() != nil {
+		return 1
+	}
+	k := &keeper{pid: os.Getpid(), running: map[int]func(Exit){}}
+
+	exits, quit := make(chan os.Signal, 1), make(chan os.Signal, 1)
+	signal.Notify(exits, unix.SIGCHLD)
+	signal.Notify(quit, unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
+	go func() {
+		for range exits {
+			k.reap()
+		}
+	}()
+	go func() {
+		<-quit
+		_ = unix.Shutdown(controlFD, unix.SHUT_RDWR) // ends the loop below
+	}()
+	if !subreaper {
+		go k.follow()
+	}
+
+	for {
+		fds, err := receiveFiles(controlFD)
+		if err == nil {
+			k.serve(fds[0], fds[1:])
+		} else if !errors.Is(err, unix.EINTR) {
+			break
+		}
+	}
+	if k.endAll() != nil {
+		return exitSurvivors
+	}
+	return 0
+}
+
+// serve starts one command. It runs on the main thread, whose death the
+// parent-death signal is tied to.
+func (k *keeper) serve(fd int, stdio []int) {
+	socket := os.NewFile(uintptr(fd), "command")
+	in, out := gob.NewDecoder(socket), gob.NewEncoder(socket)
+	files := make([]uintptr, len(stdio))
+	for i, fd := range stdio {
+		defer unix.Close(fd)
+		files[i] = uintptr(fd)
+	}
+	var req request
+	if in.Decode(&req) != nil {
+		socket.Close()
+		return
+	}
+
+	// The lock keeps the reaper from collecting a process that is not listed yet.
+	// Failed writes are dropped: they mean that the owner is dead.
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	untag := setTag(req.Tag)
+	pid, err := syscall.ForkExec(req.Path, append([]string{req.Path}, req.Args...),
+		&syscall.ProcAttr{Dir: req.Dir, Env: req.Env, Files: files, Sys: commandAttributes()})
+	untag()
+	if err != nil {
+		errno := syscall.EINVAL
+		errors.As(err, &errno)
+		_ = out.Encode(started{Errno: errno})
+		socket.Close()
+		return
+	}
+	_ = out.Encode(started{PID: pid})
+
+	family := k.family(pid, req.Tag)
+	if !subreaper {
+		k.followed = append(k.followed, family)
+	}
+	reported := make(chan struct{})
+	k.running[pid] = func(exit Exit) {
+		_ = out.Encode(exit)
+		close(reported)
+	}
+	go func() {
+		defer socket.Close()
+		if in.Decode(new(stop)) != nil {
+			return
+		}
+		// Survivors are reported when the group closes.
+		_ = family.end(stopGrace)
+		select {
+		case <-reported:
+		case <-time.After(stopGrace):
+			k.report(pid, Exit{Code: -1})
+			<-reported
+		}
+	}()
+}
+
+// family is a command's process and all that came from it.
+func (k *keeper) family(pid int, t tag) *tree {
+	return newTree(func(p process) bool {
+		adopted := p.parent == k.pid || !subreaper && p.parent == 1
+		return adopted && (p.session == pid || tagOf(p.pid) == t)
+	})
+}
+
+func (k *keeper) report(pid int, exit Exit) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.reportLocked(pid, exit)
+}
+
+func (k *keeper) reportLocked(pid int, exit Exit) {
+	// An exit that the keeper's own closing caused is not the command's result.
+	if tell := k.running[pid]; tell != nil && !k.closing {
+		tell(exit)
+	}
+	delete(k.running, pid)
+}
+
+// reap collects dead children and says whether there are none left at all.
+func (k *keeper) reap() (childless bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for {
+		var status unix.WaitStatus
+		pid, err := unix.Wait4(-1, &status, unix.WNOHANG, nil)
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case pid <= 0:
+			return err != nil
+		case status.Signaled():
+			k.reportLocked(pid, Exit{Code: -1, Signal: unix.SignalName(status.Signal())})
+		default:
+			k.reportLocked(pid, Exit{Code: status.ExitStatus()})
+		}
+	}
+}
+
+// follow notes descendants while their ancestry still shows. It forgets a tree
+// that has died out, because its session id may be given to a stranger.
+func (k *keeper) follow() {
+	for range time.Tick(100 * time.Millisecond) {
+		k.mu.Lock()
+		if len(k.followed) > 0 {
+			table := processes()
+			var alive []*tree
+			for _, t := range k.followed {
+				if len(t.members(table)) > 0 {
+					alive = append(alive, t)
+				}
+			}
+			k.followed = alive
+		}
+		k.mu.Unlock()
+	}
+}
+
+func (k *keeper) endAll() error {
+	k.mu.Lock()
+	k.closing = true
+	followed := k.followed
+	k.mu.Unlock()
+	all := newTree(func(p process) bool {
+		for _, t := range followed {
+			if t.claims(p) {
+				return true
+			}
+		}
+		return p.parent == k.pid
+	})
+	if !subreaper {
+		return all.end(closeGrace)
+	}
+	// A scan can miss a process that forks and exits; having no child is proof.
+	grace := closeGrace
+	for range 100 {
+		if k.reap() {
+			return nil
+		}
+		if err := all.end(grace); err != nil {
+			return err
+		}
+		grace = 0
+	}
+	return errSurvivors
+}
