@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -47,8 +48,7 @@ type keeper struct {
 }
 
 func keep() int {
-	unix.CloseOnExec(controlFD)
-	unix.CloseOnExec(holdFD)
+	keepFilesPrivate()
 	if becomeSubreaper() != nil {
 		return 1
 	}
@@ -82,6 +82,19 @@ func keep() int {
 		return exitSurvivors
 	}
 	return 0
+}
+
+// keepFilesPrivate keeps commands from inheriting the keeper's files, and any
+// that the owner was itself started with.
+func keepFilesPrivate() {
+	unix.CloseOnExec(controlFD)
+	unix.CloseOnExec(holdFD)
+	entries, _ := os.ReadDir("/dev/fd")
+	for _, entry := range entries {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > holdFD {
+			unix.CloseOnExec(fd)
+		}
+	}
 }
 
 // serve starts one command. It runs on the main thread, whose death the
