@@ -1,7 +1,12 @@
 // Package hank reads and checks hank files, and assembles their prompts.
 package hank
 
-import "github.com/hankloom/hankloom/internal/model"
+import (
+	"encoding/json"
+
+	"github.com/hankloom/hankloom/internal/jsonfile"
+	"github.com/hankloom/hankloom/internal/model"
+)
 
 // Hank is a checked hank with its defaults filled in. Bundles store its JSON
 // form, so a field keeps its name and meaning for good.
@@ -19,10 +24,22 @@ type Hank struct {
 	GlobalSystemPromptFile Refs         `json:"globalSystemPromptFile,omitempty"`
 	GlobalSystemPromptText string       `json:"globalSystemPromptText,omitempty"`
 	Steps                  []Step       `json:"hank"`
+
+	// source places findings in the hank file. It is nil unless Load made the Hank.
+	source *jsonfile.File
 }
 
 // Refs are clean, slash-separated paths from Hank.Root.
 type Refs []string
+
+// UnmarshalJSON takes one path as well as a list of them.
+func (r *Refs) UnmarshalJSON(data []byte) error {
+	if data[0] != '"' {
+		return json.Unmarshal(data, (*[]string)(r))
+	}
+	*r = make(Refs, 1)
+	return json.Unmarshal(data, &(*r)[0])
+}
 
 // Meta describes a hank to people.
 type Meta struct {

@@ -60,6 +60,9 @@ func Parse(name string, data []byte) (*File, Findings) {
 	return f, b.findings
 }
 
+// Name is the file's name in findings.
+func (f *File) Name() string { return f.name }
+
 // Digest is the SHA-256 of the file's bytes, in hex.
 func (f *File) Digest() string { return f.digest }
 

@@ -1,0 +1,131 @@
+package hank
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/jsonfile"
+)
+
+// tolerance lets shares that add up to 1 on paper do so in floating point.
+const tolerance = 1e-9
+
+// limits is the budget, or an empty one.
+func (b *Budget) limits() Budget {
+	if b == nil {
+		return Budget{}
+	}
+	return *b
+}
+
+func (b Budget) proportional() bool {
+	return b.Allocation == Proportional || b.Allocation == ProportionalStrict
+}
+
+func (l *loader) checkBudgets() {
+	whole := l.hank.Overrides.Budget.limits()
+	l.checkContainer("/overrides/budget", whole, "/hank", l.hank.Steps)
+	unpriced := map[string]bool{}
+	for s := range l.hank.all() {
+		own := s.Budget.limits()
+		if s.Type != "" && s.loop == nil && s.at != "/hank/0" &&
+			whole.MaxDollars > 0 && !whole.proportional() && cmp.Or(own.OnExceeded, whole.OnExceeded) == Fail {
+			l.warnf(s.at+"/budget/onExceeded",
+				`earlier steps can spend all of the hank's shared budget, and onExceeded "fail" then fails this one; reserve a share with "allocation": "proportional"`)
+		}
+		switch s.Type {
+		case TypeLoop:
+			l.checkContainer(s.at+"/budget", own, s.at+"/codons", s.Codons)
+		case TypeCodon:
+			l.checkCodonLimits(s, whole, unpriced)
+		}
+	}
+}
+
+// checkContainer checks how the budget of the hank or of a loop is divided.
+func (l *loader) checkContainer(at string, b Budget, childrenAt string, children []Step) {
+	if b.proportional() && !l.main.Has(at+"/maxDollars") {
+		l.errorf(at+"/allocation", "%q divides maxDollars, which this budget lacks; add it here, as --max-cost does not count", b.Allocation)
+	}
+	if !l.main.Kept(at + "/shares") {
+		return
+	}
+	if !b.proportional() && !l.refused(at+"/allocation") {
+		l.errorf(at+"/shares", `shares need "allocation": "proportional" or "proportional-strict"; add one`)
+	}
+
+	ids := make([]string, len(children))
+	for i, child := range children {
+		ids[i] = child.ID
+	}
+	total := 0.0
+	for _, id := range slices.Sorted(maps.Keys(b.Shares)) {
+		total += b.Shares[id]
+		if !slices.Contains(ids, id) {
+			l.errorf(jsonfile.Member(at+"/shares", id), "%q is not the id of a direct child; %s", id, adviseID(id, ids))
+		}
+	}
+	if total > 1+tolerance {
+		l.errorf(at+"/shares", "the shares add up to %.10g; lower them to 1 or less", total)
+	} else if b.proportional() && b.MaxDollars > 0 {
+		l.checkSlices(at, b, total, childrenAt, children)
+	}
+}
+
+func adviseID(id string, ids []string) string {
+	if near := jsonfile.Nearest(id, ids); near != "" {
+		return `did you mean "` + near + `"?`
+	}
+	if len(ids) > 10 {
+		ids = append(ids[:10:10], "…")
+	}
+	return "use one of " + strings.Join(ids, ", ")
+}
+
+// checkSlices warns of dollars that no child can spend, and of children that get none.
+func (l *loader) checkSlices(at string, b Budget, total float64, childrenAt string, children []Step) {
+	allBound := true
+	for i, child := range children {
+		share, hasShare := b.Shares[child.ID]
+		own := child.Budget.limits().MaxDollars
+		switch slice := share * b.MaxDollars; {
+		case hasShare && own > slice+tolerance:
+			l.warnf(item(childrenAt, i)+"/budget/maxDollars",
+				"$%.10g is more than its share of $%.10g, which is the limit that holds; lower it, or raise the share", own, slice)
+		case hasShare || child.Type == TypeCodon && own > 0:
+		case total >= 1-tolerance && child.Type != "":
+			l.warnf(item(childrenAt, i), "the shares add up to 1 and this has none, so it gets $0; give it a share")
+		default:
+			allBound = false
+		}
+	}
+	if allBound && total < 1-tolerance {
+		l.warnf(at+"/shares", "the shares add up to %.10g and every child has a share or a cap, so the rest may go unspent; raise the shares", total)
+	}
+}
+
+// checkCodonLimits warns of limits that work against the codon's other settings.
+func (l *loader) checkCodonLimits(s placed, whole Budget, unpriced map[string]bool) {
+	own := s.Budget.limits()
+	var loop Budget
+	if s.loop != nil {
+		loop = s.loop.Budget.limits()
+	}
+	if s.ExhaustWithPrompt != "" && cmp.Or(own.MaxTimeSeconds, loop.MaxTimeSeconds, whole.MaxTimeSeconds) > 0 {
+		l.warnf(s.at+"/exhaustWithPrompt", "a time limit may stop this before its context is full; raise maxTimeSeconds if that matters")
+	}
+	if name := s.Resolved.String(); s.Resolved.ID != "" && s.Resolved.Price == nil && !unpriced[name] &&
+		cmp.Or(own.MaxDollars, loop.MaxDollars, whole.MaxDollars) > 0 {
+		unpriced[name] = true
+		l.warnf(s.at+"/model", "%s has no known price, so maxDollars cannot stop it; give it one under providers in hankweave.json, or limit time or tokens", name)
+	}
+	if s.OnFailure == Retry && cmp.Or(own.OnExceeded, loop.OnExceeded, whole.OnExceeded) == Fail {
+		l.warnf(s.at+"/onFailure", `passing a budget with onExceeded "fail" is never retried, and ends the run; use "complete" to go on`)
+	}
+	if loop.MaxTimeSeconds > 0 && own.MaxTimeSeconds > loop.MaxTimeSeconds {
+		l.warnf(s.at+"/budget/maxTimeSeconds", "loop %q allows only %.10g s in all, which is the limit that holds; lower this, or raise the loop's",
+			s.loop.ID, loop.MaxTimeSeconds)
+	}
+}

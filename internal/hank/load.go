@@ -1,0 +1,165 @@
+package hank
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/hankloom/hankloom/internal/jsonfile"
+	"github.com/hankloom/hankloom/internal/model"
+)
+
+const maxSteps = 2000
+
+// Options are the settings from outside the hank that bear on loading it.
+type Options struct {
+	// Root is the folder that references must stay inside; empty is the hank's own.
+	Root string
+	// Model, from the command line or the environment, replaces every codon's
+	// model and beats overrides.model.
+	Model string
+	// DefaultModel, from hankweave.json, does the same but loses to overrides.model.
+	DefaultModel string
+	// Resolve turns a model string into a model.
+	Resolve func(string) (model.Spec, error)
+}
+
+// loader checks one hank. The schema has already dropped what is of the wrong
+// shape, and the checks pass over such gaps in silence, so that each mistake is
+// told once and hides no other.
+type loader struct {
+	opts     Options
+	hank     *Hank
+	main     source
+	findings jsonfile.Findings
+
+	promptSizes      map[promptUse]int
+	globalPromptSize int
+	sentinels        map[string]string // id by ref
+	trees            map[string]bool   // copy sources already walked
+	bundle           tally
+}
+
+// source is a JSON file and the folder, from the root, that its refs start in.
+type source struct {
+	*jsonfile.File
+	dir string
+}
+
+// Load reads and checks the hank file at path, or the hank.json in that folder.
+// The Hank is nil if any finding is an error. Load writes nothing.
+func Load(path string, opts Options) (*Hank, jsonfile.Findings) {
+	path = filepath.Clean(path)
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, "hank.json")
+	}
+	file, findings := jsonfile.Read(path)
+	if file == nil {
+		return nil, findings
+	}
+	if n := countSteps(file); n > maxSteps {
+		return nil, append(findings, file.Errorf("/hank",
+			"%d steps pass the limit of 2,000; repeat codons with a loop, or split the hank", n))
+	}
+
+	h := &Hank{Digest: file.Digest(), source: file}
+	l := &loader{
+		opts: opts, hank: h, main: source{File: file}, findings: append(findings, file.Check("hank")...),
+		promptSizes: map[promptUse]int{}, sentinels: map[string]string{}, trees: map[string]bool{},
+	}
+	// Where a type is missing, the schema leaves the fields beside it unchecked.
+	// They may then not decode, which needs no second error.
+	if err := file.Decode(h); err != nil && len(l.findings.Errors()) == 0 {
+		l.errorf("", "cannot read the hank: %v", err)
+	}
+	l.fillDefaults()
+	if err := l.locate(path); err != nil {
+		l.errorf("", "%v", err)
+	} else if file.Kept("") {
+		l.check()
+	}
+
+	l.findings.Sort()
+	findings = h.named(slices.Compact(l.findings))
+	if len(findings.Errors()) > 0 {
+		return nil, findings
+	}
+	return h, findings
+}
+
+func countSteps(file *jsonfile.File) int {
+	top := file.Len("/hank")
+	n := top
+	for i := range top {
+		n += file.Len(item("/hank", i) + "/codons")
+	}
+	return n
+}
+
+// locate finds the hank's folder and the root, with their symbolic links resolved.
+func (l *loader) locate(path string) error {
+	dir, err := realPath(filepath.Dir(path))
+	if err != nil {
+		return fmt.Errorf("cannot find the hank's folder: %w", err)
+	}
+	root := dir
+	if l.opts.Root != "" {
+		if root, err = realPath(l.opts.Root); err != nil {
+			return fmt.Errorf("cannot use --root: %w", err)
+		}
+	}
+	inside, err := filepath.Rel(root, dir)
+	if err != nil || !filepath.IsLocal(inside) {
+		return fmt.Errorf("the hank is not inside --root %s; name the hank's folder or one above it", root)
+	}
+	l.hank.Path, l.hank.Root = filepath.Join(dir, filepath.Base(path)), root
+	l.main.dir = filepath.ToSlash(inside)
+	return nil
+}
+
+// realPath avoids filepath.Abs, which takes ".." from a working directory that
+// was reached through a link to the wrong place.
+func realPath(path string) (string, error) {
+	if !filepath.IsAbs(path) {
+		wd, err := os.Getwd()
+		if err != nil {
+			return "", err
+		}
+		path = wd + string(filepath.Separator) + path
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+func (l *loader) check() {
+	l.checkRequirements()
+	l.checkGlobalPrompt()
+	l.resolveModels()
+	for s := range l.hank.all() {
+		l.checkArchive(s)
+		if s.Type != TypeCodon {
+			continue
+		}
+		l.checkPrompts(s)
+		l.checkRig(s)
+		l.checkEnv(s)
+		l.checkPatterns(s.at+"/checkpointedFiles", s.CheckpointedFiles)
+		l.checkOutputs(s)
+		l.checkFailurePolicy(s)
+		l.checkSentinels(s)
+	}
+	l.checkIDs()
+	l.checkNames()
+	l.checkContinuity()
+	l.checkCopyOverlaps()
+	l.checkBudgets()
+}
+
+func (l *loader) add(findings ...jsonfile.Finding) { l.findings = append(l.findings, findings...) }
+
+func (l *loader) errorf(at, format string, args ...any) { l.add(l.main.Errorf(at, format, args...)) }
+
+func (l *loader) warnf(at, format string, args ...any) { l.add(l.main.Warnf(at, format, args...)) }
+
+// refused reports whether the schema has already faulted the value at the pointer.
+func (l *loader) refused(at string) bool { return l.main.Has(at) && !l.main.Kept(at) }

@@ -1,0 +1,53 @@
+package hank
+
+import (
+	"cmp"
+
+	"github.com/hankloom/hankloom/internal/model"
+)
+
+// resolveModels gives each codon the model in force. A codon's own model may be
+// missing or wrong when one from outside the hank stands in for it.
+func (l *loader) resolveModels() {
+	if l.opts.Resolve == nil {
+		l.errorf("", "cannot check models: Options.Resolve is not set")
+		return
+	}
+	override := l.hank.Overrides.Model
+	var forced model.Spec
+	if override != "" {
+		forced = l.resolve("/overrides/model", override, "")
+	}
+	if l.opts.Model != "" {
+		forced = l.resolve("", l.opts.Model, "the model from the command line or the environment: ")
+	} else if override == "" && l.opts.DefaultModel != "" {
+		forced = l.resolve("", l.opts.DefaultModel, "the model from hankweave.json: ")
+	}
+	inForce := cmp.Or(l.opts.Model, override, l.opts.DefaultModel)
+
+	for s := range l.hank.all() {
+		if s.Type != TypeCodon {
+			continue
+		}
+		switch at := s.at + "/model"; {
+		case l.opts.Model != "" || l.opts.DefaultModel != "" || l.refused(at):
+		case s.Model == "":
+			l.errorf(at, `a model is required; add one, such as "model": "sonnet", or pass --model`)
+		default:
+			s.Resolved = l.resolve(at, s.Model, "")
+		}
+		if inForce != "" {
+			s.Model, s.Resolved = inForce, forced
+		}
+	}
+}
+
+// resolve returns the zero Spec for a model that does not resolve.
+func (l *loader) resolve(at, name, origin string) model.Spec {
+	spec, err := l.opts.Resolve(name)
+	if err != nil {
+		l.errorf(at, "%s%v", origin, err)
+		return model.Spec{}
+	}
+	return spec
+}

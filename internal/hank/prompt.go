@@ -1,0 +1,96 @@
+package hank
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/jsonfile"
+)
+
+var errPromptTooLarge = errors.New("together, the parts of this prompt pass the limit of 8 MiB; copy bulk into the workspace with a rig")
+
+// Prompt is what an agent is told.
+type Prompt struct {
+	User string
+	// System is added to the harness's own system prompt. It may be empty.
+	System string
+	// Metadata is the frontmatter of the first prompt file; nil if it has none.
+	Metadata *Frontmatter
+}
+
+// Prompt assembles a codon's prompts for the workspace, an absolute path.
+// read returns the bytes of the file at a ref.
+func (h *Hank) Prompt(codon *Step, workspace string, read func(ref string) ([]byte, error)) (Prompt, error) {
+	var prompt Prompt
+	user, err := readParts(codon.PromptFile, codon.PromptText, read)
+	if err != nil {
+		return Prompt{}, err
+	}
+	for i, ref := range codon.PromptFile {
+		metadata, body, findings := splitFrontmatter(ref, user[i])
+		if err := findings.Err(); err != nil {
+			return Prompt{}, err
+		}
+		user[i] = body
+		if i == 0 {
+			prompt.Metadata = metadata
+		}
+	}
+	global, err := readParts(h.GlobalSystemPromptFile, h.GlobalSystemPromptText, read)
+	if err != nil {
+		return Prompt{}, err
+	}
+	own, err := readParts(codon.AppendSystemPromptFile, codon.AppendSystemPromptText, read)
+	if err != nil {
+		return Prompt{}, err
+	}
+	prompt.User = render(strings.Join(user, "\n\n"), workspace)
+	prompt.System = render(strings.Join(slices.Concat(global, own), "\n\n"), workspace)
+	return prompt, nil
+}
+
+// readParts returns the text of each file or, without files, the text if there is any.
+func readParts(refs Refs, text string, read func(ref string) ([]byte, error)) ([]string, error) {
+	if len(refs) == 0 && text != "" {
+		return []string{text}, nil
+	}
+	parts := make([]string, len(refs))
+	size := 0
+	for i, ref := range refs {
+		data, err := read(ref)
+		if err == nil {
+			parts[i], err = jsonfile.DecodeText(data)
+		}
+		if size += len(parts[i]); size > jsonfile.MaxSize {
+			err = errPromptTooLarge
+		}
+		if err != nil {
+			return nil, fmt.Errorf("read prompt %q: %w", ref, err)
+		}
+	}
+	return parts, nil
+}
+
+// render fills in variables and removes comments in one pass, so that nothing
+// in a value is taken for either.
+func render(text, workspace string) string {
+	variables := strings.NewReplacer(
+		"<%AGENT_ROOT%>", workspace,
+		"<%PROJECT_DIR%>", workspace,
+		"<%EXECUTION_DIR%>", workspace,
+		"<%DATA_DIR%>", filepath.Join(workspace, dataLink),
+	)
+	var out strings.Builder
+	for {
+		before, comment, _ := strings.Cut(text, "<!--")
+		_, after, closed := strings.Cut(comment, "-->")
+		if !closed {
+			return out.String() + variables.Replace(text)
+		}
+		out.WriteString(variables.Replace(before))
+		text = strings.TrimPrefix(strings.TrimPrefix(after, "\r"), "\n")
+	}
+}

@@ -1,0 +1,89 @@
+package hank
+
+import (
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/jsonfile"
+)
+
+const largePrompt = 1 << 20
+
+// promptUse is a file and the kind of prompt that it is in. Each is read and
+// reported on once, however many codons share it.
+type promptUse struct {
+	ref  string
+	user bool
+}
+
+// readText reads the file at a sound ref, and counts it toward the bundle.
+func (l *loader) readText(in source, at, ref string) (text string, ok bool) {
+	text, err := jsonfile.ReadText(l.onDisk(ref))
+	if err == nil {
+		err = l.bundle.add(l.onDisk(ref), int64(len(text)))
+	}
+	if err != nil {
+		l.add(in.Errorf(at, "cannot use %q: %v", ref, err))
+	}
+	return text, err == nil
+}
+
+func (l *loader) checkGlobalPrompt() {
+	h := l.hank
+	if len(h.GlobalSystemPromptFile) > 0 && h.GlobalSystemPromptText != "" {
+		l.errorf("/globalSystemPromptText", "globalSystemPromptFile is given too; keep only one of them")
+	}
+	l.globalPromptSize = l.checkPromptFiles("/globalSystemPromptFile", h.GlobalSystemPromptFile, len(h.GlobalSystemPromptText), nil)
+}
+
+func (l *loader) checkPrompts(s placed) {
+	switch {
+	case len(s.PromptFile) > 0 && s.PromptText != "":
+		l.warnf(s.at+"/promptText", "this is ignored, because promptFile is given too; keep only one of them")
+		s.PromptText = ""
+	case len(s.PromptFile) > 0 || l.refused(s.at+"/promptFile") || l.refused(s.at+"/promptText"):
+	case s.PromptText == "":
+		l.errorf(s.at+"/promptFile", "a prompt is required; name a file in promptFile, or write it in promptText")
+	case isBlank(s.PromptText):
+		l.warnf(s.at+"/promptText", "the prompt is empty once comments are removed; say what the agent should do")
+	}
+	l.checkPromptFiles(s.at+"/promptFile", s.PromptFile, 0, l.checkUserPrompt)
+
+	if len(s.AppendSystemPromptFile) > 0 && s.AppendSystemPromptText != "" {
+		l.errorf(s.at+"/appendSystemPromptText", "appendSystemPromptFile is given too; keep only one of them")
+	}
+	l.checkPromptFiles(s.at+"/appendSystemPromptFile", s.AppendSystemPromptFile, l.globalPromptSize+len(s.AppendSystemPromptText), nil)
+}
+
+// checkPromptFiles checks the files of a prompt that has size bytes without
+// them, and returns its size with them. inspect may be nil.
+func (l *loader) checkPromptFiles(at string, refs Refs, size int, inspect func(at, ref, text string)) int {
+	fits := size <= jsonfile.MaxSize
+	l.followAll(l.main, at, refs, func(at, ref string) {
+		use := promptUse{ref, inspect != nil}
+		if _, seen := l.promptSizes[use]; !seen {
+			text, ok := l.readText(l.main, at, ref)
+			l.promptSizes[use] = len(text)
+			if ok && inspect != nil {
+				inspect(at, ref, text)
+			}
+		}
+		size += l.promptSizes[use]
+	})
+	if fits && size > jsonfile.MaxSize {
+		l.errorf(at, "%v", errPromptTooLarge)
+	}
+	return size
+}
+
+func (l *loader) checkUserPrompt(at, ref, text string) {
+	_, body, findings := splitFrontmatter(l.shown(ref), text)
+	l.add(findings...)
+	switch {
+	case isBlank(body):
+		l.warnf(at, "%q is empty, or has only frontmatter and comments; say in it what the agent should do", ref)
+	case len(text) > largePrompt:
+		l.warnf(at, "%q is over 1 MiB, and may not fit the model's context; copy bulk into the workspace with a rig", ref)
+	}
+}
+
+func isBlank(prompt string) bool { return strings.TrimSpace(render(prompt, "workspace")) == "" }
