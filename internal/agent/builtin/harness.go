@@ -1,0 +1,86 @@
+// Package builtin is Hankloom's own coding agent: a loop of model calls and
+// tools that can be stopped at any moment and go on from its transcript.
+package builtin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/agent/builtin/llm"
+	"github.com/hankloom/hankloom/internal/agent/builtin/tools"
+	"github.com/hankloom/hankloom/internal/proc"
+)
+
+const (
+	defaultIdle  = 120 * time.Second
+	thinkingIdle = 300 * time.Second
+)
+
+// Harness implements agent.Harness. The zero value calls the request's model.
+type Harness struct {
+	// Model, if set, answers instead.
+	Model llm.Model
+}
+
+// Run implements agent.Harness. The agent runs in this process, whose id it reports.
+func (h Harness) Run(ctx context.Context, req agent.Request, obs agent.Observer) (err error) {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	var t *transcript
+	if req.Resume {
+		t, err = openTranscript(req.Dir)
+	} else {
+		t, err = createTranscript(req.Dir, req.Prompt)
+	}
+	if err != nil {
+		return err
+	}
+	defer t.close()
+
+	m := h.Model
+	if m == nil && !t.ended() {
+		client, err := llm.Open(ctx, req)
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		m = client
+	}
+
+	group := proc.NewGroup(req.Hold)
+	defer func() {
+		if closeErr := group.Close(); closeErr != nil {
+			err = errors.Join(err, fmt.Errorf("end the agent's processes: %w", closeErr))
+		}
+	}()
+	s := &session{
+		model:      m,
+		obs:        obs,
+		transcript: t,
+		box:        &tools.Box{Workspace: req.Workspace, Scratch: req.Scratch, Env: toolEnv(req), Group: group},
+		system:     systemPrompt(req),
+		idle:       idleTimeout(req),
+	}
+	if err := obs.Started(os.Getpid()); err != nil {
+		return err
+	}
+	return s.run(ctx, req.Notice)
+}
+
+func idleTimeout(req agent.Request) time.Duration {
+	if llm.ThinksSilently(req.Model) {
+		return cmp.Or(req.IdleTimeout, thinkingIdle)
+	}
+	return cmp.Or(req.IdleTimeout, defaultIdle)
+}
+
+// toolEnv keeps the worker's key from commands. One that the overlay or the codon sets is meant for them.
+func toolEnv(req agent.Request) []string {
+	return req.Env.ForAgent(func(name string) bool { return name != req.Model.KeyEnv })
+}

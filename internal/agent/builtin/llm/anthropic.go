@@ -1,0 +1,102 @@
+package llm
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"regexp"
+
+	"charm.land/fantasy"
+	"charm.land/fantasy/providers/anthropic"
+
+	"github.com/hankloom/hankloom/internal/model"
+)
+
+// Claude takes an effort level from 4.6 on; other models take a thinking budget.
+var takesEffort = regexp.MustCompile(`claude-[a-z]+-([5-9]|4-[6-9]|preview)`)
+
+type anthropicWire struct{ spec model.Spec }
+
+func (anthropicWire) provider(endpoint string, client *http.Client) (fantasy.Provider, error) {
+	return anthropic.New(anthropic.WithBaseURL(endpoint), anthropic.WithAPIKey(placeholderKey), anthropic.WithHTTPClient(client))
+}
+
+func (anthropicWire) headers(h http.Header, key string) {
+	h.Set("Anthropic-Version", "2023-06-01")
+	// Without this a long file is held back until it is whole, which looks like silence.
+	h.Set("Anthropic-Beta", "fine-grained-tool-streaming-2025-05-14")
+	if key != "" {
+		h.Set("X-Api-Key", key)
+	}
+}
+
+func (w anthropicWire) configure(call *fantasy.Call) {
+	roles := make([]string, len(call.Prompt))
+	for i, m := range call.Prompt {
+		roles[i] = string(m.Role)
+	}
+	for _, i := range cacheMarks(roles) {
+		call.Prompt[i].ProviderOptions = anthropic.NewProviderCacheControlOptions(
+			&anthropic.ProviderCacheControlOptions{CacheControl: anthropic.CacheControl{Type: "ephemeral"}})
+	}
+
+	options := &anthropic.ProviderOptions{}
+	switch effort := w.spec.Effort; {
+	case effort == "" || effort == effortNone:
+	case takesEffort.MatchString(w.spec.ID):
+		if effort == "minimal" {
+			effort = "low"
+		}
+		options.Effort = new(anthropic.Effort(effort))
+		options.ThinkingDisplay = new(anthropic.ThinkingDisplaySummarized)
+	default:
+		options.Thinking = &anthropic.ThinkingProviderOption{BudgetTokens: min(thinkingBudget(effort), *call.MaxOutputTokens*3/4)}
+	}
+	call.ProviderOptions = anthropic.NewProviderOptions(options)
+}
+
+// cacheMarks picks the messages to mark: the system prompt, the end of the
+// previous call's prompt, which is to be read, and the end of this one. The
+// middle mark is needed because Anthropic looks back only twenty blocks.
+func cacheMarks(roles []string) []int {
+	last := len(roles) - 1
+	for i := last; i > 1; i-- {
+		if roles[i] == string(fantasy.MessageRoleAssistant) {
+			return []int{0, i - 1, last}
+		}
+	}
+	return []int{0, last}
+}
+
+type anthropicUsage struct {
+	Input      int64 `json:"input_tokens"`
+	Output     int64 `json:"output_tokens"`
+	CacheWrite int64 `json:"cache_creation_input_tokens"`
+	CacheRead  int64 `json:"cache_read_input_tokens"`
+}
+
+func (anthropicWire) watch(data []byte, f *facts) {
+	var event struct {
+		Message struct {
+			Usage json.RawMessage `json:"usage"`
+		} `json:"message"`
+		Delta struct {
+			StopReason string `json:"stop_reason"`
+		} `json:"delta"`
+		Usage json.RawMessage `json:"usage"`
+	}
+	if json.Unmarshal(data, &event) != nil {
+		return
+	}
+	f.stop = cmp.Or(event.Delta.StopReason, f.stop)
+	// The closing counts replace the opening ones, and may leave some out.
+	for _, counts := range []json.RawMessage{event.Message.Usage, event.Usage} {
+		var usage anthropicUsage
+		if f.usage != nil {
+			usage = anthropicUsage(*f.usage)
+		}
+		if present(counts) && json.Unmarshal(counts, &usage) == nil {
+			f.usage = new(model.Tokens(usage))
+		}
+	}
+}

@@ -1,0 +1,123 @@
+package llm
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"strings"
+
+	"charm.land/fantasy"
+	"charm.land/fantasy/providers/openai"
+	"charm.land/fantasy/providers/openaicompat"
+	"charm.land/fantasy/providers/openrouter"
+
+	"github.com/hankloom/hankloom/internal/model"
+)
+
+// chatWire is the Chat Completions API, as many providers serve it.
+type chatWire struct{ spec model.Spec }
+
+func (chatWire) provider(endpoint string, client *http.Client) (fantasy.Provider, error) {
+	return openaicompat.New(openaicompat.WithBaseURL(endpoint), openaicompat.WithAPIKey(placeholderKey), openaicompat.WithHTTPClient(client))
+}
+
+func (chatWire) headers(h http.Header, key string) { bearer(h, key) }
+
+func bearer(h http.Header, key string) {
+	if key != "" {
+		h.Set("Authorization", "Bearer "+key)
+	}
+}
+
+func (w chatWire) configure(call *fantasy.Call) {
+	if w.spec.Effort != "" {
+		call.ProviderOptions = fantasy.ProviderOptions{
+			openaicompat.Name: &openaicompat.ProviderOptions{ReasoningEffort: new(openai.ReasoningEffort(w.spec.Effort))},
+		}
+	}
+}
+
+// cacheCounts are the parts of an input count that the cache served or took.
+type cacheCounts struct {
+	Read  int64 `json:"cached_tokens"`
+	Write int64 `json:"cache_write_tokens"`
+}
+
+func (c cacheCounts) split(input, output int64) *model.Tokens {
+	return &model.Tokens{Input: max(input-c.Read-c.Write, 0), Output: output, CacheRead: c.Read, CacheWrite: c.Write}
+}
+
+func (chatWire) watch(data []byte, f *facts) {
+	var chunk struct {
+		Choices []struct {
+			FinishReason string `json:"finish_reason"`
+			Delta        struct {
+				Refusal string `json:"refusal"`
+			} `json:"delta"`
+		} `json:"choices"`
+		Usage *struct {
+			Prompt     int64       `json:"prompt_tokens"`
+			Completion int64       `json:"completion_tokens"`
+			Total      int64       `json:"total_tokens"`
+			Details    cacheCounts `json:"prompt_tokens_details"`
+			CacheHits  int64       `json:"prompt_cache_hit_tokens"` // DeepSeek
+			Cached     int64       `json:"cached_tokens"`           // Moonshot
+		} `json:"usage"`
+	}
+	if json.Unmarshal(data, &chunk) != nil {
+		return
+	}
+	for _, choice := range chunk.Choices {
+		if choice.Delta.Refusal != "" || f.stop == "refusal" {
+			f.stop = "refusal"
+		} else {
+			f.stop = cmp.Or(choice.FinishReason, f.stop)
+		}
+	}
+	if u := chunk.Usage; u != nil && u.Prompt+u.Completion > 0 {
+		u.Details.Read = cmp.Or(u.Details.Read, u.CacheHits, u.Cached)
+		// Some providers count reasoning in the total alone.
+		f.usage = u.Details.split(u.Prompt, max(u.Completion, u.Total-u.Prompt))
+	}
+}
+
+// openRouterWire is Chat Completions with OpenRouter's reasoning and caching.
+type openRouterWire struct{ chatWire }
+
+func (openRouterWire) provider(_ string, client *http.Client) (fantasy.Provider, error) {
+	return openrouter.New(openrouter.WithAPIKey(placeholderKey), openrouter.WithHTTPClient(client))
+}
+
+func (w openRouterWire) configure(call *fantasy.Call) {
+	if w.spec.Effort != "" {
+		reasoning := &openrouter.ReasoningOptions{Effort: new(openrouter.ReasoningEffort(w.spec.Effort))}
+		call.ProviderOptions = fantasy.ProviderOptions{openrouter.Name: &openrouter.ProviderOptions{Reasoning: reasoning}}
+	}
+}
+
+// amend adds Anthropic's cache marks. OpenRouter documents them on a part of a
+// message's content, and fantasy puts them on the message.
+func (w openRouterWire) amend(body object, _ Prompt) error {
+	if !strings.Contains(w.spec.ID, "anthropic/") {
+		return nil
+	}
+	var messages []object
+	if err := json.Unmarshal(body["messages"], &messages); err != nil {
+		return err
+	}
+	roles := make([]string, len(messages))
+	for i, m := range messages {
+		roles[i] = m.text("role")
+	}
+	for _, i := range cacheMarks(roles) {
+		if messages[i].text("content") != "" {
+			messages[i]["content"] = encode([]object{{
+				"type":          encode("text"),
+				"text":          messages[i]["content"],
+				"cache_control": json.RawMessage(`{"type":"ephemeral"}`),
+			}})
+		}
+	}
+	body["messages"] = encode(messages)
+	return nil
+}

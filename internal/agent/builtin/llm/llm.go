@@ -1,0 +1,114 @@
+// Package llm makes one model call at a time, on any wire, in terms that do
+// not depend on the provider. Transcripts store these types as JSON.
+package llm
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/model"
+)
+
+// Model answers a conversation.
+type Model interface {
+	// Complete makes one call, and calls alive at each sign of progress. The
+	// reply's Usage may be set along with an error. An *Error may be worth
+	// another try; an *agent.Failure is final.
+	Complete(ctx context.Context, p Prompt, alive func()) (Reply, error)
+}
+
+// Error is a failed call that has yet to be classified.
+type Error struct{ Evidence agent.Evidence }
+
+func (e *Error) Error() string { return e.Evidence.Text }
+
+// Prompt is all that a model is sent.
+type Prompt struct {
+	System   string
+	Tools    []Tool
+	Messages []Message
+}
+
+// Tool describes a tool to the model.
+type Tool struct {
+	Name        string
+	Description string
+	Params      []Param
+}
+
+// Param is one key of a tool's input.
+type Param struct {
+	Name        string
+	Type        string // as JSON Schema names it
+	Description string
+	Required    bool
+}
+
+// Message has exactly one of its fields set.
+type Message struct {
+	User   *string `json:"user,omitempty"`
+	Reply  *Reply  `json:"reply,omitempty"`
+	Result *Result `json:"result,omitempty"`
+}
+
+// Stop says why a model stopped.
+type Stop string
+
+// The ways in which a reply ends.
+const (
+	Complete  Stop = "complete"
+	Continued Stop = "continued" // the model has more to do, even if it called no tool
+	Truncated Stop = "truncated" // at the output limit
+)
+
+// Reply is what one call produced.
+type Reply struct {
+	CallID string        `json:"callId"`
+	Blocks []Block       `json:"blocks"`
+	Stop   Stop          `json:"stop"`
+	Usage  *model.Tokens `json:"usage,omitempty"` // nil is unknown
+	// Mark is a scripted model's note of where it was.
+	Mark string `json:"mark,omitempty"`
+}
+
+// Block is one piece of a reply.
+type Block struct {
+	Kind  string `json:"kind"` // agent.Message, agent.Thinking or agent.ToolUse
+	Text  string `json:"text,omitempty"`
+	Proof *Proof `json:"proof,omitempty"`
+
+	ToolID string `json:"toolId,omitempty"`
+	Tool   string `json:"tool,omitempty"`
+	Input  string `json:"input,omitempty"` // as the model wrote it, so not always JSON
+}
+
+// Result answers a tool call.
+type Result struct {
+	ToolID  string `json:"toolId"`
+	Text    string `json:"text"`
+	IsError bool   `json:"isError,omitempty"`
+	// Interrupted is set when nobody knows what became of the call.
+	Interrupted bool `json:"interrupted,omitempty"`
+}
+
+// Only returns the reply's blocks of one kind.
+func (r Reply) Only(kind string) []Block {
+	var blocks []Block
+	for _, b := range r.Blocks {
+		if b.Kind == kind {
+			blocks = append(blocks, b)
+		}
+	}
+	return blocks
+}
+
+// Arguments is a tool call's input if that is a JSON object, and an empty
+// object otherwise. Providers reject a conversation that holds anything else.
+func (b Block) Arguments() json.RawMessage {
+	if strings.HasPrefix(strings.TrimSpace(b.Input), "{") && json.Valid([]byte(b.Input)) {
+		return json.RawMessage(b.Input)
+	}
+	return json.RawMessage("{}")
+}

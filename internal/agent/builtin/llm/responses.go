@@ -1,0 +1,135 @@
+package llm
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"regexp"
+
+	"charm.land/fantasy"
+	"charm.land/fantasy/providers/openai"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/model"
+)
+
+// These models refuse a request that mentions reasoning.
+var cannotReason = regexp.MustCompile(`^(ft:)?gpt-[34]|chat`)
+
+// responsesWire is OpenAI's Responses API, with nothing stored on the server.
+type responsesWire struct {
+	spec    model.Spec
+	session string
+}
+
+func (responsesWire) provider(endpoint string, client *http.Client) (fantasy.Provider, error) {
+	return openai.New(openai.WithBaseURL(endpoint), openai.WithAPIKey(placeholderKey), openai.WithHTTPClient(client),
+		openai.WithUseResponsesAPI(), openai.WithResponsesAPIFunc(func(string) bool { return true }))
+}
+
+func (responsesWire) headers(h http.Header, key string) { bearer(h, key) }
+
+func (w responsesWire) configure(call *fantasy.Call) {
+	call.ProviderOptions = fantasy.ProviderOptions{openai.Name: &openai.ResponsesProviderOptions{PromptCacheKey: &w.session}}
+}
+
+type reasoningItem struct {
+	Type      string        `json:"type"`
+	Summary   []summaryText `json:"summary"`
+	Encrypted string        `json:"encrypted_content"`
+}
+
+type summaryText struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+}
+
+// amend sets the effort, which fantasy drops for a model newer than itself,
+// and puts back the reasoning, which it always drops.
+func (w responsesWire) amend(body object, p Prompt) error {
+	if cannotReason.MatchString(w.spec.ID) {
+		return nil
+	}
+	body["include"] = encode([]string{"reasoning.encrypted_content"})
+	body["reasoning"] = encode(struct {
+		Effort  string `json:"effort,omitempty"`
+		Summary string `json:"summary"`
+	}{w.spec.Effort, "auto"})
+
+	var items []object
+	if err := json.Unmarshal(body["input"], &items); err != nil {
+		return err
+	}
+	var input []json.RawMessage
+	before := reasoningBefore(p)
+	for _, item := range items {
+		if len(before) > 0 && (item.text("role") == "assistant" || item.text("type") == "function_call") {
+			input, before = append(input, before[0]...), before[1:]
+		}
+		input = append(input, encode(item))
+	}
+	body["input"] = encode(input)
+	return nil
+}
+
+// reasoningBefore lists, for each message and tool call of the model, the reasoning that led to it.
+func reasoningBefore(p Prompt) [][]json.RawMessage {
+	var before [][]json.RawMessage
+	for _, m := range p.Messages {
+		if m.Reply == nil {
+			continue
+		}
+		var items []json.RawMessage
+		for _, b := range m.Reply.Blocks {
+			if b.Kind != agent.Thinking {
+				before, items = append(before, items), nil
+			} else if b.Proof != nil && b.Proof.Encrypted != "" {
+				item := reasoningItem{Type: "reasoning", Summary: []summaryText{}, Encrypted: b.Proof.Encrypted}
+				for _, text := range b.Proof.Summary {
+					item.Summary = append(item.Summary, summaryText{"summary_text", text})
+				}
+				items = append(items, encode(item))
+			}
+		}
+	}
+	return before
+}
+
+func (responsesWire) watch(data []byte, f *facts) {
+	var event struct {
+		Type string `json:"type"`
+		Item struct {
+			ID        string `json:"id"`
+			Encrypted string `json:"encrypted_content"`
+		} `json:"item"`
+		Response struct {
+			Error      json.RawMessage `json:"error"`
+			Incomplete struct {
+				Reason string `json:"reason"`
+			} `json:"incomplete_details"`
+			Usage *struct {
+				Input   int64       `json:"input_tokens"`
+				Output  int64       `json:"output_tokens"`
+				Details cacheCounts `json:"input_tokens_details"`
+			} `json:"usage"`
+		} `json:"response"`
+	}
+	if json.Unmarshal(data, &event) != nil {
+		return
+	}
+	if u := event.Response.Usage; u != nil {
+		f.usage = u.Details.split(u.Input, u.Output)
+	}
+	switch event.Type {
+	case "response.output_item.done":
+		f.encrypted[event.Item.ID] = event.Item.Encrypted
+	case "response.refusal.delta", "response.refusal.done":
+		f.stop = "refusal"
+	case "response.completed":
+		f.stop = cmp.Or(f.stop, event.Response.Incomplete.Reason, "completed")
+	case "response.incomplete":
+		f.stop = cmp.Or(f.stop, event.Response.Incomplete.Reason, "incomplete")
+	case "response.failed":
+		f.problem = string(encode(object{"error": event.Response.Error}))
+	}
+}

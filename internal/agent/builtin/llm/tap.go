@@ -1,0 +1,153 @@
+package llm
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"charm.land/fantasy/providers/openrouter"
+
+	"github.com/hankloom/hankloom/internal/model"
+)
+
+const maxErrorBody = 16 << 10
+
+// facts are read from the response itself, because fantasy loses the usage of
+// a broken stream, sums Google's running totals and drops cache writes.
+type facts struct {
+	usage     *model.Tokens
+	stop      string            // in the provider's words
+	encrypted map[string]string // reasoning, by its id
+
+	problem string // an error's body or event
+	status  int
+	header  http.Header
+}
+
+// tap sits between an SDK and the network.
+type tap struct {
+	wire      wire
+	endpoint  *url.URL
+	key       string
+	transport *http.Transport
+
+	// Of the call in flight.
+	prompt Prompt
+	facts  *facts
+}
+
+func (t *tap) RoundTrip(sdk *http.Request) (*http.Response, error) {
+	req, err := t.outgoing(sdk)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := t.transport.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	// A redirect is an error too, so that the key goes to no other host.
+	if resp.StatusCode >= http.StatusMultipleChoices {
+		defer resp.Body.Close()
+		body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status is enough to go on
+		t.facts.status, t.facts.header = resp.StatusCode, resp.Header
+		t.facts.problem = strings.TrimSpace(string(body))
+		return nil, errors.New(resp.Status)
+	}
+	resp.Body = &eventReader{ReadCloser: resp.Body, wire: t.wire, facts: t.facts}
+	return resp, nil
+}
+
+// outgoing keeps none of the SDK's headers, which the process's environment has a say in.
+func (t *tap) outgoing(sdk *http.Request) (*http.Request, error) {
+	defer sdk.Body.Close()
+	body, err := io.ReadAll(sdk.Body)
+	if err != nil {
+		return nil, err
+	}
+	if a, ok := t.wire.(amender); ok {
+		var fields object
+		if err := json.Unmarshal(body, &fields); err != nil {
+			return nil, err
+		}
+		if err := a.amend(fields, t.prompt); err != nil {
+			return nil, err
+		}
+		body = encode(fields)
+	}
+	target := sdk.URL.String()
+	if _, ok := t.wire.(openRouterWire); ok { // its provider takes no base URL
+		target = t.endpoint.String() + strings.TrimPrefix(target, openrouter.DefaultURL)
+	}
+	req, err := http.NewRequestWithContext(sdk.Context(), sdk.Method, target, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	// Google's provider sends a model with "claude" in its name to Anthropic.
+	if req.URL.Host != t.endpoint.Host {
+		return nil, permanent("this model is not served by %s; check its provider", t.endpoint.Host)
+	}
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("User-Agent", "hankloom")
+	t.wire.headers(req.Header, t.key)
+	return req, nil
+}
+
+// object is a JSON object whose other keys must pass through unchanged.
+type object map[string]json.RawMessage
+
+// text returns the value of a key if that is a string.
+func (o object) text(key string) string {
+	var s string
+	_ = json.Unmarshal(o[key], &s)
+	return s
+}
+
+// encode is for values that always have a JSON form.
+func encode[T any](v T) json.RawMessage {
+	data, _ := json.Marshal(v)
+	return data
+}
+
+// eventReader shows each server-sent event to the wire on its way to the SDK,
+// whose limit on the length of a line bounds this buffer too.
+type eventReader struct {
+	io.ReadCloser
+	wire  wire
+	facts *facts
+	line  []byte
+}
+
+func (r *eventReader) Read(p []byte) (int, error) {
+	n, err := r.ReadCloser.Read(p)
+	for piece := range bytes.Lines(p[:n]) {
+		r.line = append(r.line, piece...)
+		if piece[len(piece)-1] == '\n' {
+			r.flush()
+		}
+	}
+	if err != nil {
+		r.flush()
+	}
+	return n, err
+}
+
+func (r *eventReader) flush() {
+	data := bytes.TrimSpace(bytes.TrimPrefix(r.line, []byte("data:")))
+	var event struct {
+		Type  string          `json:"type"`
+		Error json.RawMessage `json:"error"`
+	}
+	if json.Unmarshal(data, &event) == nil {
+		if event.Type == "error" || present(event.Error) {
+			r.facts.problem = string(data[:min(len(data), maxErrorBody)])
+		}
+		r.wire.watch(data, r.facts)
+	}
+	r.line = r.line[:0]
+}
+
+func present(value json.RawMessage) bool { return len(value) > 0 && string(value) != "null" }

@@ -1,0 +1,38 @@
+package builtin
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/agent"
+)
+
+// It holds no date or id, so that providers can cache it across sessions.
+const systemTemplate = `You are a coding agent doing one step of an automated pipeline. Nobody is watching and nobody can answer a question: where the task leaves a choice, make a sensible one and carry on.
+
+- Look before you change: read the files that matter and follow their conventions.
+- Prefer read, edit, write, grep, find and ls to shell commands that do the same. Make independent calls together; they run in order.
+- Do the whole task and no more. Check your work by running it where you can, and fix causes, never the checks.
+- Later steps may see only the files that you leave, so put results in files.
+- read_only_data_source, if it is there, is the input. Never change it.
+- A reply with no tool call ends your work. Make it a short, honest account of what you did and of anything that is unfinished or unverified.
+
+Workspace: %s
+System: %s`
+
+const (
+	afterTruncation = "Your reply reached the output limit and was cut off, so none of its tool calls were run. " +
+		"Go on in smaller steps; write a long file in several parts."
+	afterEmpty  = "Your reply was empty. Go on with the task, or say what you did if it is finished."
+	interrupted = "This call was interrupted and its outcome is unknown: it may have run fully, in part or not at all. " +
+		"Check before you repeat it."
+)
+
+func systemPrompt(req agent.Request) string {
+	prompt := fmt.Sprintf(systemTemplate, req.Workspace, runtime.GOOS)
+	if strings.TrimSpace(req.System) == "" {
+		return prompt
+	}
+	return prompt + "\n\n" + req.System
+}

@@ -1,0 +1,142 @@
+// Package tools is what the built-in agent can do to a workspace.
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/hankloom/hankloom/internal/agent/builtin/llm"
+	"github.com/hankloom/hankloom/internal/proc"
+)
+
+// fileTimeout bounds a search of a vast tree, since no idle timer runs during a tool.
+const fileTimeout = 2 * time.Minute
+
+var errTooSlow = fmt.Errorf("stopped after %s; narrow the request", fileTimeout)
+
+// Box runs tools for one session, one at a time.
+type Box struct {
+	Workspace string // absolute
+	Scratch   string // takes output that is too long to show
+	Env       []string
+	Group     *proc.Group
+}
+
+type tool struct {
+	llm.Tool
+	title      string
+	repeatable bool
+	run        func(b *Box, ctx context.Context, input []byte) (string, error)
+}
+
+var all = []tool{readTool, writeTool, editTool, bashTool, grepTool, findTool, lsTool}
+
+// lookup takes the title too: models that grew up with Claude Code use it.
+func lookup(name string) (tool, bool) {
+	for _, t := range all {
+		if strings.EqualFold(name, t.Name) || strings.EqualFold(name, t.title) {
+			return t, true
+		}
+	}
+	return tool{Tool: llm.Tool{Name: name}, title: name, repeatable: true}, false
+}
+
+// Offered describes the tools to a model, always in the same order.
+func Offered() []llm.Tool {
+	offered := make([]llm.Tool, len(all))
+	for i, t := range all {
+		offered[i] = t.Tool
+	}
+	return offered
+}
+
+// Title is the name that observers know a tool by.
+func Title(name string) string {
+	t, _ := lookup(name)
+	return t.title
+}
+
+// Repeatable reports whether a call that may have run already can run again.
+func Repeatable(name string) bool {
+	t, _ := lookup(name)
+	return t.repeatable
+}
+
+// fault is an error of this machine, which the model can do nothing about.
+type fault struct{ error }
+
+// Run carries out a call. What the model got wrong is in the result; an error
+// means that the session is over and the call's outcome unknown.
+func (b *Box) Run(ctx context.Context, call llm.Block) (llm.Result, error) {
+	text, err := b.dispatch(ctx, call)
+	if f, ok := errors.AsType[fault](err); ok {
+		return llm.Result{}, f.error
+	}
+	if err != nil && ctx.Err() != nil {
+		return llm.Result{}, context.Cause(ctx)
+	}
+	if err != nil {
+		text = clip(err.Error(), maxOutput)
+	}
+	// A model must be sent the same bytes before and after the transcript is reread.
+	return llm.Result{ToolID: call.ToolID, Text: strings.ToValidUTF8(text, "\uFFFD"), IsError: err != nil}, nil
+}
+
+func (b *Box) dispatch(ctx context.Context, call llm.Block) (string, error) {
+	t, ok := lookup(call.Tool)
+	if !ok {
+		names := make([]string, len(all))
+		for i, t := range all {
+			names[i] = t.Name
+		}
+		return "", fmt.Errorf("there is no tool %q; the tools are %s", call.Tool, strings.Join(names, ", "))
+	}
+	input := []byte(call.Input)
+	if strings.TrimSpace(call.Input) == "" {
+		input = []byte("{}")
+	}
+	var keys map[string]json.RawMessage
+	if err := json.Unmarshal(input, &keys); err != nil {
+		return "", fmt.Errorf("the input must be one JSON object: %w", err)
+	}
+	for _, p := range t.Params {
+		if value, ok := keys[p.Name]; p.Required && (!ok || string(value) == "null") {
+			return "", fmt.Errorf("%s needs %s: %s", t.Name, p.Name, p.Description)
+		}
+	}
+	if t.Name != bashTool.Name {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, fileTimeout, errTooSlow)
+		defer cancel()
+	}
+	return t.run(b, ctx, input)
+}
+
+// typed gives a tool its input as a struct.
+func typed[In any](run func(*Box, context.Context, In) (string, error)) func(*Box, context.Context, []byte) (string, error) {
+	return func(b *Box, ctx context.Context, input []byte) (string, error) {
+		var in In
+		err := json.Unmarshal(input, &in)
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			return "", fmt.Errorf("%s must be of type %s, not %s", wrong.Field, wrong.Type, wrong.Value)
+		}
+		if err != nil {
+			return "", err
+		}
+		return run(b, ctx, in)
+	}
+}
+
+func required(name, description string) llm.Param {
+	return llm.Param{Name: name, Type: "string", Description: description, Required: true}
+}
+
+func optional(name, kind, description string) llm.Param {
+	return llm.Param{Name: name, Type: kind, Description: description}
+}
+
+var filePath = required("file_path", "The file's path, absolute or from the workspace")

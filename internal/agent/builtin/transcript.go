@@ -1,0 +1,177 @@
+package builtin
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/agent/builtin/llm"
+	"github.com/hankloom/hankloom/internal/durable"
+)
+
+const (
+	transcriptName   = "transcript.jsonl"
+	transcriptFormat = 1
+)
+
+// entry is one line of a transcript. The first has Format and the prompt. A
+// reply shares its line with what we said back, so that a crash cannot part them.
+type entry struct {
+	Format int `json:"format,omitempty"`
+	llm.Message
+	// Started names a tool call that may have had effects from here on.
+	Started string `json:"started,omitempty"`
+}
+
+// transcript is a conversation, in an append-only file and in memory.
+type transcript struct {
+	file     *os.File
+	messages []llm.Message
+	toolIDs  map[string]bool
+
+	callID  string      // of the last reply
+	pending []llm.Block // its tool calls that have no result
+	started bool        // whether pending[0] has been started
+}
+
+func createTranscript(dir, prompt string) (*transcript, error) {
+	line, err := entry{Format: transcriptFormat, Message: llm.Message{User: &prompt}}.line()
+	if err == nil {
+		err = durable.WriteFile(filepath.Join(dir, transcriptName), line, 0o600)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("create transcript: %w", err)
+	}
+	return openTranscript(dir)
+}
+
+func openTranscript(dir string) (*transcript, error) {
+	path := filepath.Join(dir, transcriptName)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w: %s is missing", agent.ErrUnusable, path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read transcript: %w", err)
+	}
+	// Nothing was done on the strength of a line that has no end.
+	data = data[:bytes.LastIndexByte(data, '\n')+1]
+	t := &transcript{toolIDs: map[string]bool{}}
+	if err := t.replay(data); err != nil {
+		return nil, fmt.Errorf("%w: %s: %w", agent.ErrUnusable, path, err)
+	}
+	if err := os.Truncate(path, int64(len(data))); err != nil {
+		return nil, fmt.Errorf("repair transcript: %w", err)
+	}
+	if t.file, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0); err != nil {
+		return nil, fmt.Errorf("open transcript: %w", err)
+	}
+	return t, nil
+}
+
+// close has no error to give: every line was synced as it was written.
+func (t *transcript) close() { _ = t.file.Close() }
+
+func (t *transcript) replay(data []byte) error {
+	n := 0
+	for line := range bytes.Lines(data) {
+		n++
+		var e entry
+		err := json.Unmarshal(line, &e)
+		if err == nil && n == 1 && (e.Format != transcriptFormat || e.User == nil) {
+			err = fmt.Errorf("not the start of a transcript of format %d", transcriptFormat)
+		}
+		if err == nil {
+			err = t.apply(e)
+		}
+		if err != nil {
+			return fmt.Errorf("line %d: %w", n, err)
+		}
+	}
+	if n == 0 {
+		return errors.New("it has no whole line")
+	}
+	return nil
+}
+
+// apply refuses an entry that could not have followed those before it.
+func (t *transcript) apply(e entry) error {
+	switch {
+	case len(t.pending) > 0 && e.Started == t.pending[0].ToolID:
+		t.started = true
+	case t.started && e.Result != nil && e.Result.ToolID == t.pending[0].ToolID:
+		t.messages = append(t.messages, llm.Message{Result: e.Result})
+		t.pending, t.started = t.pending[1:], false
+	case len(t.pending) > 0 || (e.Reply == nil && e.User == nil):
+		return errors.New("an entry is missing or out of order")
+	default:
+		if e.Reply != nil {
+			t.messages = append(t.messages, llm.Message{Reply: e.Reply})
+			t.callID, t.pending = e.Reply.CallID, e.Reply.Only(agent.ToolUse)
+			for _, call := range t.pending {
+				t.toolIDs[call.ToolID] = true
+			}
+		}
+		if e.User != nil {
+			t.messages = append(t.messages, llm.Message{User: e.User})
+		}
+	}
+	return nil
+}
+
+func (e entry) line() ([]byte, error) {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(e)
+	return line.Bytes(), err
+}
+
+func (t *transcript) append(e entry) error {
+	line, err := e.line()
+	if err == nil {
+		_, err = t.file.Write(line)
+	}
+	if err == nil {
+		err = t.file.Sync()
+	}
+	if err != nil {
+		return fmt.Errorf("write transcript: %w", err)
+	}
+	return t.apply(e)
+}
+
+// ended reports whether the model has said that it is done.
+func (t *transcript) ended() bool {
+	last := t.messages[len(t.messages)-1].Reply
+	return last != nil && last.Stop == llm.Complete && len(t.pending) == 0
+}
+
+// unanswered reports whether text is already waiting for the model's next reply.
+func (t *transcript) unanswered(text string) bool {
+	for _, m := range slices.Backward(t.messages) {
+		if m.User == nil || *m.User == text {
+			return m.User != nil
+		}
+	}
+	return false
+}
+
+// nameTools gives an id to each tool call that has none, or one that is taken.
+func (t *transcript) nameTools(blocks []llm.Block) {
+	for i := range blocks {
+		if b := &blocks[i]; b.Kind == agent.ToolUse {
+			if b.ToolID == "" || t.toolIDs[b.ToolID] {
+				b.ToolID = "call_" + rand.Text()
+			}
+			t.toolIDs[b.ToolID] = true
+		}
+	}
+}
