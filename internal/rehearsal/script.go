@@ -1,0 +1,66 @@
+// Package rehearsal puts a scripted model behind the built-in harness, so that
+// a hank can be run for real in everything but its model calls.
+package rehearsal
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/model"
+)
+
+// Script is a checked rehearsal script that needs no other file. Bundles store
+// its JSON form. In the zero Script every codon finishes at once.
+type Script struct {
+	Codons map[string][]turn `json:"codons"`
+}
+
+// turn is one model call. The schema describes its fields.
+type turn struct {
+	Iteration selector           `json:"iteration,omitempty"`
+	Attempt   selector           `json:"attempt,omitempty"`
+	Wait      float64            `json:"wait,omitempty"`
+	Say       string             `json:"say,omitempty"`
+	Write     map[string]content `json:"write,omitempty"`
+	Run       string             `json:"run,omitempty"`
+	Error     *refusal           `json:"error,omitempty"`
+	Usage     *model.Tokens      `json:"usage,omitempty"`
+	Forever   bool               `json:"forever,omitempty"`
+}
+
+func (t turn) playsIn(step agent.Step) bool {
+	return t.Iteration.has(step.Iteration) && t.Attempt.has(max(step.Attempt, 1))
+}
+
+type refusal struct {
+	Status     int    `json:"status,omitempty"`
+	Message    string `json:"message"`
+	RetryAfter *int   `json:"retryAfter,omitempty"`
+}
+
+// selector is written as a number or a list of them. Empty selects all.
+type selector []int
+
+func (s selector) has(n int) bool { return len(s) == 0 || slices.Contains(s, n) }
+
+func (s *selector) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		data = slices.Concat([]byte("["), data, []byte("]"))
+	}
+	return json.Unmarshal(data, (*[]int)(s))
+}
+
+// content is a file's text. Load fills Text in from the file that From names.
+type content struct {
+	From string `json:"from,omitempty"`
+	Text string `json:"text"`
+}
+
+func (c *content) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		return json.Unmarshal(data, &c.Text)
+	}
+	type fields content
+	return json.Unmarshal(data, (*fields)(c))
+}
