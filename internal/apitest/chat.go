@@ -59,7 +59,7 @@ func (api chatAPI) reasoning(quoted string) string {
 	if !api.openRouter {
 		return `"reasoning_content":` + quoted
 	}
-	return fmt.Sprintf(`"reasoning":%[1]s,"reasoning_details":[{"type":"reasoning.text","text":%[1]s,"format":"unknown","index":0}]`, quoted)
+	return fmt.Sprintf(`"reasoning":%[1]s,"reasoning_details":[{"type":"reasoning.text","text":%[1]s,"format":"anthropic-claude-v1","index":0}]`, quoted)
 }
 
 func (chatAPI) call(index int, c numberedCall, arguments string) string {
