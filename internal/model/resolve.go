@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"unicode"
 )
@@ -109,7 +107,7 @@ func (c *Catalog) providerOf(bare string) string {
 		return home
 	}
 	var declaring []string
-	for _, name := range slices.Sorted(maps.Keys(c.hosts())) {
+	for _, name := range c.providers() {
 		own := host{declared: c.hosts()[name].declared}
 		if known, _ := own.identify(name, bare, true); own.has(known) {
 			declaring = append(declaring, name)

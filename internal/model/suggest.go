@@ -1,98 +1,89 @@
 package model
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/hankloom/hankloom/internal/jsonfile"
 )
 
 const maxSuggestions = 3
 
+func (c *Catalog) providers() []string { return slices.Sorted(maps.Keys(c.hosts())) }
+
 func (c *Catalog) unknownModel(written, name string) error {
-	return fmt.Errorf("unknown model %q%s a model that is not in the catalogue is written as PROVIDER/ID",
+	return fmt.Errorf("unknown model %q%s; a model that is not in the catalogue is written as PROVIDER/ID",
 		written, offer(c.modelsLike(name)))
 }
 
 func (c *Catalog) unknownProvider(written, provider, id string) error {
-	var near []suggestion
-	for _, name := range slices.Concat(slices.Collect(maps.Keys(c.hosts())), []string{moonshot}) {
-		if d := distance(provider, name); d <= 2 {
-			near = append(near, suggestion{text: name + "/" + id, distance: d})
-		}
+	// What looks like a provider is often the first half of a reseller's id.
+	near := c.serving(provider + "/" + id)
+	if name := jsonfile.Nearest(provider, append(c.providers(), moonshot)); name != "" {
+		near = []string{name + "/" + id}
+	} else if near == nil {
+		near = c.modelsLike(id)
 	}
-	if near == nil {
-		// What looks like a provider is often the first half of a reseller's id.
-		near = slices.Concat(c.modelsLike(provider+"/"+id), c.modelsLike(id))
-	}
-	return fmt.Errorf("unknown provider %q in model %q%s a provider of your own is declared under providers in hankweave.json",
+	return fmt.Errorf("unknown provider %q in model %q%s; a provider of your own is declared under providers in hankweave.json",
 		provider, written, offer(near))
 }
 
-// suggestion is a model string that resolves. Of two that are equally near, the lower rank is the better.
-type suggestion struct {
-	text           string
-	distance, rank int
-}
-
-func (c *Catalog) modelsLike(name string) []suggestion {
-	name = strings.ToLower(name)
-	limit := max(2, len(name)/4)
-	var near []suggestion
-	for _, short := range []string{"haiku", "sonnet", "opus"} {
-		if d := distance(name, short); d <= limit || strings.Contains(name, short) {
-			near = append(near, suggestion{text: short, distance: min(d, limit)})
+// serving lists the model at each provider that has it, its maker first.
+func (c *Catalog) serving(id string) []string {
+	var names []string
+	for _, provider := range c.providers() {
+		switch {
+		case !c.hosts()[provider].has(id):
+		case provider == maker(id):
+			names = slices.Insert(names, 0, provider+"/"+id)
+		default:
+			names = append(names, provider+"/"+id)
 		}
 	}
-	for provider, h := range c.hosts() {
+	return names
+}
+
+// modelsLike lists what a bare id may be a slip for. Resellers have every
+// spelling, so they come after makers and the user's own providers.
+func (c *Catalog) modelsLike(name string) []string {
+	families := []string{"haiku", "sonnet", "opus"}
+	if family := jsonfile.Nearest(name, families); family != "" {
+		return []string{family}
+	}
+	var near []string
+	for _, provider := range c.providers() {
+		h := c.hosts()[provider]
+		var ids []string
 		for _, id := range h.ids() {
-			d := min(distance(name, strings.ToLower(id)), distance(name, undated(id)))
-			rank := 2
 			if maker(id) == provider || h.declared != nil {
-				rank = 1
-			} else if d > 0 {
-				continue // resellers' spellings would crowd out the maker's
-			}
-			if d <= limit {
-				near = append(near, suggestion{provider + "/" + id, d, rank})
+				ids = append(ids, id, undated(id))
 			}
 		}
+		if id := jsonfile.Nearest(name, ids); id != "" {
+			near = append(near, provider+"/"+id)
+		}
+	}
+	for _, family := range families {
+		if strings.Contains(strings.ToLower(name), family) {
+			near = append(near, family)
+		}
+	}
+	if near == nil {
+		return c.serving(name)
 	}
 	return near
 }
 
-// offer words the best suggestions, as the middle of a message.
-func offer(near []suggestion) string {
+func offer(near []string) string {
 	if len(near) == 0 {
-		return ";"
+		return ""
 	}
-	slices.SortFunc(near, func(a, b suggestion) int {
-		return cmp.Or(a.distance-b.distance, a.rank-b.rank, cmp.Compare(a.text, b.text))
-	})
 	var quoted []string
-	for _, s := range near[:min(len(near), maxSuggestions)] {
-		quoted = append(quoted, strconv.Quote(s.text))
+	for _, name := range near[:min(len(near), maxSuggestions)] {
+		quoted = append(quoted, strconv.Quote(name))
 	}
-	return " (did you mean " + strings.Join(slices.Compact(quoted), " or ") + "?);"
-}
-
-// distance counts the bytes to add, drop or change to make one text of the other.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
+	return " (did you mean " + strings.Join(quoted, " or ") + "?)"
 }
