@@ -95,7 +95,7 @@ func (l *loader) checkSlices(at string, b Budget, total float64, childrenAt stri
 			l.warnf(item(childrenAt, i)+"/budget/maxDollars",
 				"$%.10g is more than its share of $%.10g, which is the limit that holds; lower it, or raise the share", own, slice)
 		case hasShare || child.Type == TypeCodon && own > 0:
-		case total >= 1-tolerance && child.Type != "":
+		case total >= 1-tolerance && child.Type == TypeCodon:
 			l.warnf(item(childrenAt, i), "the shares add up to 1 and this has none, so it gets $0; give it a share")
 		default:
 			allBound = false

@@ -24,7 +24,7 @@ func (l *loader) checkSentinels(s placed) {
 		if l.main.DecodeAt(at, &ref) != nil {
 			id = l.checkSentinel(l.main, at)
 		} else if l.follow(l.main, at, &ref) {
-			id = l.checkSentinelFile(ref)
+			id = l.checkSentinelFile(at, ref)
 		}
 		if id != "" && taken[id] {
 			l.errorf(at, "two sentinels of this codon have the id %q; rename or remove one", id)
@@ -35,16 +35,18 @@ func (l *loader) checkSentinels(s placed) {
 }
 
 // checkSentinelFile returns the sentinel's id, or "" if it has no valid one.
-func (l *loader) checkSentinelFile(ref string) string {
+func (l *loader) checkSentinelFile(at, ref string) string {
 	id, seen := l.sentinels[ref]
 	if seen {
 		return id
 	}
-	file, findings := jsonfile.Read(l.shown(ref))
-	l.add(findings...)
-	if file != nil {
-		l.add(file.Check("sentinel")...)
-		id = l.checkSentinel(source{file, path.Dir(ref)}, "")
+	if text, ok := l.readText(l.main, at, ref); ok {
+		file, findings := jsonfile.Parse(l.shown(ref), []byte(text))
+		l.add(findings...)
+		if file != nil {
+			l.add(file.Check("sentinel")...)
+			id = l.checkSentinel(source{file, path.Dir(ref)}, "")
+		}
 	}
 	l.sentinels[ref] = id
 	return id

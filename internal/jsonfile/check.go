@@ -24,6 +24,10 @@ func (f *File) Check(schemaName string) Findings {
 	if err != nil {
 		return Findings{f.Errorf("", "cannot check the file: %v", err)}
 	}
+	return f.check(s)
+}
+
+func (f *File) check(s *schema) Findings {
 	top, failed := errors.AsType[failure](s.compiled.Validate(f.root.value()))
 	if !failed {
 		return nil
