@@ -39,7 +39,7 @@ var (
 	rateWords         = anyOf(`rate[ _-]?limit`, `too many (requests|tokens)`, `throttl`)
 	shortWindowWords  = anyOf(`per[ _-]?(min|sec)`, `\b[rt]pm\b`)
 	billingWords      = anyOf(`credit`, `billing`, `insufficient`, `quota`, `available balance`, `out of budget`,
-		`usage[ _]?limit`, `hit your (\w+ )?limit`)
+		`usage[ _]?limit`, `hit your (\S+ )?limit`)
 	bedrockWords = anyOf(`(accessdenied|unrecognizedclient|invalidsignature|expiredtoken|resourcenotfound)exception`,
 		`not authorized to perform:? sts:assumerole`, `sso (session|token)`, `security token.*(invalid|expired)`,
 		`signature.*(does not match|expired)`, `no (valid )?credential`,
@@ -48,6 +48,8 @@ var (
 	timeoutWords = anyOf(`timeout`, `timed out`, `deadline exceeded`)
 	refusalWords = anyOf(`authentication`, `unauthorized`, `forbidden`, `api[ -]key`, `oauth`,
 		`invalid[ _]request`, `validationexception`, `validation error:`)
+	networkWords = anyOf(`socket`, `network`, `econn(reset|refused|aborted)`, `epipe`, `etimedout`, `enotfound`, `eai_again`,
+		`unable to connect`, `fetch failed`, `connection (reset|closed|error|refused)`, `(?s:stream.*terminated)`)
 	// A number inside an address, a port, a path or an amount is not a status.
 	statusInText = regexp.MustCompile(`(?:^|[\s("'=\[]|[a-z"]:)(40[013]|429)(?:$|[\s)"'\]}]|[.,:;](?:\D|$))`)
 )
@@ -86,6 +88,10 @@ func Classify(e Evidence) *Failure {
 	}
 	return f
 }
+
+// IsNetworkError reports whether text blames the network, which makes even a
+// failure to start worth retrying.
+func IsNetworkError(text string) bool { return networkWords.MatchString(strings.ToLower(text)) }
 
 // IdleFailure is the failure of an agent that was silent for d.
 func IdleFailure(d time.Duration) *Failure {

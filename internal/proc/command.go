@@ -28,7 +28,13 @@ type Command struct {
 	Stdout, Stderr io.Writer
 	// OnStart, if set, is called before any output is delivered.
 	OnStart func(pid int)
+	// Secret, if set, can be read once from descriptor SecretFD. It is on no
+	// disk, and in no environment that the command's children would inherit.
+	Secret string
 }
+
+// SecretFD is where a command finds its Secret.
+const SecretFD = 3
 
 // Exit is how a command's own process ended.
 type Exit struct {
@@ -75,7 +81,7 @@ func (c Command) request() (request, error) {
 		name, _, _ := strings.Cut(c.Env[i], "=")
 		return request{}, fmt.Errorf("the variable %q contains a NUL character; remove it", name)
 	}
-	return request{Path: c.Path, Args: c.Args, Dir: dir, Env: c.Env}, nil
+	return request{Path: c.Path, Args: c.Args, Dir: dir, Env: c.Env, Secret: c.Secret}, nil
 }
 
 func explain(errno syscall.Errno) error {

@@ -81,6 +81,14 @@ func TestDefaultsAreEmpty(t *testing.T) {
 	}
 }
 
+func TestSecretCanBeReadOnce(t *testing.T) {
+	cmd := shell("", fmt.Sprintf("cat <&%d; cat <&%[1]d", SecretFD))
+	cmd.Secret = "hush"
+	if got := succeed(t, newGroup(t), cmd); got != "hush" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestOneWriterGetsBothStreamsInOrder(t *testing.T) {
 	if got := succeed(t, newGroup(t), shell("", "echo 1; echo 2 >&2; echo 3; echo 4 >&2")); got != "1\n2\n3\n4\n" {
 		t.Errorf("got %q", got)

@@ -117,10 +117,7 @@ func (k *keeper) serve(fd int, stdio []int) {
 	// Failed writes are dropped: they mean that the owner is dead.
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	untag := setTag(req.Tag)
-	pid, err := syscall.ForkExec(req.Path, append([]string{req.Path}, req.Args...),
-		&syscall.ProcAttr{Dir: req.Dir, Env: req.Env, Files: files, Sys: commandAttributes()})
-	untag()
+	pid, err := spawn(req, files)
 	if err != nil {
 		errno := syscall.EINVAL
 		errors.As(err, &errno)
@@ -153,6 +150,25 @@ func (k *keeper) serve(fd int, stdio []int) {
 			<-reported
 		}
 	}()
+}
+
+func spawn(req request, files []uintptr) (pid int, err error) {
+	if req.Secret != "" {
+		r, w, err := os.Pipe()
+		if err != nil {
+			return 0, err
+		}
+		defer r.Close()
+		files = append(files, r.Fd())
+		go func() {
+			_, _ = w.WriteString(req.Secret) // the command need not read it
+			w.Close()
+		}()
+	}
+	untag := setTag(req.Tag)
+	defer untag()
+	return syscall.ForkExec(req.Path, append([]string{req.Path}, req.Args...),
+		&syscall.ProcAttr{Dir: req.Dir, Env: req.Env, Files: files, Sys: commandAttributes()})
 }
 
 // family is a command's process and all that came from it.

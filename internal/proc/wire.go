@@ -16,11 +16,12 @@ import (
 const filesPerCommand = 4
 
 type request struct {
-	Path string
-	Args []string
-	Dir  string
-	Env  []string
-	Tag  tag
+	Path   string
+	Args   []string
+	Dir    string
+	Env    []string
+	Secret string
+	Tag    tag
 }
 
 type started struct {

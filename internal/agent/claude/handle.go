@@ -1,0 +1,154 @@
+package claude
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/hankloom/hankloom/internal/agent"
+)
+
+// requestTimedOut is the one error after which the program has been seen to hang.
+const requestTimedOut = "API Error: Request timed out."
+
+// handle acts on a line, and says whether it shows work and not a mere pulse.
+func (s *session) handle(l line) (alive bool) {
+	switch l.Type {
+	case "control_response":
+		s.begin(true)
+	case "control_request":
+		s.onRequest(l)
+	case "system":
+		s.onSystem(l)
+	case "stream_event":
+		s.begin(false)
+		s.onEvent(l.speaker(), l.Event)
+		return l.Event.Type != "ping"
+	case "assistant":
+		s.begin(false)
+		s.onAssistant(l.speaker(), l.Message)
+	case "user":
+		s.onResults(l.speaker(), l.Message)
+	case "rate_limit_event":
+		if s.resetsAt = 0; l.RateLimit.Status == "rejected" {
+			s.resetsAt = l.RateLimit.ResetsAt
+		}
+		return false
+	case "result":
+		s.onResult(l)
+	default:
+		return false
+	}
+	return true
+}
+
+func (s *session) onSystem(l line) {
+	switch l.Subtype {
+	case "init":
+		s.begin(false)
+	case "api_retry":
+		if l.Attempt > l.MaxRetries || milliseconds(l.DelayMs) > longestRetryWait {
+			s.gaveUp, s.gaveUpAt = &l.retry, time.Now()
+			s.stop(errGaveUp)
+			return
+		}
+		s.note(fmt.Sprintf("model call failed (%s); retry %d of %d in %s",
+			l.describe(), l.Attempt, l.MaxRetries, milliseconds(l.DelayMs).Round(100*time.Millisecond)))
+	}
+}
+
+func (s *session) onEvent(speaker string, e event) {
+	switch {
+	case e.Type == "message_start":
+		s.beginCall(speaker, e.Message)
+	case e.Type == "message_stop", e.Type == "message_delta" && e.Delta.StopReason != "":
+		for _, c := range s.meter.openCalls(only(speaker)) {
+			s.finishCall(c, e.Usage, e.Delta.StopReason)
+		}
+	}
+}
+
+// beginCall returns nil for a call that is known already.
+func (s *session) beginCall(speaker string, msg message) *call {
+	if s.meter.seen[msg.ID] {
+		return nil
+	}
+	s.settle(only(speaker), true)
+	s.releaseResult()
+	s.tools.forget(speaker)
+	return s.meter.begin(speaker, msg)
+}
+
+func (s *session) finishCall(c *call, final usage, stopReason string) {
+	report := func() { s.meter.finish(c, final) }
+	if s.gated && (stopReason == "tool_use" || stopReason == "end_turn") {
+		report()
+	} else {
+		s.frozen(report)
+	}
+}
+
+func (s *session) onAssistant(speaker string, msg message) {
+	if msg.Model == synthetic {
+		s.onSynthetic(speaker, msg.Content.text())
+		return
+	}
+	// Only a call that was not streamed has its final usage on these lines.
+	if c := s.beginCall(speaker, msg); c != nil && msg.StopReason != "" {
+		s.finishCall(c, msg.Usage, msg.StopReason)
+	}
+	for _, b := range msg.Content {
+		action := agent.Action{CallID: msg.ID}
+		switch b.Type {
+		case "text":
+			action.Kind, action.Text = agent.Message, b.Text
+		case "thinking":
+			action.Kind, action.Text = agent.Thinking, b.Thinking
+		case "tool_use":
+			action.Kind, action.ToolUseID, action.ToolName, action.ToolInput = agent.ToolUse, b.ID, b.Name, b.Input
+			s.tools.start(speaker, b)
+		}
+		if s.releaseResult(); s.listening() && cmp.Or(action.Text, action.ToolName) != "" {
+			s.heed(s.obs.Acted(action))
+		}
+	}
+}
+
+func (s *session) onSynthetic(speaker, text string) {
+	if speaker != "" {
+		return
+	}
+	s.apiError = text
+	if strings.TrimSpace(text) == requestTimedOut {
+		s.stop(agent.Classify(agent.Evidence{Text: text}))
+	}
+}
+
+func (s *session) onResults(speaker string, msg message) {
+	for _, b := range msg.Content {
+		if b.Type != "tool_result" {
+			continue
+		}
+		s.releaseResult()
+		s.held = new(s.tools.finish(b))
+		if !s.gated || speaker != "" || len(s.tools.running) > 0 {
+			s.releaseResult()
+		}
+	}
+}
+
+func (s *session) onResult(l line) {
+	s.settle(everyone, true)
+	s.releaseResult()
+	s.meter.reconcile(l.Increments)
+	// What a program says while it is being stopped is not the conversation's result.
+	if !s.running() {
+		return
+	}
+	if s.result == nil {
+		s.input.close()
+		s.timer.Reset(exitGrace)
+	}
+	s.result = &l
+}

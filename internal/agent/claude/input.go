@@ -1,0 +1,83 @@
+package claude
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"sync"
+)
+
+const (
+	hookCallback = "hook_callback"
+	// beforeTool is the hook for tools that call a model themselves.
+	beforeTool = "before-tool"
+)
+
+// handshakeLine registers a hook at each point where a model call may follow.
+// A hook that times out lets the program go on, hence the day.
+const handshakeLine = `{"type":"control_request","request_id":"handshake","request":{"subtype":"initialize","hooks":{` +
+	`"PreToolUse":[{"hookCallbackIds":["` + beforeTool + `"],"timeout":86400,"matcher":"Agent|Task|Workflow|WebFetch|WebSearch"}],` +
+	`"PostToolBatch":[{"hookCallbackIds":["after-tools"],"timeout":86400}],` +
+	`"SubagentStop":[{"hookCallbackIds":["subagent-stop"],"timeout":86400}],` +
+	`"Stop":[{"hookCallbackIds":["stop"],"timeout":86400}]}}}`
+
+func promptLine(text string) string {
+	return fmt.Sprintf(`{"type":"user","message":{"role":"user","content":%s}}`, quote(text))
+}
+
+func proceedLine(id string) string {
+	return fmt.Sprintf(`{"type":"control_response","response":{"subtype":"success","request_id":%s,"response":{}}}`, quote(id))
+}
+
+func declineLine(id string) string {
+	return fmt.Sprintf(`{"type":"control_response","response":{"subtype":"error","request_id":%s,"error":"nobody is here to answer"}}`, quote(id))
+}
+
+func quote(text string) []byte {
+	quoted, _ := json.Marshal(text) // a string always encodes
+	return quoted
+}
+
+// input is the program's standard input. Sending never blocks, so a program
+// that does not read cannot stall the session.
+type input struct {
+	mu      sync.Mutex
+	changed *sync.Cond
+	pending bytes.Buffer
+	closed  bool
+}
+
+func newInput() *input {
+	in := &input{}
+	in.changed = sync.NewCond(&in.mu)
+	return in
+}
+
+func (in *input) send(line string) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if !in.closed {
+		in.pending.WriteString(line + "\n")
+		in.changed.Signal()
+	}
+}
+
+func (in *input) close() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.closed = true
+	in.changed.Signal()
+}
+
+func (in *input) Read(p []byte) (int, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for in.pending.Len() == 0 {
+		if in.closed {
+			return 0, io.EOF
+		}
+		in.changed.Wait()
+	}
+	return in.pending.Read(p)
+}

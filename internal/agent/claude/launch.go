@@ -1,0 +1,96 @@
+package claude
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/proc"
+)
+
+// settings outrank the user's. The program deletes transcripts that are older
+// than its cleanup period, and a run may be resumed at any age.
+const settings = `{"autoCompactEnabled":false,"cleanupPeriodDays":36500}`
+
+// userFiles are the parts of the user's own configuration that apply to a session.
+var userFiles = []string{"settings.json", "CLAUDE.md", "skills", "agents", "commands"}
+
+func command(path string, req agent.Request) (proc.Command, error) {
+	config := filepath.Join(req.Scratch, "claude")
+	if err := makeConfig(config, req); err != nil {
+		return proc.Command{}, err
+	}
+	args := []string{
+		"--print", "--verbose", "--include-partial-messages",
+		"--input-format", "stream-json", "--output-format", "stream-json",
+		"--permission-mode", "bypassPermissions",
+		"--setting-sources", "user", "--settings", settings,
+		"--model", req.Model.ID,
+	}
+	if req.Model.Effort != "" {
+		args = append(args, "--effort", req.Model.Effort)
+	}
+	if req.Resume {
+		// A snapshot would keep the system prompt of the conversation's first codon.
+		args = append(args, "--resume", req.SessionID, "--system-prompt-snapshot", "off")
+	} else {
+		args = append(args, "--session-id", req.SessionID)
+	}
+	if req.System != "" {
+		file := filepath.Join(config, "system-prompt.md")
+		if err := os.WriteFile(file, []byte(req.System), 0o600); err != nil {
+			return proc.Command{}, err
+		}
+		args = append(args, "--append-system-prompt-file", file)
+	}
+	env, key := environment(req, config)
+	return proc.Command{Path: path, Args: args, Dir: req.Workspace, Env: env, Secret: key}, nil
+}
+
+// makeConfig builds a private configuration folder, whose only lasting part is
+// the conversation.
+func makeConfig(config string, req agent.Request) error {
+	if err := os.RemoveAll(config); err != nil {
+		return err
+	}
+	if err := os.Mkdir(config, 0o700); err != nil {
+		return err
+	}
+	if err := os.Symlink(req.Dir, filepath.Join(config, "projects")); err != nil {
+		return err
+	}
+	user := req.Env.Get(configVariable)
+	if home := req.Env.Get("HOME"); user == "" && home != "" {
+		user = filepath.Join(home, ".claude")
+	}
+	if user == "" {
+		return nil
+	}
+	for _, name := range userFiles {
+		source, err := filepath.Abs(filepath.Join(user, name))
+		if err != nil {
+			return err
+		}
+		if _, err := os.Stat(source); err != nil {
+			continue
+		}
+		if err := os.Symlink(source, filepath.Join(config, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func prompt(req agent.Request) string {
+	text := req.Prompt
+	if req.Resume {
+		text = cmp.Or(req.Notice, text)
+	}
+	// The program would run such a prompt as one of its commands, with no model.
+	if strings.HasPrefix(strings.TrimSpace(text), "/") {
+		return "The task:\n\n" + text
+	}
+	return text
+}

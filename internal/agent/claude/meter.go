@@ -1,0 +1,117 @@
+package claude
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/model"
+)
+
+// meter reports each model call of one launch once.
+type meter struct {
+	report func(agent.Call)
+
+	own     map[string]bool // the families that the request's model goes by
+	seen    map[string]bool // call ids
+	open    []*call         // their final usage is not known yet
+	charged map[string]model.Tokens
+}
+
+type call struct {
+	agent.Call
+	speaker string
+}
+
+func newMeter(spec model.Spec, report func(agent.Call)) *meter {
+	return &meter{
+		report: report,
+		own:    map[string]bool{family(spec.ID): true}, seen: map[string]bool{}, charged: map[string]model.Tokens{},
+	}
+}
+
+// One model is named with and without its date, its context size and Bedrock's wrapping.
+var decoration = regexp.MustCompile(`^.*anthropic\.|(-\d{8}|-latest)?(-v\d+(:\d+)?)?(\[\w+\])?$`)
+
+func family(id string) string { return decoration.ReplaceAllString(id, "") }
+
+// foreign is empty for the request's own model.
+func (m *meter) foreign(id string) string {
+	if m.own[family(id)] {
+		return ""
+	}
+	return id
+}
+
+// begin opens the call that a message comes from.
+func (m *meter) begin(speaker string, msg message) *call {
+	if speaker == "" {
+		m.own[family(msg.Model)] = true
+	}
+	c := &call{agent.Call{ID: msg.ID, Model: m.foreign(msg.Model), Tokens: msg.Usage.over(model.Tokens{})}, speaker}
+	m.seen[c.ID] = true
+	m.open = append(m.open, c)
+	return c
+}
+
+// openCalls lists those of the speakers that match.
+func (m *meter) openCalls(match func(speaker string) bool) []*call {
+	return slices.DeleteFunc(slices.Clone(m.open), func(c *call) bool { return !match(c.speaker) })
+}
+
+func only(speaker string) func(string) bool {
+	return func(other string) bool { return other == speaker }
+}
+
+func everyone(string) bool { return true }
+
+// finish reports an open call, with whatever is known of its usage.
+func (m *meter) finish(c *call, final usage) {
+	m.open = slices.DeleteFunc(m.open, func(other *call) bool { return other == c })
+	c.Tokens = final.over(c.Tokens)
+	m.charge(c.Call)
+}
+
+func (m *meter) charge(c agent.Call) {
+	name := family(c.Model)
+	m.charged[name] = m.charged[name].Plus(c.Tokens)
+	m.report(c)
+}
+
+// reconcile reports what the program counted since its last result beyond the
+// calls that the stream showed, such as the one behind a web fetch. The bound
+// on the sum keeps a model that goes by two names from being charged twice.
+func (m *meter) reconcile(increments map[string]modelUsage) {
+	var counted, charged model.Tokens
+	byModel := map[string]agent.Call{}
+	for _, id := range slices.Sorted(maps.Keys(increments)) {
+		tokens, name := model.Tokens(increments[id]), family(m.foreign(id))
+		counted = counted.Plus(tokens)
+		byModel[name] = agent.Call{Model: m.foreign(id), Tokens: byModel[name].Tokens.Plus(tokens)}
+	}
+	for _, tokens := range m.charged {
+		charged = charged.Plus(tokens)
+	}
+	missing := excess(counted, charged)
+	for _, name := range slices.Sorted(maps.Keys(byModel)) {
+		c := byModel[name]
+		c.Tokens = excess(c.Tokens, m.charged[name])
+		c.Tokens = excess(c.Tokens, excess(c.Tokens, missing)) // the lesser of the two
+		if c.Tokens.Total() > 0 {
+			missing = excess(missing, c.Tokens)
+			c.ID = "unstreamed-" + uuid.NewString()
+			m.report(c)
+		}
+	}
+	clear(m.charged)
+}
+
+func excess(a, b model.Tokens) model.Tokens {
+	return model.Tokens{
+		Input: max(a.Input-b.Input, 0), Output: max(a.Output-b.Output, 0),
+		CacheWrite: max(a.CacheWrite-b.CacheWrite, 0), CacheRead: max(a.CacheRead-b.CacheRead, 0),
+	}
+}

@@ -1,0 +1,136 @@
+package claude
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/proc"
+)
+
+const (
+	maxStderr = 1500
+	// longestRetryWait is the most that a live program is kept waiting.
+	longestRetryWait = time.Minute
+)
+
+var errGaveUp = errors.New("the program's retries were ended")
+
+// ending is the evidence on how a launch ended.
+type ending struct {
+	result   *line
+	apiError string // the last error that the program reported as a message
+	resetsAt int64  // Unix time at which a limit that has been hit lifts
+	gaveUp   *retry
+	gaveUpAt time.Time
+	stderr   *proc.Tail
+	exit     proc.Exit
+	runErr   error
+}
+
+func (s *session) outcome(ctx context.Context) error {
+	if s.process != nil {
+		_ = s.process.Release() // only closes a handle
+	}
+	switch {
+	case s.observerErr != nil:
+		return s.observerErr
+	case s.result != nil && succeeded(s.result) && len(s.meter.seen) > 0:
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case s.lostConversation():
+		return fmt.Errorf("%w: Claude Code found no conversation in the transcript", agent.ErrUnusable)
+	case s.result != nil:
+		return s.resultFailure()
+	case s.gaveUp != nil:
+		return s.retryFailure()
+	case !s.running():
+		return context.Cause(s.ctx)
+	case s.runErr != nil:
+		return s.runErr
+	}
+	return s.crash()
+}
+
+func succeeded(l *line) bool {
+	return l.Subtype == "success" && !l.IsError && cmp.Or(l.TerminalReason, "completed") == "completed"
+}
+
+func (s *session) lostConversation() bool {
+	said := s.stderr.String()
+	if s.result != nil {
+		said += strings.Join(s.result.Errors, "\n")
+	}
+	return s.req.Resume && len(s.meter.seen) == 0 && strings.Contains(said, "No conversation found")
+}
+
+func (s *session) resultFailure() *agent.Failure {
+	r := s.result
+	if succeeded(r) {
+		return &agent.Failure{Type: agent.APIError, Message: "Claude Code finished without calling the model; " +
+			"check that the prompt is not empty and that no hook in your Claude settings blocks it"}
+	}
+	// Unless it is flagged as an error, the text is the agent's own prose.
+	text := strings.Join(r.Errors, "; ")
+	if r.IsError {
+		text = cmp.Or(text, r.Text, s.apiError)
+	}
+	e := agent.Evidence{Text: cmp.Or(text, "Claude Code stopped early: "+cmp.Or(r.TerminalReason, r.Subtype)), Status: r.APIStatus}
+	if s.resetsAt > 0 && e.Status == http.StatusTooManyRequests {
+		e.Header = retryAt(s.resetsAt)
+	}
+	f := agent.Classify(e)
+	if r.TerminalReason == "prompt_too_long" {
+		f.Retriable, f.ContextExceeded = false, true
+	}
+	return f
+}
+
+func retryAt(unix int64) http.Header {
+	return http.Header{"Retry-After": {time.Unix(unix, 0).UTC().Format(http.TimeFormat)}}
+}
+
+func (s *session) retryFailure() *agent.Failure {
+	r := s.gaveUp
+	s.saved.catchUp("") // only the transcript has the provider's words
+	e := agent.Evidence{Text: "API Error: " + cmp.Or(s.saved.lastError, r.describe()), Status: r.Status, Now: s.gaveUpAt}
+	// A wait beyond the program's own backoff is one that the provider asked for.
+	backoffMs := 1.25 * 500 * math.Pow(2, float64(r.Attempt-1))
+	if reset := cmp.Or(r.UsageLimit.ResetsAt, s.resetsAt); reset > 0 {
+		e.Header = retryAt(reset)
+	} else if r.DelayMs > backoffMs {
+		e.Header = http.Header{"Retry-After-Ms": {strconv.FormatInt(int64(r.DelayMs), 10)}}
+	}
+	return agent.Classify(e)
+}
+
+func (r retry) describe() string {
+	if r.Status == 0 {
+		return "connection error"
+	}
+	return fmt.Sprintf("%d %s", r.Status, r.Cause)
+}
+
+// crash is the failure of a program that exited with no result.
+func (s *session) crash() *agent.Failure {
+	how := fmt.Sprintf("exited with status %d", s.exit.Code)
+	if s.exit.Code < 0 {
+		how = "was killed by " + cmp.Or(s.exit.Signal, "a signal")
+	}
+	said := cmp.Or(s.apiError, strings.TrimSpace(s.stderr.String()))
+	text := strings.TrimSuffix(fmt.Sprintf("Claude Code %s and gave no result: %s", how, said), ": ")
+	f := agent.Classify(agent.Evidence{Text: text})
+	f.ContextExceeded = agent.Classify(agent.Evidence{Text: s.apiError}).ContextExceeded
+	// A program that refuses to start will do so again, unless the cause is outside it.
+	outside := s.exit.Code < 0 || f.Type != agent.APIError || agent.IsNetworkError(said)
+	f.Retriable = f.Retriable && !f.ContextExceeded && (s.prompted || outside)
+	return f
+}

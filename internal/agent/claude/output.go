@@ -1,0 +1,174 @@
+package claude
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/model"
+)
+
+const maxLine = 16 << 20
+
+// line is the fields that we use from any line of the program's output.
+type line struct {
+	Type    string `json:"type"`
+	Subtype string `json:"subtype"`
+
+	Message       message `json:"message"`
+	Event         event   `json:"event"`
+	AgentID       string  `json:"agent_id"`
+	ParentToolUse string  `json:"parent_tool_use_id"`
+
+	RequestID string  `json:"request_id"`
+	Request   request `json:"request"`
+
+	RateLimit struct {
+		Status   string `json:"status"`
+		ResetsAt int64  `json:"resetsAt"`
+	} `json:"rate_limit_info"`
+
+	retry
+	result
+}
+
+// speaker names the subagent that a line is from; it is empty for the main agent.
+func (l line) speaker() string {
+	if l.ParentToolUse == "" {
+		return ""
+	}
+	return cmp.Or(l.AgentID, l.ParentToolUse)
+}
+
+type message struct {
+	ID         string `json:"id"`
+	Model      string `json:"model"`
+	Content    blocks `json:"content"`
+	StopReason string `json:"stop_reason"`
+	Usage      usage  `json:"usage"`
+}
+
+// synthetic is the model of a message that the program made up, to report an error.
+const synthetic = "<synthetic>"
+
+type event struct {
+	Type    string  `json:"type"`
+	Message message `json:"message"`
+	Usage   usage   `json:"usage"`
+	Delta   struct {
+		StopReason string `json:"stop_reason"`
+	} `json:"delta"`
+}
+
+type request struct {
+	Subtype string `json:"subtype"`
+	Hook    string `json:"callback_id"`
+	Input   struct {
+		AgentID   string `json:"agent_id"`
+		ToolCalls []struct {
+			ID string `json:"tool_use_id"`
+		} `json:"tool_calls"`
+	} `json:"input"`
+}
+
+type retry struct {
+	Attempt    int     `json:"attempt"`
+	MaxRetries int     `json:"max_retries"`
+	DelayMs    float64 `json:"retry_delay_ms"`
+	Status     int     `json:"error_status"`
+	Cause      string  `json:"error"`
+	UsageLimit struct {
+		ResetsAt int64 `json:"resets_at"`
+	} `json:"usage_limit"`
+}
+
+type result struct {
+	IsError        bool                  `json:"is_error"`
+	Text           string                `json:"result"`
+	Errors         []string              `json:"errors"`
+	TerminalReason string                `json:"terminal_reason"`
+	APIStatus      int                   `json:"api_error_status"`
+	Increments     map[string]modelUsage `json:"model_usage_since_last_result"`
+}
+
+type usage struct {
+	Input      int64 `json:"input_tokens"`
+	Output     int64 `json:"output_tokens"`
+	CacheWrite int64 `json:"cache_creation_input_tokens"`
+	CacheRead  int64 `json:"cache_read_input_tokens"`
+}
+
+// over updates earlier counts, of which a later event may repeat only some.
+func (u usage) over(old model.Tokens) model.Tokens {
+	return model.Tokens{
+		Input: cmp.Or(u.Input, old.Input), Output: cmp.Or(u.Output, old.Output),
+		CacheWrite: cmp.Or(u.CacheWrite, old.CacheWrite), CacheRead: cmp.Or(u.CacheRead, old.CacheRead),
+	}
+}
+
+type modelUsage struct {
+	Input      int64 `json:"inputTokens"`
+	Output     int64 `json:"outputTokens"`
+	CacheWrite int64 `json:"cacheCreationInputTokens"`
+	CacheRead  int64 `json:"cacheReadInputTokens"`
+}
+
+type block struct {
+	Type      string          `json:"type"`
+	Text      string          `json:"text"`
+	Thinking  string          `json:"thinking"`
+	ID        string          `json:"id"`
+	Name      string          `json:"name"`
+	Input     json.RawMessage `json:"input"`
+	ToolUseID string          `json:"tool_use_id"`
+	Content   blocks          `json:"content"`
+	IsError   bool            `json:"is_error"`
+}
+
+// blocks is content, which comes as a list or as one string.
+type blocks []block
+
+func (b *blocks) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		*b = blocks{{Type: "text"}}
+		return json.Unmarshal(data, &(*b)[0].Text)
+	}
+	decode(data, (*[]block)(b))
+	return nil
+}
+
+// text has a placeholder for each image or document.
+func (b blocks) text() string {
+	parts := make([]string, len(b))
+	for i, one := range b {
+		if parts[i] = one.Text; one.Type != "text" {
+			parts[i] = "[" + one.Type + "]"
+		}
+	}
+	return strings.Join(parts, "\n")
+}
+
+// decode reports whether data is JSON. A field of an unexpected type is left
+// empty, since other kinds of line and later versions reuse the names.
+func decode[T any](data []byte, into *T) bool {
+	var mismatch *json.UnmarshalTypeError
+	err := json.Unmarshal(data, into)
+	return err == nil || errors.As(err, &mismatch)
+}
+
+var requestStart = regexp.MustCompile(`^\{"type":"control_request","request_id":"([\w-]+)"`)
+
+// parse reports whether data is a line of the protocol.
+func parse(data []byte, cut bool) (l line, ok bool) {
+	if !cut {
+		ok = decode(data, &l)
+		return l, ok && l.Type != ""
+	}
+	// A hook's request quotes the tools' results, and is waited on however long it is.
+	if m := requestStart.FindSubmatch(data[:min(len(data), 256)]); m != nil {
+		return line{Type: "control_request", RequestID: string(m[1]), Request: request{Subtype: hookCallback}}, true
+	}
+	return l, false
+}
