@@ -28,7 +28,7 @@ func TestShapeErrors(t *testing.T) {
 		{"stored field", one(`§"resolved": {}`), "hank[0].resolved", "unknown key", nil},
 		{"codon field at the root", hankOf(`§"promptFile": "p.md",`, codon("a", "")), "promptFile", "belongs in a codon", nil},
 		{"former root key", hankOf(`§"recommendations": {},`, codon("a", "")), "recommendations", "use overrides", nil},
-		{"unknown override", hankOf(`"overrides": {§"modle": "x"},`, codon("a", "")), "overrides.modle", `did you mean "model"`, nil},
+		{"unknown override", hankOf(`"overrides": {§"moedl": "x"},`, codon("a", "")), "overrides.moedl", `did you mean "model"`, nil},
 		{"unknown sentinel override", hankOf(`"overrides": {"sentinel": {§"x": 1}},`, codon("a", "")),
 			"overrides.sentinel.x", "unknown key", nil},
 		{"meta without version", hankOf(`§"meta": {"name": "n"},`, codon("a", "")), "meta.version", "required", nil},

@@ -104,6 +104,13 @@ func TestCheckDropsWhatItFaults(t *testing.T) {
 	}
 }
 
+func TestIntegerAmongOtherTypesIsBounded(t *testing.T) {
+	err := parse(t, `{"codons": {"a": [{"say": "x", "iteration": 1e30}]}}`).Check("rehearsal").Err()
+	if err == nil || !strings.Contains(err.Error(), "iteration: must be at most 9007199254740991") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestCheckCapsFindingsButKeepsAnError(t *testing.T) {
 	var text strings.Builder
 	for i := range 2 * maxFindings {
@@ -135,7 +142,7 @@ func TestOnlyTheLikeliestAlternativeIsTold(t *testing.T) {
 }
 
 func TestNearest(t *testing.T) {
-	for word, want := range map[string]string{"modle": "model", "ON_FAILURE": "onFailure", "ID": "id", "if": "", "colour": "", "": ""} {
+	for word, want := range map[string]string{"moedl": "model", "ON_FAILURE": "onFailure", "ID": "id", "if": "", "colour": "", "": ""} {
 		if got := Nearest(word, []string{"id", "model", "onFailure"}); got != want {
 			t.Errorf("Nearest(%q) = %q", word, got)
 		}

@@ -97,10 +97,14 @@ func (s *schema) tighten(v any, location string, doc *document) {
 	p.message, _ = object["errorMessage"].(string)
 	properties, _ := object["properties"].(map[string]any)
 	p.keys = slices.Sorted(maps.Keys(properties))
-	switch object["type"] {
-	case "object":
-		p.lenient = properties != nil && setDefault(object, "additionalProperties", false)
-	case "integer":
+	types, isList := object["type"].([]any)
+	if !isList {
+		types = []any{object["type"]}
+	}
+	if slices.Contains(types, "object") && properties != nil {
+		p.lenient = setDefault(object, "additionalProperties", false)
+	}
+	if slices.Contains(types, "integer") {
 		setDefault(object, "maximum", json.Number(strconv.Itoa(maxInteger)))
 	}
 	for _, key := range p.keys {
