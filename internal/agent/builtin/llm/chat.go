@@ -52,7 +52,8 @@ func (chatWire) watch(data []byte, f *facts) {
 		Choices []struct {
 			FinishReason string `json:"finish_reason"`
 			Delta        struct {
-				Refusal string `json:"refusal"`
+				Refusal   string `json:"refusal"`
+				Reasoning string `json:"reasoning"`
 			} `json:"delta"`
 		} `json:"choices"`
 		Usage *struct {
@@ -68,6 +69,7 @@ func (chatWire) watch(data []byte, f *facts) {
 		return
 	}
 	for _, choice := range chunk.Choices {
+		f.reasoning.WriteString(choice.Delta.Reasoning)
 		if choice.Delta.Refusal != "" || f.stop == "refusal" {
 			f.stop = "refusal"
 		} else {

@@ -124,13 +124,8 @@ func (c *Client) Complete(ctx context.Context, p Prompt, alive func()) (Reply, e
 	if reply.Stop, err = c.judge(f, err); err != nil {
 		return reply, err
 	}
-	for _, b := range blocks {
-		// fantasy keeps the reasoning's opening value, which is empty or partial.
-		if b.Proof != nil && f.encrypted[b.Proof.ID] != "" {
-			b.Proof.Encrypted = f.encrypted[b.Proof.ID]
-		}
-	}
 	reply.Blocks = blocks
+	f.restoreReasoning(reply)
 	return reply, nil
 }
 

@@ -2,6 +2,7 @@ package llm
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -11,6 +12,7 @@ import (
 
 	"charm.land/fantasy/providers/openrouter"
 
+	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/model"
 )
 
@@ -22,10 +24,25 @@ type facts struct {
 	usage     *model.Tokens
 	stop      string            // in the provider's words
 	encrypted map[string]string // reasoning, by its id
+	reasoning strings.Builder   // OpenRouter's text of it
 
 	problem string // an error's body or event
 	status  int
 	header  http.Header
+}
+
+// restoreReasoning makes up for what fantasy drops: the first words of
+// OpenRouter's unsigned reasoning, and the final value of OpenAI's encrypted one.
+func (f *facts) restoreReasoning(r Reply) {
+	alone := len(r.Only(agent.Thinking)) == 1
+	for i := range r.Blocks {
+		switch b := &r.Blocks[i]; {
+		case b.Proof != nil:
+			b.Proof.Encrypted = cmp.Or(f.encrypted[b.Proof.ID], b.Proof.Encrypted)
+		case b.Kind == agent.Thinking && alone:
+			b.Text = cmp.Or(f.reasoning.String(), b.Text)
+		}
+	}
 }
 
 // tap sits between an SDK and the network.

@@ -40,6 +40,7 @@ func (r rules) with(ctx context.Context, dir string) rules {
 // walk calls visit, in name order and until it returns false, with each file
 // that root is or holds, less those that are ignored or do not match glob.
 func (b *Box) walk(ctx context.Context, root, glob string, visit func(path string) bool) error {
+	anyDepth := !strings.Contains(glob, "/")
 	glob = strings.TrimPrefix(glob, "./")
 	if !doublestar.ValidatePattern(glob) {
 		return fmt.Errorf("%q is not a valid glob", glob)
@@ -56,7 +57,7 @@ func (b *Box) walk(ctx context.Context, root, glob string, visit func(path strin
 		name, _ := below(root, file)
 		if path.IsAbs(glob) {
 			name = file
-		} else if !strings.Contains(glob, "/") {
+		} else if anyDepth {
 			name = path.Base(name)
 		}
 		return (glob != "" && !doublestar.MatchUnvalidated(glob, name)) || visit(file)

@@ -62,7 +62,9 @@ func (b *Box) writable(path string) (string, error) {
 	_, holdsWorkspace := below(data, workspace)
 	_, inWorkspace := below(workspace, target)
 	ownFile := holdsWorkspace && inWorkspace
-	if throughLink || (inData && !ownFile) {
+	// An input that is one file is a link inside a real folder.
+	asInput, _ := filepath.EvalSymlinks(filepath.Join(link, filepath.Base(target)))
+	if throughLink || ((inData || asInput == target) && !ownFile) {
 		return "", fmt.Errorf("%s is in %s, which is read-only; write elsewhere in the workspace", path, inputLink)
 	}
 	return target, nil
