@@ -25,6 +25,8 @@ func (r *Repo) goal(snapshot string, edits []Edit) (*node, error) {
 			return nil, err
 		}
 	}
+	// A rescue can lack the workspace, which a restore must not remove: the input is in it.
+	workspace = cmp.Or(workspace, &node{name: workspaceName, kind: directory, perm: 0o755})
 	goal := &node{kind: directory}
 	for _, n := range []*node{root.child(archiveName), root.child(sessionsName), workspace} {
 		if n != nil {

@@ -41,7 +41,7 @@ func (s *Store) Heal() error {
 	}
 	for _, f := range files {
 		if name, ok := packName(f.Name(), ".idx"); ok && !sound[name] {
-			if err := os.Remove(filepath.Join(s.packDir(), f.Name())); err != nil {
+			if err := os.RemoveAll(filepath.Join(s.packDir(), f.Name())); err != nil {
 				return err
 			}
 		}
@@ -79,9 +79,9 @@ func (s *Store) mend(name string) (bool, error) {
 		if !errors.Is(err, ErrDamaged) {
 			return false, err
 		}
-		if err := os.Remove(path + ".idx"); err != nil {
-			return false, err
-		}
+	}
+	if err := os.RemoveAll(path + ".idx"); err != nil {
+		return false, err
 	}
 	aside := filepath.Join(s.dir, "damaged-packs")
 	if err := durable.MkdirAll(aside); err != nil {
