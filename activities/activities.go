@@ -1,0 +1,63 @@
+// Package activities does the work that the Hank workflow decides on. Every
+// activity can run twice, and takes what it needs from the bundle and the record.
+package activities
+
+import (
+	"os"
+	"strconv"
+	"sync"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/bundle"
+	"github.com/hankloom/hankloom/internal/checkpoint"
+	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/proc"
+	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/store"
+)
+
+// Activities serve one execution.
+type Activities struct {
+	Execution string
+	Dir       execution.Dir
+	Record    *record.Record
+	Repo      *checkpoint.Repo
+	Store     store.Store
+	Harness   func(name string) (agent.Harness, error)
+	// Commands runs rigs and gates, and keeps what they leave in the background.
+	Commands *proc.Group
+	Hold     *os.File // see agent.Request
+	Environ  []string
+	// Worker names this process, and no earlier or later one.
+	Worker string
+	// OnFault hears of a fault of this machine, such as a full disk.
+	OnFault func(error)
+
+	turn    turn
+	bundles sync.Map // id to *bundle.Bundle
+}
+
+// Job is the part of its input that every activity on a timeline has.
+type Job struct {
+	Execution string      `json:"execution"`
+	Run       string      `json:"run"`
+	Bundle    string      `json:"bundle"`
+	At        plan.Cursor `json:"at,omitempty"`
+	Attempt   int         `json:"attempt,omitempty"`
+	// From is the snapshot that the work starts from. The files are taken as they
+	// lie unless Exact, which starts a timeline, has them made equal to it.
+	From  plan.Point `json:"from"`
+	Exact bool       `json:"exact,omitempty"`
+	// Again is set when the last activity was interrupted, and may have left work half done.
+	Again bool `json:"again,omitempty"`
+}
+
+func (j Job) account() record.Account {
+	return record.Account{Run: j.Run, Codon: j.At.String(), Attempt: j.Attempt, Steps: j.At.IDs()}
+}
+
+// key names something that happens once in an attempt.
+func (j Job) key(what string) string {
+	return bundle.Digest(j.Run, j.At.String(), strconv.Itoa(j.Attempt)) + " " + what
+}

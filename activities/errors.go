@@ -1,0 +1,70 @@
+package activities
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/budget"
+)
+
+// Types of the application errors that activities return.
+const (
+	// Stale: the workflow's timeline or bundle is no longer the record's.
+	Stale = "Stale"
+	// Interrupted: the worker stopped, and the work is to go on. Details: a Pulse.
+	Interrupted = "Interrupted"
+	// Fault: the machine could not do the work, which is to be tried again.
+	Fault = "Fault"
+	// AttemptFailed: a rig or an agent failed, and onFailure applies. Details: an Outcome.
+	AttemptFailed = "AttemptFailed"
+	// RunFailed: the run fails whatever onFailure says. Details: the error event's context.
+	RunFailed = "RunFailed"
+)
+
+// HeartbeatTimeout is how long a silent worker is waited for.
+const HeartbeatTimeout = 15 * time.Second
+
+// Pulse is what a heartbeat or an interruption says of a worker.
+type Pulse struct {
+	Worker string `json:"worker"`
+	// Calls is the size of the ledger, which tells a step that is getting somewhere
+	// from one that only kills its worker.
+	Calls int64 `json:"calls"`
+	// Orderly is set when the worker did not die.
+	Orderly bool `json:"orderly,omitempty"`
+}
+
+// Interruption is the error of an activity that its worker did not finish.
+func Interruption(p Pulse) error {
+	message := "the worker died; the step goes on where it was"
+	if p.Orderly {
+		message = "the worker was stopped; the step goes on where it was"
+	}
+	return benign(Interrupted, message, p)
+}
+
+// Outcome is how an attempt at a codon ended.
+type Outcome struct {
+	Failure  *agent.Failure   `json:"failure,omitempty"`
+	Exceeded *budget.Exceeded `json:"exceeded,omitempty"`
+	// AgentStarted is false when the rig failed or the budget was gone.
+	AgentStarted bool `json:"agentStarted,omitempty"`
+	// Progress is set when the model replied at least once.
+	Progress bool `json:"progress,omitempty"`
+}
+
+// err makes a failed attempt a failed activity, which is how it shows in the UI.
+func (o Outcome) err() error {
+	if o.Failure == nil {
+		return nil
+	}
+	return temporal.NewNonRetryableApplicationError(o.Failure.Message, AttemptFailed, nil, o)
+}
+
+func benign(kind, message string, details ...any) error {
+	return temporal.NewApplicationErrorWithOptions(message, kind, temporal.ApplicationErrorOptions{
+		NonRetryable: true, Details: details, Category: temporal.ApplicationErrorCategoryBenign,
+	})
+}

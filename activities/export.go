@@ -1,0 +1,56 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/excerpt"
+	"github.com/hankloom/hankloom/internal/export"
+	"github.com/hankloom/hankloom/internal/record"
+)
+
+// Export records a group of outputs, and copies them if there is an output
+// folder. It reads the snapshot that passed the gate, never the workspace.
+func (a *Activities) Export(ctx context.Context, in OutputInput) (int, error) {
+	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (int, error) {
+		if err := t.checkAmended(); err != nil {
+			return 0, err
+		}
+		if err := t.restoreIf(ctx, t.Exact, t.From); err != nil {
+			return 0, err
+		}
+		e := record.Export{
+			Codon: t.At.String(), Checkpoint: t.From.Checkpoint, Group: in.Group,
+			Snapshot: t.From.Snapshot, Globs: t.codon.OutputFiles[in.Group].Copy, Dir: t.bundle.Settings.Output,
+		}
+		e, err := export.Deliver(ctx, t.Repo, t.Record, e, t.bundle.Settings.OverwriteOutput)
+		if ctx.Err() != nil {
+			return 0, ctx.Err()
+		} else if err != nil {
+			return 0, t.failRun("codonOutputCopyFiles", fmt.Sprintf("The outputs of %s were not exported: %v", t.At, err))
+		}
+		if err := t.Record.Once(t.key(fmt.Sprint("export ", in.Group)), describeExport(e)...); err != nil {
+			return 0, err
+		}
+		return len(e.Outputs), t.advance(in.Next)
+	})
+}
+
+func describeExport(e record.Export) []event.Data {
+	var names []string
+	for _, output := range e.Outputs {
+		names = append(names, output.Name)
+	}
+	var events []event.Data
+	if list := excerpt.Line(strings.Join(names, ", "), 500); list != "" && e.Dir != "" {
+		events = append(events, infof("Exported %s to %s", list, e.Dir))
+	} else if list != "" {
+		events = append(events, infof("Recorded the outputs %s", list))
+	}
+	for _, glob := range e.Unmatched {
+		events = append(events, event.Error{Message: e.Warning(glob), Severity: event.Warning, Codon: e.Codon})
+	}
+	return events
+}

@@ -1,0 +1,119 @@
+package activities
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/hankloom/hankloom/internal/checkpoint"
+	"github.com/hankloom/hankloom/internal/event"
+)
+
+// maxHashed keeps a huge file from holding up the agent after each tool call.
+const maxHashed = 64 << 20
+
+// fileWatch journals changes to a codon's checkpointed files, whichever tool made them.
+type fileWatch struct {
+	*task
+	known map[string]checkpoint.FileInfo
+}
+
+// watchFiles notes the files as they are now, and journals them if announce is set.
+func (t *task) watchFiles(announce bool) (*fileWatch, error) {
+	w := &fileWatch{task: t}
+	if announce {
+		return w, w.report(event.FileSource{Kind: "codon-start"})
+	}
+	_, err := w.scan()
+	return w, err
+}
+
+// scan replaces the known files, and returns them in order.
+func (w *fileWatch) scan() ([]checkpoint.FileInfo, error) {
+	files, err := checkpoint.Matching(w.Dir.Workspace(), w.codon.CheckpointedFiles)
+	w.known = make(map[string]checkpoint.FileInfo, len(files))
+	for _, file := range files {
+		w.known[file.Path] = file
+	}
+	return files, err
+}
+
+func (w *fileWatch) report(source event.FileSource) error {
+	before := w.known
+	files, err := w.scan()
+	if err != nil {
+		return err
+	}
+	changed := false
+	for _, file := range files {
+		old, existed := before[file.Path]
+		delete(before, file.Path)
+		if existed && old.Size == file.Size && old.ModTime.Equal(file.ModTime) {
+			continue
+		}
+		e := event.FileUpdated{Path: file.Path, Filename: path.Base(file.Path), Action: "created", Bytes: file.Size, Source: source}
+		if existed {
+			e.Action = "modified"
+		}
+		w.addContent(&e)
+		if err := w.Record.Emit(e); err != nil {
+			return err
+		}
+		changed = true
+	}
+	for _, gone := range slices.Sorted(maps.Keys(before)) {
+		if err := w.Record.Emit(event.FileUpdated{Path: gone, Filename: path.Base(gone), Action: "deleted", Source: source}); err != nil {
+			return err
+		}
+		changed = true
+	}
+	if !changed {
+		return nil
+	}
+	return w.Record.Emit(event.FileTreeUpdated{Tree: fileTree(files)})
+}
+
+// addContent leaves the content empty for a file that is binary or already gone.
+func (w *fileWatch) addContent(e *event.FileUpdated) {
+	f, err := os.OpenFile(filepath.Join(w.Dir.Workspace(), e.Path), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return
+	}
+	defer f.Close()
+	sum := sha256.New()
+	head, _ := io.ReadAll(io.LimitReader(io.TeeReader(f, sum), event.MaxContent))
+	if !slices.Contains(head, 0) {
+		e.Content = strings.ToValidUTF8(string(head), "")
+	}
+	e.Truncated = int64(len(e.Content)) < e.Bytes
+	if e.Bytes <= maxHashed {
+		if _, err := io.Copy(sum, io.LimitReader(f, maxHashed)); err == nil {
+			e.SHA256 = hex.EncodeToString(sum.Sum(nil))
+		}
+	}
+}
+
+func fileTree(files []checkpoint.FileInfo) []*event.FileNode {
+	nodes := map[string]*event.FileNode{".": {Children: []*event.FileNode{}}}
+	var add func(name string) *event.FileNode
+	add = func(name string) *event.FileNode {
+		if nodes[name] == nil {
+			nodes[name] = &event.FileNode{Name: path.Base(name), Path: name, IsDirectory: true, Children: []*event.FileNode{}}
+			parent := add(path.Dir(name))
+			parent.Children = append(parent.Children, nodes[name])
+		}
+		return nodes[name]
+	}
+	for _, file := range files {
+		node := add(file.Path)
+		node.IsDirectory, node.LastModified = false, event.Time{Time: file.ModTime}
+	}
+	return nodes["."].Children
+}

@@ -1,0 +1,61 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/hankloom/hankloom/internal/excerpt"
+	"github.com/hankloom/hankloom/internal/plan"
+)
+
+// OutputInput names a group of the codon's outputs, and the state after the work on it.
+type OutputInput struct {
+	Job
+	Group int        `json:"group"`
+	Next  plan.State `json:"next"`
+}
+
+// Gate runs the commands before a group of outputs. It returns the snapshot
+// that passed them, which is the one to export.
+func (a *Activities) Gate(ctx context.Context, in OutputInput) (plan.Point, error) {
+	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (plan.Point, error) {
+		if err := t.checkAmended(); err != nil {
+			return plan.Point{}, err
+		}
+		if err := t.restoreIf(ctx, t.Exact || t.Again, t.From); err != nil {
+			return plan.Point{}, err
+		}
+		if err := t.gate(ctx, in.Group); err != nil {
+			return plan.Point{}, err
+		}
+		passed, err := t.snapshot(ctx, "gate passed")
+		if err != nil {
+			return plan.Point{}, err
+		}
+		in.Next.Files = passed
+		return passed, t.advance(in.Next)
+	})
+}
+
+func (t *task) gate(ctx context.Context, group int) error {
+	log, err := t.openLog("gate")
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	items := t.codon.OutputFiles[group].BeforeCopy
+	for i, item := range items {
+		name := fmt.Sprintf("Gate command %d of %d for %s", i+1, len(items), t.At)
+		if err := t.Record.Once(t.key(fmt.Sprint(name, group)), infof("%s: %s", name, excerpt.Line(item.Command.Run, 200))); err != nil {
+			return err
+		}
+		m, err := t.runCommand(ctx, item.Command, t.Dir.Workspace(), log, io.Discard, io.Discard)
+		if err != nil {
+			return err
+		} else if m != nil {
+			return t.failRun("codonOutputBeforeCopy", name+" "+m.what)
+		}
+	}
+	return nil
+}

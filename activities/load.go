@@ -1,0 +1,135 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+
+	"github.com/hankloom/hankloom/internal/budget"
+	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/record"
+)
+
+// LoadInput says where a workflow believes that it stands.
+type LoadInput struct {
+	Execution string     `json:"execution"`
+	Head      plan.State `json:"head"`
+	// Continues is the Temporal run that this one continues as new.
+	Continues string `json:"continues,omitempty"`
+}
+
+// Loaded is what the workflow needs from the record.
+type Loaded struct {
+	Run    string       `json:"run"`
+	Bundle string       `json:"bundle"`
+	Plan   plan.Step    `json:"plan"`
+	Spent  budget.Spent `json:"spent,omitempty"`
+	// Origin is the workspace before the first step.
+	Origin plan.Point `json:"origin"`
+}
+
+// Load makes the calling workflow the execution's owner, and returns the plan
+// in force. A workflow that was started or reset gets a new run.
+func (a *Activities) Load(ctx context.Context, in LoadInput) (Loaded, error) {
+	return attend(ctx, a, in.Execution, func(ctx context.Context) (Loaded, error) {
+		var err error
+		switch me, owner := activity.GetInfo(ctx).WorkflowExecution.RunID, a.Record.Timeline().Owner; {
+		case owner == me:
+		case owner != "" && owner == in.Continues:
+			err = a.Record.Update(func(t *record.Timeline) { t.Owner = me })
+		default:
+			err = a.startRun(ctx, me, in.Head)
+		}
+		if err = errors.Join(err, a.journalRun()); err != nil {
+			return Loaded{}, err
+		}
+		t := a.Record.Timeline()
+		b, err := a.load(ctx, t.Bundle)
+		if err != nil {
+			return Loaded{}, err
+		}
+		return Loaded{Run: t.Run, Bundle: t.Bundle, Plan: b.Plan(), Spent: a.Record.Spent(), Origin: t.Origin}, nil
+	})
+}
+
+func (a *Activities) startRun(ctx context.Context, owner string, head plan.State) error {
+	old := a.Record.Timeline()
+	origin := old.Origin
+	if origin.Snapshot == "" {
+		snapshot, err := a.Repo.Snapshot(ctx, "origin", nil)
+		if err != nil {
+			return fmt.Errorf("snapshot the workspace: %w", err)
+		}
+		origin = plan.Point{Snapshot: snapshot.ID, Checkpoint: a.Repo.Initial()}
+	}
+	if head.Files.Snapshot == "" {
+		head.Files = origin
+	}
+	// A Reset to an earlier seal is a rollback too, though nobody announced it.
+	rolledBack := old.Rewind != nil || (old.Run != "" && head.Files != old.Head.State.Files)
+
+	start := event.StartingConditions{Type: "fresh"}
+	if head.Files != origin {
+		start = event.StartingConditions{Type: "continuation", Reason: "continue"}
+		start.Source = event.Source{RunID: old.Run, CheckpointSha: head.Files.Checkpoint}
+		if head.Stage != plan.Rigged {
+			start.Source.AfterCodon = new(head.At.String())
+		}
+		if rolledBack {
+			start.Reason = "rollback"
+		} else if old.Ended == event.Failed {
+			start.Reason = "retry"
+		}
+	}
+	return a.Record.Update(func(t *record.Timeline) {
+		t.Origin, t.Head = origin, record.Head{State: head}
+		t.Run, t.Start, t.Owner = record.NewID(5), start, owner
+		t.Ended, t.Failure, t.WaitUntil = "", "", time.Time{}
+		if rolledBack && old.Rewind == nil {
+			t.Edits = nil // they were made on the timeline that has been left
+		}
+	})
+}
+
+// journalRun brings the journal up to the timeline's run.
+func (a *Activities) journalRun() error {
+	t := a.Record.Timeline()
+	if last, open := a.Record.LastRun(); last != t.Run {
+		var events []event.Data
+		if open && t.Start.Reason == "rollback" {
+			events = append(events, event.Transition{Type: event.RunCompleted, Data: event.Change{RunID: last}})
+		} else if open {
+			change := event.Change{RunID: last, DetectedAt: event.Now()}
+			for _, attempt := range a.Record.Attempts(1) {
+				change.LastCodonStatus = attempt.Status
+			}
+			events = append(events, event.Transition{Type: event.RunCrashed, Data: change})
+		}
+		err := a.Record.Emit(append(events, event.Transition{Type: event.RunStarted, Data: event.Change{
+			RunID: t.Run, RunFolder: a.Dir.Run(t.Run), GitBranch: "run-" + t.Run, ServerPid: os.Getpid(), StartingConditions: t.Start,
+		}})...)
+		if err != nil {
+			return err
+		}
+	}
+	if t.Rewind == nil {
+		return nil
+	}
+	to, err := a.Repo.Checkpoint(t.Rewind.ToCheckpoint)
+	if err != nil {
+		return err
+	}
+	err = a.Record.Once(t.Run+" rolled back", event.RollbackCompleted{
+		FromRun: t.Rewind.FromRun, ToRun: t.Run, Checkpoint: to.ID,
+		CodonID: to.Codon, CodonName: to.Name, CheckpointType: to.Type, AutoRestart: true,
+	})
+	if err != nil {
+		return err
+	}
+	return a.Record.Update(func(t *record.Timeline) { t.Rewind = nil })
+}

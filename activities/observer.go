@@ -1,0 +1,96 @@
+package activities
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/excerpt"
+	"github.com/hankloom/hankloom/internal/record"
+)
+
+const maxToolResult = 2500
+
+// readOnlyTools cannot have changed a file.
+var readOnlyTools = []string{"Read", "Grep", "Glob", "LS"}
+
+// observer turns what an agent does into ledger entries, events and a transcript.
+type observer struct {
+	*session
+	id      string
+	resumed bool
+	log     *transcript
+	files   *fileWatch
+	replied bool
+}
+
+func (o *observer) Started(pid int) error {
+	err := o.Record.Once(o.key(event.Running),
+		o.status(event.Running, event.Metadata{Agent: event.Agent{ClaudePid: pid, ClaudeSessionID: o.id}}),
+		event.CodonStarted{
+			CodonID: o.At.String(), CodonName: o.codon.Name, CodonDescription: o.codon.Description,
+			SessionID: o.id, StartTime: event.Now(), PromptMetadata: o.prompt.Metadata,
+		})
+	if err == nil && o.resumed {
+		err = o.Record.Emit(infof("Continuing the conversation of %s", o.At))
+	}
+	return errors.Join(err, o.log.start(o.codon.Resolved.ID, o.Dir.Workspace()))
+}
+
+// Called writes the ledger before anything else, and stops the agent if it
+// cannot, or if a limit has been reached.
+func (o *observer) Called(call agent.Call) error {
+	spec := o.codon.Resolved
+	id, cost := cmp.Or(call.Model, spec.ID), 0.0
+	entry := record.Entry{Account: o.account(), Model: spec.Provider + "/" + id, Tokens: call.Tokens}
+	if price := spec.PriceOf(call.Model); price != nil {
+		cost = price.Cost(call.Tokens)
+		entry.Dollars = &cost
+	}
+	if err := o.Record.Charge(entry); err != nil {
+		return err
+	}
+	attempt, _ := o.Record.Totals(o.account())
+	err := errors.Join(o.log.usage(call.ID, id, call.Tokens), o.Record.Emit(
+		event.TokenUsage{CodonID: o.At.String(), Tokens: call.Tokens, TotalCost: cost, ModelID: id},
+		o.transition(event.CostsIncremented, event.Change{CostDelta: &cost, TokensDelta: &call.Tokens, CostUnknown: entry.Dollars == nil}),
+		o.transition(event.MessageCountSet, event.Change{NewCount: attempt.Calls}),
+	))
+	if exceeded := o.in.Limits.Check(o.usage()); err == nil && exceeded != nil {
+		return exceeded
+	}
+	return err
+}
+
+func (o *observer) Acted(action agent.Action) error {
+	o.replied = true
+	if !json.Valid(action.ToolInput) {
+		action.ToolInput = nil
+	}
+	e := event.AssistantAction{
+		CodonID: o.At.String(), Action: action.Kind, ToolName: action.ToolName, ToolInput: action.ToolInput, ToolUseID: action.ToolUseID,
+	}
+	e.Content, e.Truncated = excerpt.Head(action.Text, event.MaxContent)
+	return errors.Join(o.log.action(action), o.Record.Emit(e))
+}
+
+func (o *observer) ToolReturned(result agent.ToolResult) error {
+	e := event.ToolResult{
+		CodonID: o.At.String(), ToolUseID: result.ToolUseID, ToolName: result.ToolName,
+		OriginalLength: len(result.Text), ExecutionTimeMs: result.Took.Milliseconds(), IsError: result.IsError,
+	}
+	if e.Result, e.Truncated = excerpt.Head(result.Text, maxToolResult); e.Truncated {
+		e.Result += "..."
+	}
+	if err := errors.Join(o.log.toolResult(result), o.Record.Emit(e)); err != nil || slices.Contains(readOnlyTools, result.ToolName) {
+		return err
+	}
+	return o.files.report(event.FileSource{Kind: "tool_use", ToolUseID: result.ToolUseID})
+}
+
+func (o *observer) Noted(message string) error {
+	return o.Record.Emit(infof("%s: %s", o.At, o.conceal(message)))
+}

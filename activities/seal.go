@@ -1,0 +1,192 @@
+package activities
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hankloom/hankloom/internal/budget"
+	"github.com/hankloom/hankloom/internal/bundle"
+	"github.com/hankloom/hankloom/internal/checkpoint"
+	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/excerpt"
+	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/record"
+)
+
+// SealInput is a rig that is done, or an attempt that has ended.
+type SealInput struct {
+	Job
+	// Type is the checkpoint's. It is empty for a failed rig, which gets only a snapshot.
+	Type    string  `json:"type,omitempty"`
+	Outcome Outcome `json:"outcome,omitzero"`
+	Ignored bool    `json:"ignored,omitempty"`
+	// Next is the state of a run that goes on from this seal.
+	Next plan.State `json:"next"`
+	Wait Wait       `json:"wait,omitzero"`
+}
+
+// Wait is the pause between a failed attempt and the next.
+type Wait struct {
+	Until time.Time `json:"until"`
+	// Charged is the part that counts against time budgets.
+	Charged time.Duration `json:"charged,omitempty"`
+	Reason  string        `json:"reason"`
+}
+
+// Sealed is the new point, and what has been spent up to it.
+type Sealed struct {
+	Files plan.Point   `json:"files"`
+	Spent budget.Spent `json:"spent"`
+}
+
+// Advances reports whether the seal is one that the execution resumes from.
+// The work of a failed attempt is kept, but a resume starts before it.
+func (in SealInput) Advances() bool { return in.Outcome.Failure == nil || in.Ignored }
+
+// Seal commits the workspace as it lies and journals the result.
+func (a *Activities) Seal(ctx context.Context, in SealInput) (Sealed, error) {
+	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (Sealed, error) {
+		used, _ := t.Record.Totals(t.account())
+		files, err := t.commit(ctx, in, used)
+		if err != nil {
+			return Sealed{}, err
+		}
+		if in.Type == event.RigCheckpoint {
+			err = t.journalRigSeal(files, used)
+		} else {
+			err = t.journalEnd(in, files, used)
+		}
+		if err == nil && in.Advances() {
+			in.Next.Files = files
+			err = t.advance(in.Next)
+		} else if err == nil && !in.Wait.Until.IsZero() {
+			err = t.announce(in.Wait)
+		}
+		return Sealed{files, t.Record.SpentBy(t.account())}, err
+	})
+}
+
+func (t *task) commit(ctx context.Context, in SealInput, used record.Total) (plan.Point, error) {
+	if in.Type == "" {
+		return t.snapshot(ctx, "rig failed")
+	}
+	request := checkpoint.SealRequest{
+		Key: t.key(in.Type), Run: t.Run, Parent: t.From.Checkpoint,
+		Type: in.Type, Codon: t.At.String(), Name: t.codon.Name, Patterns: t.bundle.Patterns(t.At),
+	}
+	if in.Type != event.RigCheckpoint {
+		request.Duration = seconds(used.Seconds)
+	}
+	// The checkpoint carries all that a run needs to start from it, and the
+	// place in history to reset to, if a Reset there would give the same.
+	carried := record.Head{State: in.Next}
+	if in.Advances() {
+		carried.Owner, carried.Activity = t.head.Owner, t.head.Activity
+	}
+	var err error
+	if request.State, err = json.Marshal(carried); err != nil {
+		return plan.Point{}, err
+	}
+	c, omitted, err := t.Repo.Seal(ctx, request)
+	if err != nil {
+		return plan.Point{}, fmt.Errorf("seal %s: %w", t.At, err)
+	}
+	return plan.Point{Snapshot: c.Snapshot, Checkpoint: c.ID}, t.warnOmitted(omitted)
+}
+
+// snapshot saves the workspace without a checkpoint.
+func (t *task) snapshot(ctx context.Context, why string) (plan.Point, error) {
+	s, err := t.Repo.Snapshot(ctx, why, nil)
+	if err != nil {
+		return plan.Point{}, fmt.Errorf("snapshot the workspace: %w", err)
+	}
+	return plan.Point{Snapshot: s.ID, Checkpoint: t.From.Checkpoint}, t.warnOmitted(s.Omitted)
+}
+
+func (t *task) warnOmitted(paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	return t.Record.Once("omitted "+bundle.Digest(paths...), event.Error{Severity: event.Warning, Message: fmt.Sprintf(
+		"Snapshots leave out %s, so a rollback will not touch it. It is unreadable, or git-ignored and over --snapshot-limit",
+		excerpt.Line(strings.Join(paths, ", "), 500))})
+}
+
+func (t *task) checkpointCreated(kind string, files plan.Point) event.Transition {
+	return t.transition(event.CheckpointCreated, event.Change{CheckpointType: kind, SHA: files.Checkpoint, Branch: "run-" + t.Run})
+}
+
+func (t *task) journalRigSeal(files plan.Point, used record.Total) error {
+	done := event.RigCompleted{
+		CodonID: t.At.String(), RigType: "commands", CommandCount: len(t.codon.RigSetup),
+		DurationMs: seconds(used.Seconds).Milliseconds(), CreatedCheckpoint: true,
+	}
+	if done.CommandCount == 1 {
+		done.RigType = "command"
+	}
+	if err := t.markStarting(); err != nil {
+		return err
+	}
+	return t.Record.Once(t.key("rig sealed"), t.checkpointCreated(event.RigCheckpoint, files), done)
+}
+
+func (t *task) markStarting() error {
+	return t.Record.Once(t.key(event.Starting), t.status(event.Starting, event.Metadata{}))
+}
+
+func (t *task) journalEnd(in SealInput, files plan.Point, used record.Total) error {
+	o, unpriced := in.Outcome, used.UnpricedCalls > 0
+	status, ending := event.Completed, &event.Ending{
+		ResultMessageReceived: o.Failure == nil && o.Exceeded == nil, AgentStarted: o.AgentStarted, RunningSeconds: used.Seconds,
+		BudgetExceeded: o.Exceeded, FailureReason: o.Failure, FailureIgnored: in.Ignored,
+	}
+	completed := event.CodonCompleted{
+		CodonID: t.At.String(), Success: o.Failure == nil, Cost: used.Dollars, CostUnknown: unpriced,
+		Duration: seconds(used.Seconds).Milliseconds(), ExitStatus: event.ExitStatus{Type: "success"},
+		FailureReason: o.Failure, FailureIgnored: in.Ignored, BudgetExceeded: o.Exceeded, AgentStarted: o.AgentStarted,
+	}
+	if o.Failure != nil {
+		status, ending.ExitCode, completed.ExitStatus = event.Failed, 1, event.ExitStatus{Type: "error", Code: 1}
+	}
+
+	events := []event.Data{t.status(status, event.Metadata{Ending: ending})}
+	if in.Type != "" {
+		events = []event.Data{
+			event.TokenUsage{CodonID: t.At.String(), Tokens: used.Tokens, TotalCost: used.Dollars},
+			t.transition(event.FinalCostSet, event.Change{FinalCost: &used.Dollars, FinalTokens: &used.Tokens, CostUnknown: unpriced}),
+			t.checkpointCreated(in.Type, files),
+			t.status(status, event.Metadata{Ending: ending, CheckpointSha: files.Checkpoint}),
+		}
+	}
+	if in.Type != "" || in.Ignored {
+		events = append(events, completed)
+	}
+	if err := t.Record.Once(t.key("ended"), events...); err != nil {
+		return err
+	}
+	newest, total := t.Record.Attempts(200), t.Record.Total()
+	slices.Reverse(newest)
+	return t.Record.Once(t.key("snapshot"), event.StateSnapshot{
+		CompletedCodons: newest, FileTree: []*event.FileNode{}, TotalCost: total.Dollars, TotalTime: seconds(total.Seconds).Milliseconds(),
+	})
+}
+
+// announce says until when the run waits, and charges the wait.
+func (t *task) announce(w Wait) error {
+	if t.Record.Has(t.key("wait")) {
+		return nil
+	}
+	if err := t.Record.Update(func(timeline *record.Timeline) { timeline.WaitUntil = w.Until }); err != nil {
+		return err
+	}
+	if err := t.Record.Once(t.key("wait"), event.Info{Message: w.Reason}); err != nil || w.Charged == 0 {
+		return err
+	}
+	between := t.account()
+	between.Attempt = 0
+	return t.Record.Charge(record.Entry{Account: between, Seconds: w.Charged.Seconds()})
+}

@@ -1,0 +1,126 @@
+package activities
+
+import (
+	"encoding/json"
+	"os"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/record"
+)
+
+// transcriptKind is in the file's name on every harness, as it is in Hankweave.
+const transcriptKind = "claude"
+
+// transcript is an attempt's log, in the shape of Claude Code's stream-json.
+type transcript struct {
+	file    *os.File
+	session string
+}
+
+type logLine struct {
+	Type      string      `json:"type"`
+	Subtype   string      `json:"subtype,omitempty"`
+	SessionID string      `json:"session_id"`
+	Timestamp event.Time  `json:"timestamp"`
+	Model     string      `json:"model,omitempty"`
+	Cwd       string      `json:"cwd,omitempty"`
+	Message   *logMessage `json:"message,omitempty"`
+	*logResult
+}
+
+type logMessage struct {
+	ID      string     `json:"id,omitempty"`
+	Role    string     `json:"role"`
+	Model   string     `json:"model,omitempty"`
+	Content []logBlock `json:"content"`
+	Usage   *logUsage  `json:"usage,omitempty"`
+}
+
+type logBlock struct {
+	Type      string          `json:"type"`
+	Text      string          `json:"text,omitempty"`
+	Thinking  string          `json:"thinking,omitempty"`
+	ID        string          `json:"id,omitempty"`
+	Name      string          `json:"name,omitempty"`
+	Input     json.RawMessage `json:"input,omitempty"`
+	ToolUseID string          `json:"tool_use_id,omitempty"`
+	Content   string          `json:"content,omitempty"`
+	IsError   bool            `json:"is_error,omitempty"`
+}
+
+type logUsage struct {
+	Input      int64 `json:"input_tokens"`
+	Output     int64 `json:"output_tokens"`
+	CacheWrite int64 `json:"cache_creation_input_tokens"`
+	CacheRead  int64 `json:"cache_read_input_tokens"`
+}
+
+type logResult struct {
+	IsError bool     `json:"is_error"`
+	Result  string   `json:"result"`
+	Turns   int64    `json:"num_turns"`
+	Cost    float64  `json:"total_cost_usd"`
+	Usage   logUsage `json:"usage"`
+}
+
+// openTranscript ends a line that a crash left torn, so that the next is whole.
+func (t *task) openTranscript(session string) (*transcript, error) {
+	file, err := t.openLog(transcriptKind)
+	if err != nil {
+		return nil, err
+	}
+	last := []byte{'\n'}
+	if info, err := file.Stat(); err == nil && info.Size() > 0 {
+		_, _ = file.ReadAt(last, info.Size()-1)
+	}
+	if last[0] != '\n' {
+		_, _ = file.WriteString("\n") // the next write reports a failure
+	}
+	return &transcript{file, session}, nil
+}
+
+func (t *transcript) write(line logLine) error {
+	line.SessionID, line.Timestamp = t.session, event.Now()
+	enc := json.NewEncoder(t.file)
+	enc.SetEscapeHTML(false)
+	return enc.Encode(line)
+}
+
+func (t *transcript) start(modelID, cwd string) error {
+	return t.write(logLine{Type: "system", Subtype: "init", Model: modelID, Cwd: cwd})
+}
+
+// usage is a line with no content, so that each call's tokens appear once.
+func (t *transcript) usage(callID, modelID string, tokens model.Tokens) error {
+	return t.write(logLine{Type: "assistant", Message: &logMessage{
+		ID: callID, Role: "assistant", Model: modelID, Content: []logBlock{}, Usage: new(logUsage(tokens)),
+	}})
+}
+
+func (t *transcript) action(a agent.Action) error {
+	block := logBlock{Type: "text", Text: a.Text}
+	switch a.Kind {
+	case agent.Thinking:
+		block = logBlock{Type: "thinking", Thinking: a.Text}
+	case agent.ToolUse:
+		block = logBlock{Type: "tool_use", ID: a.ToolUseID, Name: a.ToolName, Input: a.ToolInput}
+	}
+	return t.write(logLine{Type: "assistant", Message: &logMessage{ID: a.CallID, Role: "assistant", Content: []logBlock{block}}})
+}
+
+func (t *transcript) toolResult(r agent.ToolResult) error {
+	block := logBlock{Type: "tool_result", ToolUseID: r.ToolUseID, Content: r.Text, IsError: r.IsError}
+	return t.write(logLine{Type: "user", Message: &logMessage{Role: "user", Content: []logBlock{block}}})
+}
+
+func (t *transcript) result(o Outcome, used record.Total) error {
+	line := logLine{Type: "result", Subtype: "success", logResult: &logResult{Turns: used.Calls, Cost: used.Dollars, Usage: logUsage(used.Tokens)}}
+	if o.Failure != nil {
+		line.Subtype, line.IsError, line.Result = "error_during_execution", true, o.Failure.Message
+	} else if o.Exceeded != nil {
+		line.Result = o.Exceeded.Error()
+	}
+	return t.write(line)
+}

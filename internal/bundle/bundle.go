@@ -1,0 +1,106 @@
+// Package bundle freezes a hank, its files and its settings in a store. A run
+// reads nothing else, so an edit reaches it only as an amendment.
+package bundle
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/rehearsal"
+	"github.com/hankloom/hankloom/internal/store"
+)
+
+// Bundle is everything that a run needs but its data and its keys.
+type Bundle struct {
+	Hank *hank.Hank `json:"hank"`
+	// Files are sorted by path.
+	Files []File `json:"files,omitempty"`
+	// Harnesses names the harness of each codon.
+	Harnesses map[string]string `json:"harnesses"`
+	// Rehearsal, if set, stands in for every model.
+	Rehearsal *rehearsal.Script `json:"rehearsal,omitempty"`
+	Settings  Settings          `json:"settings"`
+}
+
+// File is a file or folder that the hank refers to.
+type File struct {
+	Path   string      `json:"path"`
+	Perm   fs.FileMode `json:"perm"`
+	Object string      `json:"object,omitempty"` // empty for a folder
+}
+
+// Settings are the run-wide settings, after all their layers. Zero is not set.
+type Settings struct {
+	MaxDollars        float64 `json:"maxDollars,omitempty"`
+	MaxTimeSeconds    float64 `json:"maxTimeSeconds,omitempty"`
+	IdleSeconds       int     `json:"idleSeconds,omitempty"`
+	IgnoreRigFailures bool    `json:"ignoreRigFailures,omitempty"`
+	AnthropicBaseURL  string  `json:"anthropicBaseUrl,omitempty"`
+	Output            string  `json:"output,omitempty"`
+	OverwriteOutput   bool    `json:"overwriteOutput,omitempty"`
+}
+
+// Save stores the bundle, whose files must be in the store, and returns its id.
+func (b *Bundle) Save(ctx context.Context, s store.Store) (string, error) {
+	data, err := json.Marshal(b)
+	if err != nil {
+		return "", err
+	}
+	return s.Put(ctx, bytes.NewReader(data))
+}
+
+// Load reads a bundle from the store.
+func Load(ctx context.Context, s store.Store, id string) (*Bundle, error) {
+	var b Bundle
+	data, err := store.Read(ctx, s, id)
+	if err == nil {
+		err = json.Unmarshal(data, &b)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the stored hank: %w", err)
+	}
+	return &b, nil
+}
+
+// Tree returns the file at ref, or the folder and all that is in it, parents first.
+func (b *Bundle) Tree(ref string) []File {
+	i, found := b.search(ref)
+	if !found {
+		return nil
+	}
+	tree := []File{b.Files[i]}
+	for i, _ = b.search(ref + "/"); i < len(b.Files) && strings.HasPrefix(b.Files[i].Path, ref+"/"); i++ {
+		tree = append(tree, b.Files[i])
+	}
+	return tree
+}
+
+func (b *Bundle) search(path string) (int, bool) {
+	return slices.BinarySearchFunc(b.Files, path, func(f File, path string) int { return strings.Compare(f.Path, path) })
+}
+
+// Prompt assembles a codon's prompts for a workspace.
+func (b *Bundle) Prompt(ctx context.Context, s store.Store, codon *hank.Step, workspace string) (hank.Prompt, error) {
+	return b.Hank.Prompt(codon, workspace, func(ref string) ([]byte, error) {
+		i, found := b.search(ref)
+		if !found {
+			return nil, fmt.Errorf("%s is not in the stored hank", ref)
+		}
+		return store.Read(ctx, s, b.Files[i].Object)
+	})
+}
+
+// Digest is a short name for the JSON form of its values.
+func Digest[T any](values ...T) string {
+	data, _ := json.Marshal(values) // plain data cannot fail
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:8])
+}

@@ -1,0 +1,179 @@
+package event
+
+import (
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/budget"
+	"github.com/hankloom/hankloom/internal/model"
+)
+
+// Types of Transition.
+const (
+	RunStarted        = "RunStarted"
+	RunCompleted      = "RunCompleted"
+	RunFailed         = "RunFailed"
+	RunCrashed        = "RunCrashed"
+	CodonOpened       = "CodonStarted"
+	CodonTransitioned = "CodonTransitioned"
+	CostsIncremented  = "CostsIncremented"
+	FinalCostSet      = "CodonFinalCostSet"
+	MessageCountSet   = "AssistantMessageCountUpdated"
+	CheckpointCreated = "CheckpointCreated"
+)
+
+// Statuses of codons and runs.
+const (
+	Preparing    = "preparing"
+	Starting     = "starting"
+	Initializing = "initializing"
+	Running      = "running"
+	Completed    = "completed"
+	Failed       = "failed"
+	Crashed      = "crashed"
+)
+
+// Types of checkpoint.
+const (
+	RigCheckpoint       = "rig-setup"
+	CompletedCheckpoint = "completed"
+	ErrorCheckpoint     = "error"
+)
+
+// Transition is one change of state.json. The journal wraps it in a StateTransition.
+type Transition struct {
+	Type string `json:"type"`
+	Data Change `json:"data"`
+}
+
+// Change holds the fields of every type of Transition.
+type Change struct {
+	RunID   string `json:"runId"`
+	CodonID string `json:"codonId,omitempty"`
+
+	RunFolder          string             `json:"runFolder,omitempty"`
+	GitBranch          string             `json:"gitBranch,omitempty"`
+	ServerPid          int                `json:"serverPid,omitempty"`
+	StartingConditions StartingConditions `json:"startingConditions,omitzero"`
+	DetectedAt         Time               `json:"detectedAt,omitzero"`
+	LastCodonStatus    string             `json:"lastCodonStatus,omitempty"`
+
+	LoopContext *LoopContext `json:"loopContext,omitempty"`
+	From        string       `json:"from,omitempty"`
+	To          string       `json:"to,omitempty"`
+	Metadata    Metadata     `json:"metadata,omitzero"`
+
+	CostDelta   *float64      `json:"costDelta,omitempty"`
+	TokensDelta *model.Tokens `json:"tokensDelta,omitempty"`
+	FinalCost   *float64      `json:"finalCost,omitempty"`
+	FinalTokens *model.Tokens `json:"finalTokens,omitempty"`
+	CostUnknown bool          `json:"costUnknown,omitempty"`
+	NewCount    int64         `json:"newCount,omitempty"`
+
+	CheckpointType string `json:"checkpointType,omitempty"`
+	SHA            string `json:"sha,omitempty"`
+	Branch         string `json:"branch,omitempty"`
+}
+
+// StartingConditions say whether a run is "fresh" or a "continuation".
+type StartingConditions struct {
+	Type   string `json:"type"`
+	Source Source `json:"source,omitzero"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// Source is where a continuation starts.
+type Source struct {
+	RunID         string  `json:"runId"`
+	AfterCodon    *string `json:"afterCodon"`
+	CheckpointSha string  `json:"checkpointSha"`
+}
+
+// LoopContext places a codon in its loop.
+type LoopContext struct {
+	LoopID           string `json:"loopId"`
+	Iteration        int    `json:"iteration"`
+	CodonIndexInLoop int    `json:"codonIndexInLoop"`
+}
+
+// Metadata is what a codon's new status brings with it.
+type Metadata struct {
+	Agent
+	Budget BudgetCaps `json:"budget,omitzero"`
+	*Ending
+	CheckpointSha string `json:"checkpointSha,omitempty"`
+}
+
+// Agent identifies an attempt's agent. The names are the same on every harness.
+type Agent struct {
+	ClaudePid       int    `json:"claudePid,omitempty"`
+	ClaudeLogPath   string `json:"claudeLogPath,omitempty"`
+	ClaudeSessionID string `json:"claudeSessionId,omitempty"`
+}
+
+// Ending is how an attempt ended.
+type Ending struct {
+	ExitCode              int              `json:"exitCode"`
+	ResultMessageReceived bool             `json:"resultMessageReceived"`
+	AgentStarted          bool             `json:"agentStarted"`
+	BudgetExceeded        *budget.Exceeded `json:"budgetExceeded,omitempty"`
+	FailedDuring          string           `json:"failedDuring,omitempty"`
+	FailureReason         *agent.Failure   `json:"failureReason,omitempty"`
+	FailureIgnored        bool             `json:"failureIgnored,omitempty"`
+	// RunningSeconds leaves out the time in which Hankloom was not running.
+	RunningSeconds float64 `json:"runningSeconds"`
+}
+
+// StateTransition is the journal's form of a Transition.
+type StateTransition struct {
+	TransitionType string         `json:"transitionType"`
+	RunID          string         `json:"runId,omitempty"`
+	CodonID        string         `json:"codonId,omitempty"`
+	Transition     Transition     `json:"transition"`
+	ResultingState ResultingState `json:"resultingState"`
+}
+
+// ResultingState sums up state.json after a transition.
+type ResultingState struct {
+	CurrentRunID   *string `json:"currentRunId"`
+	RunCount       int     `json:"runCount"`
+	TotalCost      float64 `json:"totalCost"`
+	CurrentRunCost float64 `json:"currentRunCost"`
+}
+
+// Attempt is the record of one try at a codon, as state.json and StateSnapshot list it.
+type Attempt struct {
+	CodonID     string       `json:"codonId"`
+	Status      string       `json:"status"`
+	StartTime   Time         `json:"startTime"`
+	EndTime     Time         `json:"endTime,omitzero"`
+	LoopContext *LoopContext `json:"loopContext,omitempty"`
+	Agent
+	Budget BudgetCaps `json:"budget,omitzero"`
+
+	CurrentCost           float64       `json:"currentCost"`
+	CurrentTokens         model.Tokens  `json:"currentTokens"`
+	CostUnknown           bool          `json:"costUnknown,omitempty"`
+	AssistantMessageCount int64         `json:"assistantMessageCount"`
+	ExtensionCount        int           `json:"extensionCount"`
+	FinalCost             *float64      `json:"finalCost,omitempty"`
+	FinalTokens           *model.Tokens `json:"finalTokens,omitempty"`
+	PartialCost           *float64      `json:"partialCost,omitempty"`
+	PartialTokens         *model.Tokens `json:"partialTokens,omitempty"`
+
+	RigSetupCheckpoint   string `json:"rigSetupCheckpoint,omitempty"`
+	CompletionCheckpoint string `json:"completionCheckpoint,omitempty"`
+	ErrorCheckpoint      string `json:"errorCheckpoint,omitempty"`
+	*Ending
+}
+
+// StateSnapshot follows each attempt.
+type StateSnapshot struct {
+	CompletedCodons []Attempt   `json:"completedCodons"`
+	FileTree        []*FileNode `json:"fileTree"`
+	TotalCost       float64     `json:"totalCost"`
+	TotalTime       int64       `json:"totalTime"`
+	IsRollingBack   bool        `json:"isRollingBack"`
+}
+
+func (Transition) EventType() string      { return "state.transition" }
+func (StateTransition) EventType() string { return "state.transition" }
+func (StateSnapshot) EventType() string   { return "state.snapshot" }

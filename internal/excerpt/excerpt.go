@@ -1,0 +1,37 @@
+// Package excerpt shortens text without splitting a character.
+package excerpt
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// Head returns at most the first n bytes of s, and whether that is less than all.
+func Head(s string, n int) (string, bool) {
+	if len(s) <= n {
+		return s, false
+	}
+	for i := 0; i < utf8.UTFMax-1 && n > 0 && !utf8.RuneStart(s[n]); i++ {
+		n--
+	}
+	return s[:n], true
+}
+
+// Line returns s as one line of about n bytes at most.
+func Line(s string, n int) string {
+	s, more := Head(s, 4*n)
+	s, cut := Head(strings.Join(strings.Fields(s), " "), n)
+	if cut || more {
+		s += "…"
+	}
+	return s
+}
+
+// Ends keeps the start and the end of s, about n bytes in all.
+func Ends(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	start, _ := Head(s, n/3)
+	return start + "\n…\n" + strings.ToValidUTF8(s[len(s)-n*2/3:], "")
+}

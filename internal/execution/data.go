@@ -1,0 +1,163 @@
+package execution
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Ways in which the data reaches the workspace.
+const (
+	Linked = "symlink"
+	Copied = "copy"
+)
+
+// notData are folders that tools rewrite without the data having changed.
+var notData = []string{"node_modules", "__pycache__", "dist", "build"}
+
+// HashData names the content of a file or folder. It leaves out dot-names,
+// notData, executions, and the paths in skip, which must be free of symlinks.
+func HashData(ctx context.Context, path string, skip []string) (string, error) {
+	root, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return "", err
+	}
+	sum := sha256.New()
+	err = filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
+		if errors.Is(err, fs.ErrPermission) && path != root {
+			return nil // the agent cannot read it either
+		} else if err := errors.Join(err, ctx.Err()); err != nil {
+			return err
+		}
+		name := strings.TrimPrefix(path, root)
+		switch {
+		case path != root && leftOut(path, d, skip):
+			if d.IsDir() {
+				return fs.SkipDir
+			}
+		case d.Type()&fs.ModeSymlink != 0:
+			target, err := os.Readlink(path)
+			fmt.Fprintf(sum, "link %q %q\n", name, target)
+			return err
+		case d.Type().IsRegular():
+			content, err := hashFile(path)
+			fmt.Fprintf(sum, "file %q %x\n", name, content)
+			return err
+		}
+		return nil
+	})
+	if err != nil {
+		return "", fmt.Errorf("read the data: %w", err)
+	}
+	return hex.EncodeToString(sum.Sum(nil))[:12], nil
+}
+
+func leftOut(path string, d fs.DirEntry, skip []string) bool {
+	return strings.HasPrefix(d.Name(), ".") || slices.Contains(skip, path) ||
+		d.IsDir() && (slices.Contains(notData, d.Name()) || exists(Dir(path).metaPath()))
+}
+
+func hashFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	sum := sha256.New()
+	_, err = io.Copy(sum, f)
+	return sum.Sum(nil), err
+}
+
+func (d Dir) input() string { return filepath.Join(d.Workspace(), "read_only_data_source") }
+
+// HasInput reports whether the workspace has its data.
+func (d Dir) HasInput() bool { return exists(d.input()) }
+
+// PlaceInput links or copies the data into the workspace, in place of any that is there.
+func (d Dir) PlaceInput(source, how string) error {
+	info, err := os.Stat(source)
+	if err != nil {
+		return err
+	}
+	// It is built aside, so that half a copy is never taken for the data.
+	staged := filepath.Join(d.State(), "input")
+	target := staged
+	if err := errors.Join(RemoveAll(staged), os.MkdirAll(d.Workspace(), 0o755)); err != nil {
+		return err
+	}
+	if !info.IsDir() {
+		target = filepath.Join(staged, filepath.Base(source))
+		if err := os.Mkdir(staged, 0o755); err != nil {
+			return err
+		}
+	}
+	if how == Copied {
+		err = copyData(source, target)
+	} else {
+		err = os.Symlink(source, target)
+	}
+	if err == nil {
+		err = RemoveAll(d.input())
+	}
+	if err == nil {
+		err = os.Rename(staged, d.input())
+	}
+	if err != nil {
+		return fmt.Errorf("put the data in the workspace: %w", err)
+	}
+	return nil
+}
+
+// copyData keeps symlinks and drops special files.
+func copyData(source, target string) error {
+	source, err := filepath.EvalSymlinks(source)
+	if err != nil {
+		return err
+	}
+	return filepath.WalkDir(source, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		to := target + strings.TrimPrefix(path, source)
+		switch {
+		case entry.IsDir() && path != source && exists(Dir(path).State()):
+			return fs.SkipDir // an execution inside the data, perhaps this one
+		case entry.IsDir():
+			return os.Mkdir(to, 0o755)
+		case entry.Type()&fs.ModeSymlink != 0:
+			link, err := os.Readlink(path)
+			return errors.Join(err, os.Symlink(link, to))
+		case entry.Type().IsRegular():
+			return copyFile(path, to)
+		}
+		return nil
+	})
+}
+
+func copyFile(from, to string) error {
+	in, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	info, err := in.Stat()
+	if err != nil {
+		return err
+	}
+	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, in)
+	return errors.Join(err, out.Close())
+}

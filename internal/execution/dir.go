@@ -1,0 +1,125 @@
+// Package execution owns the folder in which a hank runs: its layout, its
+// metadata, its lock and its input.
+package execution
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/hankloom/hankloom/internal/checkpoint"
+	"github.com/hankloom/hankloom/internal/excerpt"
+)
+
+const stateName = ".hankweave"
+
+// Dir is the absolute path of an execution.
+type Dir string
+
+// Workspace is where agents and commands work.
+func (d Dir) Workspace() string { return filepath.Join(string(d), "agentRoot") }
+
+// State holds everything of Hankloom's own, the record included.
+func (d Dir) State() string { return filepath.Join(string(d), stateName) }
+
+// Store holds the bundles.
+func (d Dir) Store() string { return filepath.Join(d.State(), "store") }
+
+// Temporal holds the embedded server's database.
+func (d Dir) Temporal() string { return filepath.Join(d.State(), "temporal") }
+
+// ServerLog gets the warnings of the Temporal server and worker.
+func (d Dir) ServerLog() string { return filepath.Join(d.State(), "logs", "server.log") }
+
+// Sessions holds the conversation that can be continued.
+func (d Dir) Sessions() string { return filepath.Join(d.State(), "sessions") }
+
+// Scratch is emptied before each launch of an agent.
+func (d Dir) Scratch() string { return filepath.Join(d.State(), "scratch") }
+
+// Run holds a run's transcripts and command logs.
+func (d Dir) Run(id string) string { return filepath.Join(d.State(), "runs", id) }
+
+// Shadow names the shadow git repository and the folders that its snapshots hold.
+func (d Dir) Shadow() checkpoint.Dirs {
+	return checkpoint.Dirs{
+		Git:       filepath.Join(d.State(), "checkpoints", ".hankweavecheckpoints"),
+		Workspace: d.Workspace(),
+		Archive:   filepath.Join(string(d), "rigArchive"),
+		Sessions:  d.Sessions(),
+	}
+}
+
+// Log is the path of one kind of log of an attempt at a codon. An id can be any
+// text, so one that makes no safe file name is changed and given a hash.
+func (d Dir) Log(run, codon string, attempt int, kind string) string {
+	name := strings.ReplaceAll(codon, "#", "-")
+	safe, _ := excerpt.Head(strings.Map(func(r rune) rune {
+		if r == '/' || !unicode.IsPrint(r) {
+			return '_'
+		}
+		return r
+	}, name), 150)
+	if safe != name {
+		sum := sha256.Sum256([]byte(codon))
+		safe = fmt.Sprintf("%s-%x", safe, sum[:4])
+	}
+	if attempt > 1 {
+		safe = fmt.Sprintf("%s-attempt%d", safe, attempt)
+	}
+	return filepath.Join(d.Run(run), safe+"-"+kind+".log")
+}
+
+// SetAside makes room for a new execution. The old one's state, with every
+// snapshot of its workspace, is kept in a backup folder, whose path it returns.
+func (d Dir) SetAside(keepWorkspace bool) (string, error) {
+	if !keepWorkspace {
+		if err := RemoveAll(d.Workspace()); err != nil {
+			return "", err
+		}
+	}
+	stamp := d.State() + ".backup-" + time.Now().UTC().Format("2006-01-02T15-04-05")
+	backup := stamp
+	for n := 2; exists(backup); n++ {
+		backup = fmt.Sprintf("%s-%d", stamp, n)
+	}
+	return backup, os.Rename(d.State(), backup)
+}
+
+// Delete removes what Hankloom put in the folder, and the folder if that empties it.
+func (d Dir) Delete() error {
+	backups, _ := fs.Glob(os.DirFS(string(d)), stateName+".backup-*")
+	// The state goes last, so that an interrupted deletion can be repeated.
+	for _, name := range append(backups, "agentRoot", "rigArchive", stateName) {
+		if err := RemoveAll(filepath.Join(string(d), name)); err != nil {
+			return err
+		}
+	}
+	_ = os.Remove(string(d)) // fails when a person keeps other files there
+	return nil
+}
+
+// RemoveAll is os.RemoveAll that also gets through read-only folders.
+func RemoveAll(path string) error {
+	if err := os.RemoveAll(path); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	_ = filepath.WalkDir(path, func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() {
+			_ = os.Chmod(path, 0o700) // the second removal reports what this could not mend
+		}
+		return nil
+	})
+	return os.RemoveAll(path)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

@@ -1,0 +1,114 @@
+package execution
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/durable"
+)
+
+// Home is where a user's executions are kept and listed.
+type Home struct {
+	Root string
+	// Base holds the managed executions: those that were given no folder.
+	Base string
+}
+
+// NewHome finds the home from the environment. An empty base is the default one.
+func NewHome(getenv func(string) string, base string) (Home, error) {
+	root := getenv("HANKLOOM_HOME")
+	if root == "" {
+		if getenv("HOME") == "" {
+			return Home{}, errors.New("neither HANKLOOM_HOME nor HOME is set; set HANKLOOM_HOME to a folder for Hankloom's executions")
+		}
+		root = filepath.Join(getenv("HOME"), ".hankloom")
+	}
+	root, err := filepath.Abs(root)
+	return Home{Root: root, Base: cmp.Or(base, filepath.Join(root, "executions"))}, err
+}
+
+// Prepare creates the home, for its owner alone.
+func (h Home) Prepare() error { return os.MkdirAll(h.Root, 0o700) }
+
+// index has a link to each execution, wherever it is.
+func (h Home) index() string { return filepath.Join(h.Root, "index") }
+
+// Remember lets Find and List see an execution outside Base. It is a
+// convenience, so a home that cannot be written to is no error.
+func (h Home) Remember(id string, d Dir) {
+	link := filepath.Join(h.index(), id)
+	if old, _ := os.Readlink(link); old != string(d) && h.Prepare() == nil && os.MkdirAll(h.index(), 0o700) == nil {
+		h.Forget(id)
+		_ = os.Symlink(string(d), link)
+	}
+}
+
+// Forget undoes Remember.
+func (h Home) Forget(id string) { _ = os.Remove(filepath.Join(h.index(), id)) }
+
+// Found is an execution and its metadata.
+type Found struct {
+	Dir  Dir
+	Meta Meta
+}
+
+// List returns the executions that Hankloom made, newest first. One whose format
+// is too new is listed too, so that it is refused rather than started over.
+func (h Home) List() []Found {
+	var all []Found
+	seen := map[Dir]bool{}
+	for _, parent := range []string{h.Base, h.index()} {
+		entries, _ := os.ReadDir(parent)
+		for _, entry := range entries {
+			dir := Dir(filepath.Join(parent, entry.Name()))
+			if target, err := os.Readlink(string(dir)); err == nil && parent != h.Base {
+				dir = Dir(target)
+			}
+			if meta, _ := dir.Meta(); meta.ID != "" && !seen[dir] {
+				seen[dir] = true
+				all = append(all, Found{dir, meta})
+			}
+		}
+	}
+	slices.SortFunc(all, func(a, b Found) int { return b.Meta.CreatedAt.Compare(a.Meta.CreatedAt.Time) })
+	return all
+}
+
+// Find resolves an execution's folder, its id, or a unique prefix of its id.
+func (h Home) Find(name string) (Found, error) {
+	path, err := filepath.Abs(name)
+	if err != nil {
+		return Found{}, err
+	}
+	dir := Dir(path)
+	if !exists(dir.metaPath()) {
+		matches := slices.DeleteFunc(h.List(), func(f Found) bool { return name == "" || !strings.HasPrefix(f.Meta.ID, name) })
+		switch len(matches) {
+		case 0:
+			return Found{}, fmt.Errorf("%q is neither an execution's folder nor its id; \"hankloom list\" shows them", name)
+		case 1:
+			dir = matches[0].Dir
+		default:
+			return Found{}, fmt.Errorf("%q starts %d ids, such as %s and %s; give more of it", name, len(matches), matches[0].Meta.ID, matches[1].Meta.ID)
+		}
+	}
+	meta, err := dir.Meta()
+	return Found{dir, meta}, err
+}
+
+// SaveInput keeps data that was given as text, and returns its path. The same
+// text gets the same path.
+func (h Home) SaveInput(kind string, text []byte) (string, error) {
+	sum := sha256.Sum256(text)
+	path := filepath.Join(h.Root, "inputs", fmt.Sprintf("%s-%x.txt", kind, sum[:8]))
+	if err := errors.Join(h.Prepare(), durable.MkdirAll(filepath.Dir(path))); err != nil {
+		return "", err
+	}
+	return path, durable.WriteFile(path, text, 0o644)
+}

@@ -1,0 +1,143 @@
+package execution
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/hankloom/hankloom/internal/durable"
+	"github.com/hankloom/hankloom/internal/event"
+)
+
+// Holder is runtime.lock: who has the execution, and where to reach it. The
+// lock itself is the kernel's, on the folder, so it ends with its process.
+type Holder struct {
+	Pid       int        `json:"pid"`
+	Host      string     `json:"host"`
+	Verb      string     `json:"verb"`
+	StartTime event.Time `json:"startTime"`
+	Temporal  string     `json:"temporalAddress,omitempty"`
+	UI        string     `json:"uiUrl,omitempty"`
+}
+
+// BusyError means that another process has the execution.
+type BusyError struct {
+	Dir    Dir
+	Holder Holder
+}
+
+func (e *BusyError) Error() string {
+	if e.Holder.Pid == 0 {
+		return fmt.Sprintf("the execution in %s is in use by another hankloom process", e.Dir)
+	}
+	return fmt.Sprintf("the execution in %s is in use by \"hankloom %s\" (process %d on %s, since %s)",
+		e.Dir, e.Holder.Verb, e.Holder.Pid, e.Holder.Host, e.Holder.StartTime.Local().Format(time.DateTime))
+}
+
+// Lock is the sole right to change an execution.
+type Lock struct {
+	// Crashed is set when the process that last ran the execution did not stop in order.
+	Crashed bool
+
+	dir       Dir
+	folder    *os.File
+	processes *os.File
+	announced bool
+}
+
+// Lock takes the execution, and waits until nothing that a dead holder started is alive.
+func (d Dir) Lock() (*Lock, error) {
+	folder, err := os.Open(string(d))
+	if err != nil {
+		return nil, err
+	}
+	// The wait outlasts a reader that is only asking whether anyone is here.
+	if err := flock(folder, syscall.LOCK_EX, 300*time.Millisecond); err != nil {
+		folder.Close()
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, &BusyError{d, d.readHolder()}
+		}
+		return nil, fmt.Errorf("lock %s: %w", d, err)
+	}
+	if old, err := os.Open(d.processesPath()); err == nil {
+		defer old.Close()
+		if err := flock(old, syscall.LOCK_EX, 20*time.Second); err != nil {
+			folder.Close()
+			return nil, fmt.Errorf("processes of the last run in %s are still being ended; try again in a moment: %w", d, err)
+		}
+	}
+	return &Lock{dir: d, folder: folder, Crashed: exists(d.holderPath())}, nil
+}
+
+// Announce tells other processes who holds the execution.
+func (l *Lock) Announce(h Holder) error {
+	h.Pid, h.StartTime = os.Getpid(), event.Now()
+	h.Host, _ = os.Hostname()
+	data, err := json.Marshal(h)
+	if err != nil {
+		return err
+	}
+	l.announced = true
+	return durable.WriteFile(l.dir.holderPath(), append(data, '\n'), 0o644)
+}
+
+// Processes returns a locked file for the keepers of child processes to hold open.
+func (l *Lock) Processes() (f *os.File, err error) {
+	if l.processes, err = os.OpenFile(l.dir.processesPath(), os.O_RDWR|os.O_CREATE, 0o644); err != nil {
+		return nil, err
+	}
+	return l.processes, flock(l.processes, syscall.LOCK_EX, time.Second)
+}
+
+// Release gives the execution up.
+func (l *Lock) Release() error {
+	var err error
+	if l.announced {
+		if err = os.Remove(l.dir.holderPath()); errors.Is(err, fs.ErrNotExist) {
+			err = nil
+		}
+	}
+	if l.processes != nil {
+		err = errors.Join(err, l.processes.Close())
+	}
+	return errors.Join(err, l.folder.Close())
+}
+
+// Holder returns who has the execution now, if anyone does.
+func (d Dir) Holder() (Holder, bool) {
+	folder, err := os.Open(string(d))
+	if err != nil {
+		return Holder{}, false
+	}
+	defer folder.Close()
+	if err := flock(folder, syscall.LOCK_SH, 0); !errors.Is(err, syscall.EWOULDBLOCK) {
+		return Holder{}, false
+	}
+	return d.readHolder(), true
+}
+
+// readHolder returns the zero Holder when the holder has not announced itself yet.
+func (d Dir) readHolder() Holder {
+	var h Holder
+	if data, err := os.ReadFile(d.holderPath()); err != nil || json.Unmarshal(data, &h) != nil {
+		return Holder{}
+	}
+	return h
+}
+
+func (d Dir) holderPath() string    { return filepath.Join(d.State(), "runtime.lock") }
+func (d Dir) processesPath() string { return filepath.Join(d.State(), "processes.lock") }
+
+func flock(f *os.File, how int, patience time.Duration) error {
+	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
+		err := syscall.Flock(int(f.Fd()), how|syscall.LOCK_NB)
+		if !errors.Is(err, syscall.EWOULDBLOCK) || time.Now().After(deadline) {
+			return err
+		}
+	}
+}

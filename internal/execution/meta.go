@@ -1,0 +1,136 @@
+package execution
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/hankloom/hankloom/internal/durable"
+	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/version"
+)
+
+// format covers the folder's layout, its record and its shadow repository.
+const format = 1
+
+// ErrNone means that a folder holds no execution.
+var ErrNone = errors.New("no execution")
+
+// Meta is execution-meta.json: Hankweave's fields, and ours under one key.
+type Meta struct {
+	Version          string      `json:"version"`
+	DataPath         string      `json:"readOnlySourceDataPath"`
+	ResolvedDataPath string      `json:"readOnlySourceResolvedDataPath"`
+	DataHash         string      `json:"dataHash"`
+	HankHash         string      `json:"hankHash"`
+	HankPath         string      `json:"hankPath"`
+	LinkType         string      `json:"linkType"`
+	CreatedAt        event.Time  `json:"createdAt"`
+	LastUsed         event.Time  `json:"lastUsed"`
+	Environment      Environment `json:"environment"`
+	Own              `json:"hankloom"`
+}
+
+// Environment is the machine that last ran the execution.
+type Environment struct {
+	Platform string `json:"platform"`
+	Arch     string `json:"arch"`
+	Runtime  string `json:"runtime"`
+}
+
+// Own is Hankloom's part of Meta.
+type Own struct {
+	Format    int    `json:"format"`
+	WrittenBy string `json:"writtenBy"`
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	// LaunchDir is where hankweave.json is read from.
+	LaunchDir string `json:"launchDir"`
+	// Unhashed are the paths that DataHash leaves out.
+	Unhashed   []string `json:"unhashed,omitempty"`
+	ForkedFrom string   `json:"forkedFrom,omitempty"`
+	Options    Options  `json:"options"`
+}
+
+// Options are the flags that shape a run. They stay in force when it is
+// resumed without them. Zero is not given.
+type Options struct {
+	Model             string  `json:"model,omitempty"`
+	Harness           string  `json:"harness,omitempty"`
+	Root              string  `json:"root,omitempty"`
+	Output            string  `json:"output,omitempty"`
+	OverwriteOutput   bool    `json:"overwriteOutput,omitempty"`
+	Rehearse          bool    `json:"rehearse,omitempty"`
+	RehearseScript    string  `json:"rehearseScript,omitempty"`
+	MaxDollars        float64 `json:"maxDollars,omitempty"`
+	MaxTimeSeconds    float64 `json:"maxTimeSeconds,omitempty"`
+	IdleSeconds       int     `json:"idleSeconds,omitempty"`
+	IgnoreRigFailures bool    `json:"ignoreRigFailures,omitempty"`
+	AnthropicBaseURL  string  `json:"anthropicBaseUrl,omitempty"`
+	SnapshotLimit     int64   `json:"snapshotLimit,omitempty"`
+}
+
+// Over returns o, with each option that it lacks taken from old.
+func (o Options) Over(old Options) Options {
+	return Options{
+		Model:             cmp.Or(o.Model, old.Model),
+		Harness:           cmp.Or(o.Harness, old.Harness),
+		Root:              cmp.Or(o.Root, old.Root),
+		Output:            cmp.Or(o.Output, old.Output),
+		OverwriteOutput:   o.OverwriteOutput || old.OverwriteOutput,
+		Rehearse:          o.Rehearse || old.Rehearse,
+		RehearseScript:    cmp.Or(o.RehearseScript, old.RehearseScript),
+		MaxDollars:        cmp.Or(o.MaxDollars, old.MaxDollars),
+		MaxTimeSeconds:    cmp.Or(o.MaxTimeSeconds, old.MaxTimeSeconds),
+		IdleSeconds:       cmp.Or(o.IdleSeconds, old.IdleSeconds),
+		IgnoreRigFailures: o.IgnoreRigFailures || old.IgnoreRigFailures,
+		AnthropicBaseURL:  cmp.Or(o.AnthropicBaseURL, old.AnthropicBaseURL),
+		SnapshotLimit:     cmp.Or(o.SnapshotLimit, old.SnapshotLimit),
+	}
+}
+
+func (d Dir) metaPath() string { return filepath.Join(d.State(), "execution-meta.json") }
+
+// Meta reads the metadata of an execution that this Hankloom can open.
+func (d Dir) Meta() (Meta, error) {
+	var m Meta
+	data, err := os.ReadFile(d.metaPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		return m, fmt.Errorf("%s holds %w", d, ErrNone)
+	} else if err != nil {
+		return m, err
+	}
+	// A newer format may not decode, so its number is looked at first.
+	err = json.Unmarshal(data, &m)
+	switch {
+	case m.Format > format:
+		return m, version.CheckFormat("the execution in "+string(d), m.Format, format)
+	case err != nil:
+		return m, fmt.Errorf("%s is damaged (%w); restore it from a backup, or replace the execution with --start-new --force", d.metaPath(), err)
+	case m.Format == 0:
+		return m, fmt.Errorf("the execution in %s was made by Hankweave, and Hankloom cannot resume it; choose another folder, or replace it with --start-new --force", d)
+	}
+	return m, nil
+}
+
+// SaveMeta stamps the metadata and writes it.
+func (d Dir) SaveMeta(m Meta) error {
+	m.Version, m.Format, m.WrittenBy, m.LastUsed = "1.1.0", format, version.String(), event.Now()
+	m.Environment = Environment{runtime.GOOS, runtime.GOARCH, runtime.Version()}
+	if m.CreatedAt.IsZero() {
+		m.CreatedAt = m.LastUsed
+	}
+	data, err := json.MarshalIndent(m, "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := durable.MkdirAll(d.State()); err != nil {
+		return err
+	}
+	return durable.WriteFile(d.metaPath(), append(data, '\n'), 0o644)
+}

@@ -1,0 +1,50 @@
+package record
+
+import (
+	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/model"
+)
+
+// Exceeded is the status of a codon that a budget stopped.
+const Exceeded = "exceeded"
+
+// Codon sums the attempts at one codon. Its status is that of the last.
+type Codon struct {
+	ID          string             `json:"id"`
+	Loop        *event.LoopContext `json:"loop,omitempty"`
+	Status      string             `json:"status"`
+	Attempts    int                `json:"attempts"`
+	Dollars     float64            `json:"costUsd"`
+	CostUnknown bool               `json:"costUnknown,omitempty"`
+	Seconds     float64            `json:"seconds"`
+	Tokens      model.Tokens       `json:"tokens"`
+	Budget      event.BudgetCaps   `json:"budget,omitzero"`
+	// NeverStarted is set when there was no budget left to start its agent with.
+	NeverStarted bool `json:"neverStarted,omitempty"`
+	Ignored      bool `json:"failureIgnored,omitempty"`
+}
+
+// Codons lists the codons of the present timeline, in order.
+func (r *Record) Codons() []Codon {
+	codons := []Codon{}
+	for _, a := range r.Attempts(0) {
+		if n := len(codons); n == 0 || codons[n-1].ID != a.CodonID {
+			codons = append(codons, Codon{ID: a.CodonID, Loop: a.LoopContext})
+		}
+		c := &codons[len(codons)-1]
+		c.Status, c.Budget = a.Status, a.Budget
+		c.Attempts++
+		c.Dollars += a.CurrentCost
+		c.CostUnknown = c.CostUnknown || a.CostUnknown
+		c.Tokens = c.Tokens.Plus(a.CurrentTokens)
+		if a.Ending == nil {
+			continue
+		}
+		c.Seconds += a.RunningSeconds
+		c.Ignored, c.NeverStarted = a.FailureIgnored, a.BudgetExceeded != nil && !a.AgentStarted
+		if a.BudgetExceeded != nil && a.Status == event.Completed {
+			c.Status = Exceeded
+		}
+	}
+	return codons
+}

@@ -1,0 +1,187 @@
+package record
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strconv"
+
+	"github.com/hankloom/hankloom/internal/event"
+)
+
+// An event's id ends in nine base-36 characters. For an event with a key they
+// are a hash of the key and start with a letter; otherwise they are random and
+// start with a digit. The journal itself thus says which keys it holds, and no
+// second file has to agree with it after a crash.
+const (
+	base36 = "0123456789abcdefghijklmnopqrstuvwxyz"
+	// rememberedKeys need only cover the activities that can still be repeated.
+	rememberedKeys = 4096
+)
+
+// Opening a journal decodes only its transitions, and these parts of the other lines.
+var (
+	lineStart = regexp.MustCompile(`^\{"id":"\d+-(\w{9})","timestamp":"[^"]+","type":"([^"]+)"`)
+	lineEnd   = regexp.MustCompile(`,"seq":(\d+)\}\n$`)
+)
+
+type journal struct {
+	log  lineLog
+	seq  int64
+	keys map[string]bool
+	ring []string
+}
+
+func journalPath(dir string) string { return filepath.Join(dir, "events", "events.jsonl") }
+
+func (j *journal) open(path string, write bool, apply func(event.Time, event.Transition)) error {
+	j.keys = map[string]bool{}
+	return j.log.open(path, write, func(line []byte) error {
+		start, end := lineStart.FindSubmatch(line[:min(len(line), 200)]), lineEnd.FindSubmatch(line[max(0, len(line)-32):])
+		if start == nil || end == nil {
+			return errors.New("not an event")
+		}
+		j.seq, _ = strconv.ParseInt(string(end[1]), 10, 64)
+		j.remember(string(start[1]))
+		if string(start[2]) != (event.Transition{}).EventType() {
+			return nil
+		}
+		var e struct {
+			Timestamp event.Time            `json:"timestamp"`
+			Data      event.StateTransition `json:"data"`
+		}
+		if err := json.Unmarshal(line, &e); err != nil {
+			return err
+		}
+		apply(e.Timestamp, e.Data.Transition)
+		return nil
+	})
+}
+
+func (j *journal) remember(suffix string) {
+	if suffix[0] <= '9' {
+		return
+	}
+	j.keys[suffix] = true
+	if j.ring = append(j.ring, suffix); len(j.ring) > rememberedKeys {
+		delete(j.keys, j.ring[0])
+		j.ring = j.ring[1:]
+	}
+}
+
+func idSuffix(first string, entropy []byte) string {
+	suffix := []byte{first[int(entropy[0])%len(first)]}
+	for _, b := range entropy[1:9] {
+		suffix = append(suffix, base36[int(b)%len(base36)])
+	}
+	return string(suffix)
+}
+
+func randomSuffix() string {
+	entropy := make([]byte, 9)
+	_, _ = rand.Read(entropy) // never fails
+	return idSuffix(base36[:10], entropy)
+}
+
+func keySuffix(key string, i int) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s", i, key))
+	return idSuffix(base36[10:], sum[:])
+}
+
+// NewID returns the present time in milliseconds, a dash and n random characters, at most 8.
+func NewID(n int) string {
+	return fmt.Sprintf("%d-%s", event.Now().UnixMilli(), randomSuffix()[1:1+n])
+}
+
+// Emit appends events to the journal. An event.Transition also changes state.json.
+func (r *Record) Emit(events ...event.Data) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, data := range events {
+		if err := r.emit(randomSuffix(), data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Once is Emit for work that may be repeated: the n-th event of a key is written one time.
+func (r *Record) Once(key string, events ...event.Data) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i, data := range events {
+		if suffix := keySuffix(key, i); !r.journal.keys[suffix] {
+			if err := r.emit(suffix, data); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Has reports whether Once has begun to write a key's events.
+func (r *Record) Has(key string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.journal.keys[keySuffix(key, 0)]
+}
+
+func (r *Record) emit(suffix string, data event.Data) error {
+	now := event.Now()
+	transition, changes := data.(event.Transition)
+	if changes {
+		wrapped := r.runs.wrap(transition)
+		wrapped.ResultingState.TotalCost = r.ledger.total.Dollars
+		data, transition = wrapped, wrapped.Transition
+	}
+	payload, err := encode(data)
+	if err != nil {
+		return err
+	}
+	e := event.Event{
+		ID: fmt.Sprintf("%d-%s", now.UnixMilli(), suffix), Timestamp: now,
+		Type: data.EventType(), Data: payload, Seq: r.journal.seq + 1,
+	}
+	if err := appendJSON(&r.journal.log, e, false); err != nil {
+		return fmt.Errorf("write the journal: %w", err)
+	}
+	r.journal.seq++
+	r.journal.remember(suffix)
+	if changes {
+		r.runs.apply(now, transition)
+		r.touchStateFile()
+	}
+	return nil
+}
+
+// Tail reads a journal as it grows. It works from the file, so that a slow
+// reader never holds up a run and may be another process.
+type Tail struct {
+	path   string
+	offset int64
+}
+
+// NewTail starts at the first event of the record in dir.
+func NewTail(dir string) *Tail { return &Tail{path: journalPath(dir)} }
+
+// Tail starts after the newest event.
+func (r *Record) Tail() *Tail {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return &Tail{path: journalPath(r.dir), offset: r.journal.log.size}
+}
+
+// Next passes on the events written since the last call.
+func (t *Tail) Next(each func(event.Event)) (err error) {
+	t.offset, err = scanLines(t.path, t.offset, func(line []byte) {
+		var e event.Event
+		if json.Unmarshal(line, &e) == nil {
+			each(e)
+		}
+	})
+	return err
+}

@@ -1,0 +1,171 @@
+package record
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path/filepath"
+
+	"github.com/hankloom/hankloom/internal/budget"
+	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/model"
+)
+
+// Account says whose spending an entry is.
+type Account struct {
+	Run     string `json:"run"`
+	Codon   string `json:"codon,omitempty"` // the run-time id
+	Attempt int    `json:"attempt,omitempty"`
+	// Steps are the ids of the loops around the codon, and its own.
+	Steps []string `json:"steps,omitempty"`
+}
+
+// Entry is a line of the ledger: a model call, or a stretch of running time.
+type Entry struct {
+	Time event.Time `json:"time"`
+	Account
+
+	Model  string       `json:"model,omitempty"`
+	Tokens model.Tokens `json:"tokens,omitzero"`
+	// Dollars is absent for a call to a model with no known price.
+	Dollars *float64 `json:"dollars,omitempty"`
+
+	Seconds float64 `json:"seconds,omitempty"`
+	// Agent marks the time of a session, which alone counts against a codon's own cap.
+	Agent bool `json:"agent,omitempty"`
+}
+
+// Total is a sum of entries.
+type Total struct {
+	Dollars       float64      `json:"dollars"`
+	Seconds       float64      `json:"seconds"`
+	AgentSeconds  float64      `json:"agentSeconds"`
+	Calls         int64        `json:"calls"`
+	UnpricedCalls int64        `json:"unpricedCalls"`
+	Tokens        model.Tokens `json:"tokens"`
+	PeakContext   int64        `json:"peakContext"`
+}
+
+// With returns the total after one more entry.
+func (t Total) With(e Entry) Total {
+	t.Seconds += e.Seconds
+	if e.Agent {
+		t.AgentSeconds += e.Seconds
+	}
+	if e.Model == "" {
+		return t
+	}
+	t.Calls++
+	t.Tokens = t.Tokens.Plus(e.Tokens)
+	t.PeakContext = max(t.PeakContext, e.Tokens.Total())
+	if e.Dollars == nil {
+		t.UnpricedCalls++
+	} else {
+		t.Dollars += *e.Dollars
+	}
+	return t
+}
+
+// totalKey with no attempt covers all of a codon's attempts in the run.
+type totalKey struct {
+	run, codon string
+	attempt    int
+}
+
+// ledger keeps running sums, so that reading one costs the same however long the run.
+type ledger struct {
+	log    lineLog
+	total  Total
+	steps  budget.Spent
+	codons map[totalKey]Total
+}
+
+func ledgerPath(dir string) string { return filepath.Join(dir, "ledger.jsonl") }
+
+func (l *ledger) open(path string, write bool) error {
+	l.steps, l.codons = budget.Spent{}, map[totalKey]Total{}
+	return l.log.open(path, write, func(line []byte) error {
+		var e Entry
+		err := json.Unmarshal(line, &e)
+		if err == nil {
+			l.add(e)
+		}
+		return err
+	})
+}
+
+func (l *ledger) add(e Entry) {
+	l.total = l.total.With(e)
+	l.steps[budget.Hank] = budget.Use{Dollars: l.total.Dollars, Seconds: l.total.Seconds}
+	for _, id := range e.Steps {
+		use := l.steps[id]
+		if e.Dollars != nil {
+			use.Dollars += *e.Dollars
+		}
+		// A loop's clock starts with its first agent.
+		if e.Agent || use.Seconds > 0 {
+			use.Seconds += e.Seconds
+		}
+		l.steps[id] = use
+	}
+	if e.Attempt > 0 {
+		for _, key := range []totalKey{{e.Run, e.Codon, 0}, {e.Run, e.Codon, e.Attempt}} {
+			l.codons[key] = l.codons[key].With(e)
+		}
+	}
+}
+
+// Charge adds to the ledger. A model call is on disk when it returns.
+func (r *Record) Charge(e Entry) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	e.Time = event.Now()
+	if err := appendJSON(&r.ledger.log, e, e.Model != ""); err != nil {
+		return fmt.Errorf("write the ledger: %w", err)
+	}
+	r.ledger.add(e)
+	return nil
+}
+
+// Total is everything that the execution has used, on every timeline.
+func (r *Record) Total() Total {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.ledger.total
+}
+
+// Totals returns the use of an account's attempt, and of all its codon's attempts in the run.
+func (r *Record) Totals(a Account) (attempt, codon Total) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.ledger.codons[totalKey{a.Run, a.Codon, a.Attempt}], r.ledger.codons[totalKey{a.Run, a.Codon, 0}]
+}
+
+// Spent is the use of the hank and of every step.
+func (r *Record) Spent() budget.Spent {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return maps.Clone(r.ledger.steps)
+}
+
+// SpentBy is the use of the hank and of an account's steps.
+func (r *Record) SpentBy(a Account) budget.Spent {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	spent := budget.Spent{budget.Hank: r.ledger.steps[budget.Hank]}
+	for _, id := range a.Steps {
+		spent[id] = r.ledger.steps[id]
+	}
+	return spent
+}
+
+// Entries reads the whole ledger of the record in dir, oldest first.
+func Entries(dir string, each func(Entry)) error {
+	_, err := scanLines(ledgerPath(dir), 0, func(line []byte) {
+		var e Entry
+		if json.Unmarshal(line, &e) == nil {
+			each(e)
+		}
+	})
+	return err
+}

@@ -1,0 +1,73 @@
+// Package record holds what an execution must not forget when its workflow is
+// rewound or lost: the journal, the ledger, the exports and the timeline.
+package record
+
+import (
+	"errors"
+	"path/filepath"
+	"sync"
+)
+
+// Record is safe for concurrent use. One process at a time opens it for writing.
+type Record struct {
+	dir string
+
+	mu       sync.Mutex
+	journal  journal
+	ledger   ledger
+	exports  exports
+	timeline Timeline
+	runs     projection
+	file     stateFile
+}
+
+// Open opens the record in dir for writing, and drops what a crash left half written.
+func Open(dir string) (*Record, error) { return open(dir, true) }
+
+// Read returns the record as it is now, and is safe beside a writer.
+func Read(dir string) (*Record, error) { return open(dir, false) }
+
+func open(dir string, write bool) (*Record, error) {
+	r := &Record{dir: dir}
+	var err error
+	if r.timeline, err = ReadTimeline(dir); err != nil {
+		return nil, err
+	}
+	err = errors.Join(
+		r.journal.open(journalPath(dir), write, r.runs.apply),
+		r.ledger.open(ledgerPath(dir), write),
+		r.exports.open(filepath.Join(dir, "exports.jsonl"), write),
+	)
+	if err != nil {
+		return nil, errors.Join(err, r.closeLogs())
+	}
+	return r, nil
+}
+
+// Damage describes the lines that could not be read, and were passed over.
+func (r *Record) Damage() []string {
+	var notes []string
+	for _, log := range r.logs() {
+		notes = append(notes, log.damage...)
+	}
+	return notes
+}
+
+// Close writes state.json for the last time. The record can still be read.
+func (r *Record) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return errors.Join(r.closeStateFile(), r.closeLogs())
+}
+
+func (r *Record) logs() []*lineLog {
+	return []*lineLog{&r.journal.log, &r.ledger.log, &r.exports.log}
+}
+
+func (r *Record) closeLogs() error {
+	var err error
+	for _, log := range r.logs() {
+		err = errors.Join(err, log.close())
+	}
+	return err
+}

@@ -1,0 +1,134 @@
+package record
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/hankloom/hankloom/internal/durable"
+	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/plan"
+)
+
+// stateFile schedules the writing of state.json, which is for readers only.
+type stateFile struct {
+	hank  *hank.Hank // nil until the file is wanted
+	timer *time.Timer
+	// pause grows with the file, so that writing it takes a fixed share of the time.
+	pause time.Duration
+}
+
+type stateJSON struct {
+	Runs              []*run      `json:"runs"`
+	CurrentRunID      *string     `json:"currentRunId"`
+	ExecutionPlan     []planEntry `json:"executionPlan"`
+	InitialCheckpoint string      `json:"initialCheckpoint,omitempty"`
+}
+
+type planEntry struct {
+	CodonID     string             `json:"codonId"`
+	Codon       *plannedCodon      `json:"codon"`
+	LoopContext *event.LoopContext `json:"loopContext,omitempty"`
+}
+
+// plannedCodon leaves out what may be secret or large.
+type plannedCodon struct {
+	ID                string       `json:"id"`
+	Name              string       `json:"name"`
+	Description       string       `json:"description,omitempty"`
+	Model             plannedModel `json:"model"`
+	ContinuationMode  string       `json:"continuationMode"`
+	CheckpointedFiles []string     `json:"checkpointedFiles,omitempty"`
+	OnFailure         string       `json:"onFailure"`
+	Budget            *hank.Budget `json:"budget,omitempty"`
+}
+
+type plannedModel struct {
+	ProviderID string `json:"providerId"`
+	ModelID    string `json:"modelId"`
+}
+
+// KeepStateFile has state.json written from now on, with the plan of this hank.
+func (r *Record) KeepStateFile(h *hank.Hank) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.file.hank = h
+	r.touchStateFile()
+}
+
+func (r *Record) touchStateFile() {
+	if r.file.hank == nil || r.file.timer != nil {
+		return
+	}
+	r.file.timer = time.AfterFunc(max(r.file.pause, 200*time.Millisecond), func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if r.file.timer = nil; r.file.hank != nil {
+			began := time.Now()
+			_ = r.writeStateFile(true) // the next transition tries again, and Close reports it
+			r.file.pause = 50 * time.Since(began)
+		}
+	})
+}
+
+func (r *Record) closeStateFile() error {
+	if r.file.hank == nil {
+		return nil
+	}
+	if r.file.timer != nil {
+		r.file.timer.Stop()
+	}
+	err := r.writeStateFile(false)
+	r.file.hank = nil
+	return err
+}
+
+func (r *Record) writeStateFile(live bool) error {
+	state := stateJSON{Runs: append([]*run{}, r.runs.runs...), ExecutionPlan: r.executionPlan(), InitialCheckpoint: r.timeline.Origin.Checkpoint}
+	slices.Reverse(state.Runs)
+	if current := r.runs.current(); live && current != nil {
+		state.CurrentRunID = &current.RunID
+	}
+	data, err := json.MarshalIndent(state, "", "  ")
+	if err == nil {
+		err = durable.WriteFile(filepath.Join(r.dir, "state.json"), append(data, '\n'), 0o644)
+	}
+	if err != nil {
+		return fmt.Errorf("write state.json: %w", err)
+	}
+	return nil
+}
+
+// executionPlan lists each codon, with a loop expanded as far as the timeline has come.
+func (r *Record) executionPlan() []planEntry {
+	reached := map[string]int{}
+	for a := r.runs.tip; a != nil; a = a.before {
+		if loop := a.LoopContext; loop != nil {
+			reached[loop.LoopID] = max(reached[loop.LoopID], loop.Iteration)
+		}
+	}
+	var entries []planEntry
+	for _, step := range r.file.hank.Steps {
+		if step.Type != hank.TypeLoop {
+			entries = append(entries, planEntry{CodonID: step.ID, Codon: planned(step)})
+			continue
+		}
+		for iteration := range reached[step.ID] + 1 {
+			for i, codon := range step.Codons {
+				id := plan.Cursor{{ID: step.ID, Iteration: iteration}, {ID: codon.ID}}.String()
+				entries = append(entries, planEntry{id, planned(codon), &event.LoopContext{LoopID: step.ID, Iteration: iteration, CodonIndexInLoop: i}})
+			}
+		}
+	}
+	return entries
+}
+
+func planned(c hank.Step) *plannedCodon {
+	return &plannedCodon{
+		ID: c.ID, Name: c.Name, Description: c.Description, Model: plannedModel{c.Resolved.Provider, c.Resolved.ID},
+		ContinuationMode: c.ContinuationMode, CheckpointedFiles: c.CheckpointedFiles, OnFailure: c.OnFailure, Budget: c.Budget,
+	}
+}
