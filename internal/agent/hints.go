@@ -23,7 +23,7 @@ const numberPattern = `(\d+(?:\.\d+)?)`
 var (
 	retryAfterMs = regexp.MustCompile(`retry[-_]after[-_]ms["':= ]*` + numberPattern)
 	retryAfter   = regexp.MustCompile(`retry[-_]after["':= ]*(\d.*)`)
-	waitPhrase   = regexp.MustCompile(`\b(?:retry|try again|wait|resets?)[a-z_"':=~ ]{0,24}(\d.*)`)
+	waitPhrase   = regexp.MustCompile(`\b(?:retry|try again|wait|resets?)[a-z_"':=~ -]{0,24}(\d.*)`)
 	bareNumber   = regexp.MustCompile(`^` + numberPattern + `(?:$|[^\d.:/a-z-]|\.(?:\D|$))`)
 	spanPart     = regexp.MustCompile(`^` + numberPattern + ` ?([a-z]+)(?:,? (?:and )?)?`)
 

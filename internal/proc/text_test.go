@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"flag"
 	"slices"
 	"strings"
 	"testing"
@@ -8,6 +9,9 @@ import (
 
 	"pgregory.net/rapid"
 )
+
+// A seed on the command line overrides this one.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 func TestLinesIgnoresHowTheInputIsChunked(t *testing.T) {
 	type line struct {

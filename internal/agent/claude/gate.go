@@ -46,6 +46,7 @@ func (s *session) tryGate(g gate) (done bool) {
 	s.releaseResult()
 	if s.running() {
 		s.input.send(proceedLine(g.id))
+		s.awake(0)
 	}
 	return true
 }

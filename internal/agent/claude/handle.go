@@ -9,7 +9,7 @@ import (
 	"github.com/hankloom/hankloom/internal/agent"
 )
 
-// requestTimedOut is the one error after which the program has been seen to hang.
+// requestTimedOut is an error after which some versions of the program hang.
 const requestTimedOut = "API Error: Request timed out."
 
 // handle acts on a line, and says whether it shows work and not a mere pulse.
@@ -35,6 +35,11 @@ func (s *session) handle(l line) (alive bool) {
 			s.resetsAt = l.RateLimit.ResetsAt
 		}
 		return false
+	case "tool_progress":
+		if l.SubagentRetry == nil {
+			return false
+		}
+		s.onRetry(*l.SubagentRetry)
 	case "result":
 		s.onResult(l)
 	default:
@@ -48,13 +53,19 @@ func (s *session) onSystem(l line) {
 	case "init":
 		s.begin(false)
 	case "api_retry":
-		if l.Attempt > l.MaxRetries || milliseconds(l.DelayMs) > longestRetryWait {
-			s.gaveUp, s.gaveUpAt = &l.retry, time.Now()
-			s.stop(errGaveUp)
-			return
-		}
+		s.onRetry(l.retry)
+	}
+}
+
+// onRetry hands back to the caller a limit that a short wait will not lift.
+func (s *session) onRetry(r retry) {
+	wait := milliseconds(r.DelayMs)
+	if r.Attempt <= r.MaxRetries && wait <= longestRetryWait {
 		s.note(fmt.Sprintf("model call failed (%s); retry %d of %d in %s",
-			l.describe(), l.Attempt, l.MaxRetries, milliseconds(l.DelayMs).Round(100*time.Millisecond)))
+			r.describe(), r.Attempt, r.MaxRetries, wait.Round(100*time.Millisecond)))
+	} else if s.running() {
+		s.gaveUp, s.gaveUpAt = &r, time.Now()
+		s.stop(errGaveUp)
 	}
 }
 

@@ -86,7 +86,7 @@ func makeConfig(config string, req agent.Request) error {
 func prompt(req agent.Request) string {
 	text := req.Prompt
 	if req.Resume {
-		text = cmp.Or(req.Notice, text)
+		text = cmp.Or(req.Notice, "Go on from where you stopped.")
 	}
 	// The program would run such a prompt as one of its commands, with no model.
 	if strings.HasPrefix(strings.TrimSpace(text), "/") {

@@ -100,7 +100,7 @@ func retryAt(unix int64) http.Header {
 
 func (s *session) retryFailure() *agent.Failure {
 	r := s.gaveUp
-	s.saved.catchUp("") // only the transcript has the provider's words
+	s.saved.catchUp(r.Subagent) // only the transcript has the provider's words
 	e := agent.Evidence{Text: "API Error: " + cmp.Or(s.saved.lastError, r.describe()), Status: r.Status, Now: s.gaveUpAt}
 	// A wait beyond the program's own backoff is one that the provider asked for.
 	backoffMs := 1.25 * 500 * math.Pow(2, float64(r.Attempt-1))
@@ -116,7 +116,7 @@ func (r retry) describe() string {
 	if r.Status == 0 {
 		return "connection error"
 	}
-	return fmt.Sprintf("%d %s", r.Status, r.Cause)
+	return fmt.Sprintf("HTTP %d", r.Status)
 }
 
 // crash is the failure of a program that exited with no result.

@@ -30,6 +30,8 @@ type line struct {
 		ResetsAt int64  `json:"resetsAt"`
 	} `json:"rate_limit_info"`
 
+	SubagentRetry *retry `json:"subagent_retry"`
+
 	retry
 	result
 }
@@ -74,11 +76,11 @@ type request struct {
 }
 
 type retry struct {
+	Subagent   string  `json:"agent_id"`
 	Attempt    int     `json:"attempt"`
 	MaxRetries int     `json:"max_retries"`
-	DelayMs    float64 `json:"retry_delay_ms"`
+	DelayMs    float64 `json:"retry_delay_ms"` // with up to 25% of jitter added
 	Status     int     `json:"error_status"`
-	Cause      string  `json:"error"`
 	UsageLimit struct {
 		ResetsAt int64 `json:"resets_at"`
 	} `json:"usage_limit"`

@@ -90,16 +90,12 @@ func (s *session) run(ctx context.Context, group *proc.Group, cmd proc.Command, 
 				s.releaseResult()
 				return s.outcome(ctx)
 			}
-			alive := s.handle(l)
-			s.openGates()
-			if alive {
+			if s.handle(l) {
 				s.awake(milliseconds(l.DelayMs))
 			}
+			s.openGates()
 		case <-poll:
-			waiting := len(s.gates)
-			if s.openGates(); len(s.gates) < waiting {
-				s.awake(0)
-			}
+			s.openGates()
 		case <-s.timer.C:
 			s.onSilence()
 		}

@@ -1,0 +1,123 @@
+// Package agenttest has what tests of harnesses share.
+package agenttest
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/uuid"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/apitest"
+	"github.com/hankloom/hankloom/internal/model"
+)
+
+// Sonnet is a model that both harnesses run.
+var Sonnet = model.Spec{
+	Provider: "anthropic", ID: "claude-sonnet-4-5", Wire: model.WireAnthropic,
+	KeyEnv: "ANTHROPIC_API_KEY", ContextWindow: 1_000_000, MaxOutputTokens: 8000,
+}
+
+// Claude returns the Claude Code program that was installed for the tests. One
+// on PATH is never used, since it may be somebody's own.
+func Claude(t testing.TB) string {
+	t.Helper()
+	const variable = "HANKLOOM_TEST_CLAUDE"
+	path := os.Getenv(variable)
+	if path == "" && os.Getenv("CI") != "" {
+		t.Fatalf("%s must name a Claude Code program in CI", variable)
+	} else if path == "" {
+		t.Skipf("set %s to a Claude Code program to run this test", variable)
+	}
+	return path
+}
+
+// Request is a launch in empty folders, with nothing of this machine's
+// environment and with api as the only endpoint.
+func Request(t testing.TB, api *apitest.Server, spec model.Spec) agent.Request {
+	return agent.Request{
+		Model: spec, SessionID: uuid.NewString(), Prompt: "Do the work.",
+		Workspace: t.TempDir(), Dir: t.TempDir(), Scratch: t.TempDir(),
+		Env: agent.Env{Host: append(api.Env(),
+			"PATH=/usr/bin:/bin", "HOME="+t.TempDir(), "TMPDIR="+t.TempDir(),
+			"HTTPS_PROXY="+api.URL, "NO_PROXY=127.0.0.1", "AWS_EC2_METADATA_DISABLED=true",
+			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1")},
+		Step: agent.Step{ID: "work", Attempt: 1},
+	}
+}
+
+// Notice is what a Resumed launch tells the agent.
+const Notice = "You were interrupted; go on."
+
+// Resumed is the launch after req, with its conversation under another path.
+func Resumed(t testing.TB, req agent.Request) agent.Request {
+	t.Helper()
+	moved := filepath.Join(t.TempDir(), "moved")
+	if err := errors.Join(os.Rename(req.Dir, moved), os.RemoveAll(req.Scratch)); err != nil {
+		t.Fatal(err)
+	}
+	req.Dir, req.Scratch, req.Resume, req.Notice = moved, t.TempDir(), true, Notice
+	return req
+}
+
+// Steps scripts a model that makes the calls one at a time and then stops. No
+// two steps have the same usage.
+func Steps(calls ...apitest.Call) func(apitest.Request) apitest.Reply {
+	return func(r apitest.Request) apitest.Reply {
+		n := len(r.Results)
+		reply := apitest.Reply{Text: "All done.", Usage: model.Tokens{
+			Input: int64(100 + n), Output: int64(20 + n), CacheWrite: int64(300 + n), CacheRead: int64(4000 + n),
+		}}
+		if n < len(calls) {
+			reply.Text, reply.Calls = "", calls[n:n+1]
+		}
+		return reply
+	}
+}
+
+// Billed lists the usage of each reply that api served.
+func Billed(api *apitest.Server) (usage []model.Tokens) {
+	for _, served := range api.Served() {
+		usage = append(usage, served.Usage)
+	}
+	return usage
+}
+
+// Failure returns err as a classified failure, which it must be.
+func Failure(t testing.TB, err error) *agent.Failure {
+	t.Helper()
+	f, ok := errors.AsType[*agent.Failure](err)
+	if !ok {
+		t.Fatalf("got %v (%T), want a failure", err, err)
+	}
+	return f
+}
+
+// State is the letter that ps shows for a process, or "" if it is dead.
+func State(pid string) string {
+	state, err := os.ReadFile("/proc/" + pid + "/stat")
+	if err != nil {
+		state, _ = exec.Command("/bin/ps", "-o", "state=", "-p", pid).Output() // no /proc, or no process
+	}
+	text := string(state)
+	text = strings.TrimSpace(text[strings.LastIndexByte(text, ')')+1:])
+	return strings.TrimPrefix(text[:min(len(text), 1)], "Z")
+}
+
+// WantDead checks the processes whose ids a command wrote to a file.
+func WantDead(t testing.TB, path string) {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil || len(data) == 0 {
+		t.Fatalf("no process ids in %s: %v", path, err)
+	}
+	for pid := range strings.FieldsSeq(string(data)) {
+		if State(pid) != "" {
+			t.Errorf("process %s is alive", pid)
+		}
+	}
+}

@@ -1,0 +1,201 @@
+package claude
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/agent/agenttest"
+	"github.com/hankloom/hankloom/internal/apitest"
+	"github.com/hankloom/hankloom/internal/model"
+)
+
+// prelude gives a fake program the parts of a sound conversation.
+const prelude = `#!/bin/sh
+hello() { read -r _; echo '{"type":"control_response"}'; read -r _; echo '{"type":"system","subtype":"init"}'; }
+event() { echo '{"type":"stream_event","event":'"$1"'}'; }
+start() { event '{"type":"message_start","message":{"id":"m1","usage":{"input_tokens":10,"output_tokens":1}}}'; }
+stop() { event '{"type":"message_delta","delta":{"stop_reason":"'$1'"},"usage":{"output_tokens":5}}'; }
+say() { echo '{"type":"assistant","message":{"id":"m1","content":['"$1"'],"usage":{"input_tokens":10,"output_tokens":1}}}'; }
+turn() { start; say '{"type":"text","text":"one"}'; say '{"type":"text","text":"two"}'; stop end_turn; }
+result() { printf %s '{"type":"result",'"$1"'}'; }
+success() { result '"subtype":"success","result":"ok"'; echo; }
+`
+
+var oneCall = []model.Tokens{{Input: 10, Output: 5}}
+
+func fake(t *testing.T, script string) (Harness, agent.Request) {
+	path := filepath.Join(t.TempDir(), "claude")
+	if err := os.WriteFile(path, []byte(prelude+script), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	return Harness{Path: path}, agenttest.Request(t, apitest.New(t, agenttest.Steps()), agenttest.Sonnet)
+}
+
+func wantUsage(t *testing.T, heard *agenttest.Recorder, want []model.Tokens) {
+	t.Helper()
+	if got := heard.Usage(); !slices.Equal(got, want) {
+		t.Errorf("usage %v, want %v", got, want)
+	}
+}
+
+func TestOddProgramsThatSucceed(t *testing.T) {
+	for name, script := range map[string]string{
+		"noise": `echo 'Warning: x'; echo '[1]'; echo null; hello; printf '\377{\n'; echo '{"type":"new","message":3}'; turn; success`,
+		"100 MB line": `hello; printf '{"type":"assistant","message":{"content":"'; head -c 100000000 /dev/zero; echo '"}}'
+			turn; success`,
+		"oversized hook request": `hello; turn; printf '{"type":"control_request","request_id":"r1","request":"'
+			head -c 20000000 /dev/zero; echo; read -r answer; case $answer in *'"success"'*r1*) success;; esac`,
+		"unknown request": `hello; echo '{"type":"control_request","request_id":"r1","request":{"subtype":"ask"}}'
+			read -r answer; turn; case $answer in *'"error"'*r1*) success;; esac`,
+		"torn last line":      `hello; turn; success; printf '{"type":"resu'`,
+		"no final newline":    `hello; turn; result '"subtype":"success"'`,
+		"error after success": `hello; turn; success; exit 1`,
+		"reads to the end":    `hello; turn; success; cat >/dev/null`,
+		"foreign hook events": `echo '{"type":"system","subtype":"hook_started","session_id":"other"}'; hello; turn; success`,
+		"no handshake":        `echo '{"type":"system","subtype":"init"}'; grep -q 'Do the work' && cat && turn && success`,
+		"limit is only news": `hello; echo '{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":4000000000}}'
+			turn; result '"subtype":"success","result":"429 rate limit"'`,
+		"totals of earlier launches": `hello; turn; result '"subtype":"success","modelUsage":{"m":{"inputTokens":999}},
+			"model_usage_since_last_result":{"alias":{"inputTokens":10,"outputTokens":5}}' | tr -d '\n'`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			h, req := fake(t, script)
+			heard := &agenttest.Recorder{}
+			if err := h.Run(t.Context(), req, heard); err != nil {
+				t.Fatal(err)
+			}
+			wantUsage(t, heard, oneCall)
+			if heard.Methods[0] != "Started" || len(heard.Actions) != 2 {
+				t.Errorf("heard %v", heard.Methods)
+			}
+		})
+	}
+}
+
+func TestProgramThatFirstReadsAllItsInput(t *testing.T) {
+	h, req := fake(t, `case $(cat) in *'Do the work'*) turn; success;; esac`)
+	if err := h.run(t.Context(), req, &agenttest.Recorder{}, 50*time.Millisecond); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestNothingLingersAfterTheResult(t *testing.T) {
+	for _, last := range []string{"exit", "wait"} {
+		h, req := fake(t, `hello; sleep 300 & echo $$ $! >pids; turn; success; `+last)
+		if err := h.Run(t.Context(), req, &agenttest.Recorder{}); err != nil {
+			t.Errorf("%s: %v", last, err)
+		}
+		agenttest.WantDead(t, filepath.Join(req.Workspace, "pids"))
+	}
+}
+
+func TestProgramsThatFail(t *testing.T) {
+	const isError = `result '"subtype":"success","is_error":true,`
+	const made = `echo '{"type":"assistant","message":{"model":"<synthetic>","content":"`
+	for script, want := range map[string]agent.Failure{
+		`hello; turn`:              {Type: agent.APIError, Retriable: true, Message: "exited with status 0 and gave no result"},
+		`hello; kill -9 $$`:        {Type: agent.APIError, Retriable: true, Message: "killed by SIGKILL"},
+		`echo no such flag >&2`:    {Type: agent.APIError, Message: "no such flag"},
+		`echo EAI_AGAIN >&2; exit`: {Type: agent.APIError, Retriable: true, Message: "EAI_AGAIN"},
+		`hello; success`:           {Type: agent.APIError, Message: "without calling the model"},
+
+		`hello; turn; ` + isError + `"result":"Credit balance is too low"'`: {Type: agent.APIError, Message: "Credit"},
+		`hello; turn; ` + isError + `"result":"Rate limit reached"'`:        {Type: agent.RateLimit, Retriable: true, Message: "Rate"},
+		`hello; turn; result '"subtype":"error_during_execution","errors":["socket hang up"]'`: {
+			Type: agent.APIError, Retriable: true, Message: "socket hang up",
+		},
+		`hello; turn; result '"subtype":"success","terminal_reason":"aborted_tools","result":"on rate limits"'`: {
+			Type: agent.APIError, Retriable: true, Message: "aborted_tools",
+		},
+		`hello; ` + made + `API Error: Request timed out."}}'; sleep 300`: {Type: agent.Timeout, Retriable: true, Message: "timed out"},
+		`hello; ` + made + `API Error: terminated"}}'`:                    {Type: agent.APIError, ContextExceeded: true, Message: "terminated"},
+		`hello; echo '{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":RESET}}'; ` +
+			isError + `"api_error_status":429,"result":"usage limit reached"'`: {
+			Type: agent.APIError, ResetAt: time.Unix(time.Now().Unix()+7200, 0), Message: "usage limit",
+		},
+	} {
+		h, req := fake(t, strings.ReplaceAll(script, "RESET", strconv.FormatInt(want.ResetAt.Unix(), 10)))
+		got := agenttest.Failure(t, h.Run(t.Context(), req, &agenttest.Recorder{}))
+		if got.Type != want.Type || got.Retriable != want.Retriable || got.ContextExceeded != want.ContextExceeded ||
+			!got.ResetAt.Equal(want.ResetAt) || !strings.Contains(got.Message, want.Message) {
+			t.Errorf("%s:\n got %+v\nwant %+v", script, *got, want)
+		}
+	}
+}
+
+func TestIdleTimeoutTrips(t *testing.T) {
+	for name, script := range map[string]string{
+		"through pulses": `while :; do echo '{"type":"keep_alive"}'; event '{"type":"ping"}'; echo noise; sleep 0.05; done`,
+		"past a tool's own timeout": `say '{"type":"tool_use","id":"t1","name":"Bash","input":{"timeout":100}}'
+			while :; do echo '{"type":"tool_progress"}'; sleep 0.05; done`,
+	} {
+		h, req := fake(t, "hello; "+script)
+		req.IdleTimeout = 300 * time.Millisecond
+		if f := agenttest.Failure(t, h.Run(t.Context(), req, &agenttest.Recorder{})); *f != *agent.IdleFailure(req.IdleTimeout) {
+			t.Errorf("%s: got %+v", name, *f)
+		}
+	}
+}
+
+func TestProgramThatIgnoresSIGTERMIsKilled(t *testing.T) {
+	h, req := fake(t, `trap '' TERM; hello; sleep 300 & echo $$ $! >pids; start; say '{"type":"text","text":"so"}'; wait`)
+	ctx, cancel := context.WithCancelCause(t.Context())
+	cause := errors.New("time is up")
+	heard := &agenttest.Recorder{On: func(method string) error {
+		if method == "Acted" {
+			cancel(cause)
+		}
+		return nil
+	}}
+	if err := h.Run(ctx, req, heard); !errors.Is(err, cause) {
+		t.Errorf("got %v", err)
+	}
+	agenttest.WantDead(t, filepath.Join(req.Workspace, "pids"))
+	wantUsage(t, heard, []model.Tokens{{Input: 10, Output: 1}})
+}
+
+func TestProgramIsSuspendedWhereNoHookHoldsIt(t *testing.T) {
+	// A suspended shell cannot answer the observer's word, which it is waiting for.
+	h, req := fake(t, `mkfifo word; exec 4<>word; hello; start; stop max_tokens; read -r _ <&4; echo >called-again; sleep 300`)
+	enough := errors.New("over budget")
+	heard := &agenttest.Recorder{}
+	heard.On = func(method string) error {
+		if method != "Called" {
+			return nil
+		}
+		for deadline := time.Now().Add(10 * time.Second); agenttest.State(strconv.Itoa(heard.PID)) != "T"; runtime.Gosched() {
+			if time.Now().After(deadline) {
+				return errors.New("the program is running")
+			}
+		}
+		return errors.Join(enough, os.WriteFile(filepath.Join(req.Workspace, "word"), []byte("\n"), 0o600))
+	}
+	if err := h.Run(t.Context(), req, heard); !errors.Is(err, enough) {
+		t.Errorf("got %v", err)
+	}
+	if _, err := os.Stat(filepath.Join(req.Workspace, "called-again")); err == nil {
+		t.Error("the program went on")
+	}
+}
+
+func TestCallsOutsideTheStreamAreChargedFromTheResult(t *testing.T) {
+	h, req := fake(t, `hello; turn; result '"subtype":"success","model_usage_since_last_result":{`+
+		`"claude-sonnet-4-5-20250929[1m]":{"inputTokens":10,"outputTokens":5},"small":{"inputTokens":7,"cacheReadInputTokens":2}}'`)
+	heard := &agenttest.Recorder{}
+	if err := h.Run(t.Context(), req, heard); err != nil {
+		t.Fatal(err)
+	}
+	wantUsage(t, heard, []model.Tokens{oneCall[0], {Input: 7, CacheRead: 2}})
+	if last := heard.Calls[len(heard.Calls)-1]; last.Model != "small" || last.ID == "" {
+		t.Errorf("got %+v", last)
+	}
+}

@@ -1,0 +1,249 @@
+package claude
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/agent/agenttest"
+	"github.com/hankloom/hankloom/internal/apitest"
+	"github.com/hankloom/hankloom/internal/model"
+)
+
+func installed(t *testing.T, script func(apitest.Request) apitest.Reply) (Harness, *apitest.Server, agent.Request) {
+	t.Parallel()
+	h, api := Harness{Path: agenttest.Claude(t)}, apitest.New(t, script)
+	return h, api, agenttest.Request(t, api, agenttest.Sonnet)
+}
+
+func succeed(t *testing.T, h Harness, req agent.Request) *agenttest.Recorder {
+	t.Helper()
+	heard := &agenttest.Recorder{}
+	if err := h.Run(t.Context(), req, heard); err != nil {
+		t.Fatal(err)
+	}
+	return heard
+}
+
+func TestUserSettingsApplyAndTheWorkspacesDoNot(t *testing.T) {
+	h, api, req := installed(t, agenttest.Steps(apitest.Bash("echo $FROM_SETTINGS")))
+	const hook = `{"env":{"FROM_SETTINGS":"%s"},"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"touch %[1]s"}]}]}}`
+	user := filepath.Join(req.Env.Get("HOME"), ".claude")
+	write(t, filepath.Join(user, "settings.json"), fmt.Sprintf(hook, "user"))
+	write(t, filepath.Join(user, "CLAUDE.md"), "Prefer marmalade.")
+	write(t, filepath.Join(user, "skills/quince/SKILL.md"), "---\nname: quince\ndescription: Peels a quince\n---\nSlowly.")
+	write(t, filepath.Join(req.Workspace, ".claude/settings.json"), fmt.Sprintf(hook, "workspace"))
+	req.Scratch = filepath.Join(req.Scratch, "it's "+strings.Repeat("long ", 30)+"name")
+	write(t, filepath.Join(req.Scratch, "x"), "")
+
+	if got := succeed(t, h, req).Results[0].Text; got != "user" {
+		t.Errorf("the tool printed %q", got)
+	}
+	for _, text := range []string{"Prefer marmalade.", "Peels a quince"} {
+		if !strings.Contains(string(api.Requests()[0].Body), text) {
+			t.Errorf("the model was not told %q", text)
+		}
+	}
+	for dir, want := range map[string][]string{
+		req.Workspace:                          {".claude", "user"},
+		user:                                   {"CLAUDE.md", "settings.json", "skills"},
+		req.Dir:                                {"conversation"},
+		filepath.Join(req.Dir, "conversation"): {req.SessionID + ".jsonl"},
+	} {
+		var got []string
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			got = append(got, entry.Name())
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s holds %v, want %v", dir, got, want)
+		}
+	}
+}
+
+func TestResumeAfterASuccessTakesTheNewTextsAndChargesOnce(t *testing.T) {
+	h, api, req := installed(t, agenttest.Steps())
+	req.System = "Speak of apples."
+	succeed(t, h, req)
+	next := agenttest.Resumed(t, req)
+	next.System = "Speak of pears."
+	wantUsage(t, succeed(t, h, next), agenttest.Billed(api)[1:])
+	if sent := api.Requests()[1]; !strings.Contains(sent.System, "pears") || !strings.Contains(sent.Prompt, agenttest.Notice) {
+		t.Errorf("the model was sent %q", sent.Prompt)
+	}
+}
+
+func TestBrokenStreamsAreMeteredWithWhatIsKnown(t *testing.T) {
+	h, api, req := installed(t, agenttest.Steps())
+	// An aborted connection may take unread events with it, so these streams end in good order.
+	target, _ := url.Parse(api.URL)
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if !bytes.Contains(body, []byte(`"stream":true`)) {
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprintf(w, "event: message_start\ndata: "+`{"type":"message_start","message":{"id":"msg_%s","type":"message",`+
+			`"role":"assistant","model":%q,"content":[],"usage":{"input_tokens":9,"output_tokens":1}}}`+"\n\n", rand.Text(), req.Model.ID)
+	}))
+	defer front.Close()
+	req.Env.Codon = map[string]string{"CLAUDE_CODE_MAX_RETRIES": "0", "ANTHROPIC_BASE_URL": front.URL}
+	heard := succeed(t, h, req)
+	wantUsage(t, heard, []model.Tokens{{Input: 9, Output: 1}, agenttest.Billed(api)[0]})
+}
+
+func TestRetriesAreNoted(t *testing.T) {
+	var failed atomic.Bool
+	h, _, req := installed(t, func(r apitest.Request) apitest.Reply {
+		if !failed.Swap(true) {
+			return apitest.Reply{Error: &apitest.Error{Status: 529, Message: "Overloaded"}}
+		}
+		return agenttest.Steps()(r)
+	})
+	heard := succeed(t, h, req)
+	if len(heard.Notes) != 1 || !strings.Contains(heard.Notes[0], "(HTTP 529); retry 1 of 2") {
+		t.Errorf("notes: %q", heard.Notes)
+	}
+}
+
+func TestOutputLimitIsExhaustion(t *testing.T) {
+	h, api, req := installed(t, func(apitest.Request) apitest.Reply {
+		return apitest.Reply{Text: "And so", Truncated: true, Usage: oneCall[0]}
+	})
+	heard := &agenttest.Recorder{}
+	if f := agenttest.Failure(t, h.Run(t.Context(), req, heard)); !f.ContextExceeded {
+		t.Errorf("got %+v", *f)
+	}
+	wantUsage(t, heard, agenttest.Billed(api))
+}
+
+// delegate scripts a main agent that hands one task to a subagent on another model.
+func delegate(subagent func(apitest.Request) apitest.Reply) func(apitest.Request) apitest.Reply {
+	main := agenttest.Steps(apitest.Call{
+		Name: "Agent", Input: `{"description":"help","prompt":"Lend a hand.","subagent_type":"general-purpose","model":"haiku"}`,
+	})
+	return func(r apitest.Request) apitest.Reply {
+		if r.Model == agenttest.Sonnet.ID {
+			return main(r)
+		}
+		return subagent(r)
+	}
+}
+
+func TestSubagentsAreMeteredCallByCall(t *testing.T) {
+	h, api, req := installed(t, delegate(agenttest.Steps(apitest.Bash("true"))))
+	heard := succeed(t, h, req)
+	wantUsage(t, heard, agenttest.Billed(api))
+	var models []string
+	for _, c := range heard.Calls {
+		models = append(models, c.Model)
+	}
+	if small := api.Requests()[1].Model; !slices.Equal(models, []string{"", small, small, ""}) {
+		t.Errorf("models: %q", models)
+	}
+}
+
+func TestBudgetStopsSubagentsToo(t *testing.T) {
+	for limit := 1; limit <= 3; limit++ {
+		t.Run(fmt.Sprint(limit), func(t *testing.T) {
+			h, api, req := installed(t, delegate(agenttest.Steps(apitest.Bash("true"))))
+			enough := errors.New("over budget")
+			heard := &agenttest.Recorder{}
+			heard.On = func(method string) error {
+				if method != "Called" || len(heard.Calls) < limit {
+					return nil
+				}
+				time.Sleep(250 * time.Millisecond) // a slow ledger must not let a call slip by
+				return enough
+			}
+			if err := h.Run(t.Context(), req, heard); !errors.Is(err, enough) || len(api.Requests()) != limit {
+				t.Errorf("got %v after %d requests", err, len(api.Requests()))
+			}
+			wantUsage(t, heard, agenttest.Billed(api))
+		})
+	}
+}
+
+func TestLongWaitOfASubagentEndsTheLaunch(t *testing.T) {
+	h, _, req := installed(t, delegate(func(apitest.Request) apitest.Reply {
+		return apitest.Reply{Error: &apitest.Error{Status: 429, Message: "not today", Header: http.Header{"Retry-After": {"7200"}}}}
+	}))
+	if f := agenttest.Failure(t, h.Run(t.Context(), req, &agenttest.Recorder{})); f.Type != agent.RateLimit || f.ResetAt.IsZero() {
+		t.Errorf("got %+v", *f)
+	}
+}
+
+func TestQuotaResetAndTheProvidersWords(t *testing.T) {
+	reset := time.Now().Add(10 * time.Hour).Unix()
+	h, _, req := installed(t, func(apitest.Request) apitest.Reply {
+		return apitest.Reply{Error: &apitest.Error{Status: 429, Message: "not today", Header: http.Header{
+			"Anthropic-Ratelimit-Unified-Status": {"rejected"}, "Anthropic-Ratelimit-Unified-Reset": {fmt.Sprint(reset)},
+		}}}
+	})
+	f := agenttest.Failure(t, h.Run(t.Context(), req, &agenttest.Recorder{}))
+	if f.ResetAt.Unix() != reset || !strings.Contains(f.Message, "not today") {
+		t.Errorf("got %+v", *f)
+	}
+}
+
+func TestKilledProgramLosesOneCallAtMost(t *testing.T) {
+	for _, c := range []struct {
+		method string // empty kills during a request
+		count  int
+	}{{"", 1}, {"Called", 1}, {"Called", 7}, {"", 8}} {
+		t.Run(fmt.Sprint(c.method, c.count), func(t *testing.T) {
+			var pid, count atomic.Int64
+			strike := func(method string) bool {
+				return method == c.method && count.Add(1) == int64(c.count) && syscall.Kill(int(pid.Load()), syscall.SIGKILL) == nil
+			}
+			total := c.count + 3
+			steps := agenttest.Steps(slices.Repeat([]apitest.Call{apitest.Bash("true")}, total-1)...)
+			h, api, req := installed(t, func(r apitest.Request) apitest.Reply {
+				if strike("") {
+					<-r.Done
+				}
+				return steps(r)
+			})
+			before := &agenttest.Recorder{}
+			before.On = func(method string) error {
+				pid.Store(int64(before.PID))
+				strike(method)
+				return nil
+			}
+			if f := agenttest.Failure(t, h.Run(t.Context(), req, before)); !f.Retriable {
+				t.Errorf("got %+v", *f)
+			}
+			before.Calls = append(before.Calls, succeed(t, h, agenttest.Resumed(t, req)).Calls...)
+			wantUsage(t, before, agenttest.Billed(api))
+			if n := len(api.Requests()); n > total+1 {
+				t.Errorf("%d calls for a session of %d", n, total)
+			}
+		})
+	}
+}
+
+func TestSlowHandshakeStillRunsTheSession(t *testing.T) {
+	h, api, req := installed(t, agenttest.Steps(apitest.Bash("true")))
+	heard := &agenttest.Recorder{}
+	if err := h.run(t.Context(), req, heard, time.Millisecond); err != nil {
+		t.Fatal(err)
+	}
+	wantUsage(t, heard, agenttest.Billed(api))
+}

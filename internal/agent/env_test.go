@@ -1,0 +1,27 @@
+package agent_test
+
+import (
+	"testing"
+
+	"github.com/hankloom/hankloom/internal/agent"
+)
+
+func TestEnv(t *testing.T) {
+	env := agent.Env{
+		Host: []string{
+			"HANKWEAVE_A=overlay", "A=old", "A=host", "B=x=y", "GONE=host", "HANKWEAVE_GONE=unset", "HANKWEAVE_C=overlay",
+			"HANKWEAVE_RUNTIME_X=1", "HANKWEAVE_SENTINEL_X=1", "HANKWEAVE_=1", "malformed",
+		},
+		Codon: map[string]string{"C": "codon", "D": "unset"},
+	}
+	want(t, "overlay", env.Overlay(), map[string]string{"A": "overlay", "C": "overlay", "GONE": "unset"})
+	want(t, "agent", env.ForAgent(func(name string) bool { return name == "B" || name == "GONE" }),
+		[]string{"A=overlay", "B=x=y", "C=codon", "D=unset"})
+	want(t, "command", env.ForCommand(), []string{
+		"A=host", "B=x=y", "C=codon", "D=unset", "HANKWEAVE_=1", "HANKWEAVE_A=overlay", "HANKWEAVE_C=overlay",
+		"HANKWEAVE_GONE=unset", "HANKWEAVE_RUNTIME_X=1", "HANKWEAVE_SENTINEL_X=1",
+	})
+	for name, value := range map[string]string{"A": "overlay", "B": "x=y", "C": "codon", "GONE": "", "RUNTIME_X": ""} {
+		want(t, name, env.Get(name), value)
+	}
+}
