@@ -70,6 +70,16 @@ func Load(ctx context.Context, s store.Store, id string) (*Bundle, error) {
 	return &b, nil
 }
 
+// CopyOfHank returns the hank, with codons that can be changed without changing the bundle's.
+func (b *Bundle) CopyOfHank() *hank.Hank {
+	h := *b.Hank
+	h.Steps = slices.Clone(h.Steps)
+	for i := range h.Steps {
+		h.Steps[i].Codons = slices.Clone(h.Steps[i].Codons)
+	}
+	return &h
+}
+
 // Tree returns the file at ref, or the folder and all that is in it, parents first.
 func (b *Bundle) Tree(ref string) []File {
 	i, found := b.search(ref)

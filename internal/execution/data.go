@@ -20,11 +20,13 @@ const (
 	Copied = "copy"
 )
 
+const fileLine = "file %q %x\n"
+
 // notData are folders that tools rewrite without the data having changed.
 var notData = []string{"node_modules", "__pycache__", "dist", "build"}
 
 // HashData names the content of a file or folder. It leaves out dot-names,
-// notData, executions, and the paths in skip, which must be free of symlinks.
+// notData, executions, and skip, whose paths start from the folder.
 func HashData(ctx context.Context, path string, skip []string) (string, error) {
 	root, err := filepath.EvalSymlinks(path)
 	if err != nil {
@@ -37,9 +39,9 @@ func HashData(ctx context.Context, path string, skip []string) (string, error) {
 		} else if err := errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
-		name := strings.TrimPrefix(path, root)
+		name := strings.TrimPrefix(strings.TrimPrefix(path, root), "/")
 		switch {
-		case path != root && leftOut(path, d, skip):
+		case path != root && (leftOut(path, d) || slices.Contains(skip, name)):
 			if d.IsDir() {
 				return fs.SkipDir
 			}
@@ -49,7 +51,7 @@ func HashData(ctx context.Context, path string, skip []string) (string, error) {
 			return err
 		case d.Type().IsRegular():
 			content, err := hashFile(path)
-			fmt.Fprintf(sum, "file %q %x\n", name, content)
+			fmt.Fprintf(sum, fileLine, name, content)
 			return err
 		}
 		return nil
@@ -60,8 +62,14 @@ func HashData(ctx context.Context, path string, skip []string) (string, error) {
 	return hex.EncodeToString(sum.Sum(nil))[:12], nil
 }
 
-func leftOut(path string, d fs.DirEntry, skip []string) bool {
-	return strings.HasPrefix(d.Name(), ".") || slices.Contains(skip, path) ||
+// HashText is HashData of a file that holds the text.
+func HashText(text []byte) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, fileLine, "", sha256.Sum256(text)))
+	return hex.EncodeToString(sum[:])[:12]
+}
+
+func leftOut(path string, d fs.DirEntry) bool {
+	return strings.HasPrefix(d.Name(), ".") ||
 		d.IsDir() && (slices.Contains(notData, d.Name()) || exists(Dir(path).metaPath()))
 }
 
@@ -78,10 +86,11 @@ func hashFile(path string) ([]byte, error) {
 	return sum.Sum(nil), err
 }
 
-func (d Dir) input() string { return filepath.Join(d.Workspace(), "read_only_data_source") }
+// Input is where the workspace has the data.
+func (d Dir) Input() string { return filepath.Join(d.Workspace(), "read_only_data_source") }
 
 // HasInput reports whether the workspace has its data.
-func (d Dir) HasInput() bool { return exists(d.input()) }
+func (d Dir) HasInput() bool { return exists(d.Input()) }
 
 // PlaceInput links or copies the data into the workspace, in place of any that is there.
 func (d Dir) PlaceInput(source, how string) error {
@@ -107,10 +116,10 @@ func (d Dir) PlaceInput(source, how string) error {
 		err = os.Symlink(source, target)
 	}
 	if err == nil {
-		err = RemoveAll(d.input())
+		err = RemoveAll(d.Input())
 	}
 	if err == nil {
-		err = os.Rename(staged, d.input())
+		err = os.Rename(staged, d.Input())
 	}
 	if err != nil {
 		return fmt.Errorf("put the data in the workspace: %w", err)

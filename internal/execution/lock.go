@@ -71,8 +71,11 @@ func (d Dir) Lock() (*Lock, error) {
 			return nil, fmt.Errorf("processes of the last run in %s are still being ended; try again in a moment: %w", d, err)
 		}
 	}
-	return &Lock{dir: d, folder: folder, Crashed: exists(d.holderPath())}, nil
+	return &Lock{dir: d, folder: folder, Crashed: d.Crashed()}, nil
 }
+
+// Crashed reports, of an execution that nobody holds, whether its last holder died.
+func (d Dir) Crashed() bool { return exists(d.holderPath()) }
 
 // Announce tells other processes who holds the execution.
 func (l *Lock) Announce(h Holder) error {

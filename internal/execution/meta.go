@@ -49,6 +49,8 @@ type Own struct {
 	WrittenBy string `json:"writtenBy"`
 	ID        string `json:"id"`
 	Name      string `json:"name"`
+	// Dir is where the execution last ran, which tells what has moved with it.
+	Dir string `json:"dir"`
 	// LaunchDir is where hankweave.json is read from.
 	LaunchDir string `json:"launchDir"`
 	// Unhashed are the paths that DataHash leaves out.
@@ -119,7 +121,8 @@ func (d Dir) Meta() (Meta, error) {
 }
 
 // SaveMeta stamps the metadata and writes it.
-func (d Dir) SaveMeta(m Meta) error {
+func (d Dir) SaveMeta(m Meta) (Meta, error) {
+	m.Dir = string(d)
 	m.Version, m.Format, m.WrittenBy, m.LastUsed = "1.1.0", format, version.String(), event.Now()
 	m.Environment = Environment{runtime.GOOS, runtime.GOARCH, runtime.Version()}
 	if m.CreatedAt.IsZero() {
@@ -127,10 +130,10 @@ func (d Dir) SaveMeta(m Meta) error {
 	}
 	data, err := json.MarshalIndent(m, "", "  ")
 	if err != nil {
-		return err
+		return m, err
 	}
 	if err := durable.MkdirAll(d.State()); err != nil {
-		return err
+		return m, err
 	}
-	return durable.WriteFile(d.metaPath(), append(data, '\n'), 0o644)
+	return m, durable.WriteFile(d.metaPath(), append(data, '\n'), 0o644)
 }

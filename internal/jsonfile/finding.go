@@ -2,7 +2,6 @@ package jsonfile
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -69,11 +68,21 @@ func (fs Findings) only(severity Severity) Findings {
 
 // Err lists the errors, one a line. It is nil when there is none.
 func (fs Findings) Err() error {
-	var errs []error
-	for _, f := range fs.Errors() {
-		errs = append(errs, errors.New(f.String()))
+	if fs.Errors() == nil {
+		return nil
 	}
-	return errors.Join(errs...)
+	return &InvalidError{fs}
+}
+
+// InvalidError holds findings of which at least one is an error.
+type InvalidError struct{ Findings Findings }
+
+func (e *InvalidError) Error() string {
+	var lines []string
+	for _, f := range e.Findings.Errors() {
+		lines = append(lines, f.String())
+	}
+	return strings.Join(lines, "\n")
 }
 
 // Sort puts the findings in reading order, file by file.

@@ -1,0 +1,10 @@
+// Hankloom runs hanks on Temporal.
+package main
+
+import (
+	"os"
+
+	"github.com/hankloom/hankloom/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(os.Args[1:])) }

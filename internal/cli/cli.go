@@ -1,0 +1,146 @@
+// Package cli is the hankloom command.
+package cli
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/hankloom/hankloom/internal/console"
+	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/embedded"
+	"github.com/hankloom/hankloom/internal/execution"
+)
+
+// exit is an exit status, as the error of a command that has said all it has to.
+type exit int
+
+func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// Exit statuses. An interrupted command exits with 128 plus the signal's number.
+const (
+	failed       exit = 1
+	neverStarted exit = 4
+)
+
+type app struct {
+	*control.Control
+	out, errOut *console.Console
+	// unattended is set when no question may be asked.
+	unattended bool
+}
+
+// Main runs a command line and returns its exit status.
+func Main(args []string) int {
+	a := &app{out: newConsole(os.Stdout), errOut: newConsole(os.Stderr)}
+	log.SetOutput(io.Discard) // libraries chatter there about what they also return as errors
+	ctx, stop := interruptible()
+	defer stop()
+	err := a.execute(ctx, args)
+
+	var status exit
+	var busy *execution.BusyError
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &status):
+		return int(status)
+	case ctx.Err() != nil && errors.As(context.Cause(ctx), &status):
+		a.errOut.Notice("Interrupted. The same command goes on from here.")
+		return int(status)
+	case errors.As(err, &busy):
+		a.errOut.Error(err)
+		a.errOut.Printf("To watch it: hankloom attach %s", console.Quote(string(busy.Dir)))
+	default:
+		a.errOut.Error(err)
+	}
+	return int(failed)
+}
+
+func (a *app) execute(ctx context.Context, args []string) error {
+	cwd, err := os.Getwd()
+	if err != nil {
+		return fmt.Errorf("find the current directory: %w", err)
+	}
+	a.Control = &control.Control{Environ: os.Environ(), Cwd: cwd, Notice: a.errOut.Notice, Confirm: a.confirm, StartTemporal: startTemporal}
+
+	root := a.rootCommand()
+	root.AddCommand(
+		a.runCommand(), a.validateCommand(), a.resumeCommand(), a.rollbackCommand(), a.forkCommand(),
+		a.listCommand(), a.statusCommand(), a.costCommand(), a.checkpointsCommand(), a.diffCommand(),
+		a.attachCommand(), a.uiCommand(), a.cleanupCommand(), schemaCommand(), versionCommand(),
+	)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see \"%s --help\"", err, cmd.CommandPath())
+	})
+	if cmd, _, err := root.Find(args); err == nil {
+		if args, err = firstWins(cmd.Flags(), args); err != nil {
+			return err
+		}
+	}
+	root.SetArgs(args)
+	return root.ExecuteContext(ctx)
+}
+
+func startTemporal(ctx context.Context, dir string, log *slog.Logger, onFault func(error)) (control.Temporal, error) {
+	return embedded.Start(ctx, dir, log, onFault)
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+func newConsole(f *os.File) *console.Console {
+	return console.New(f, isTerminal(f) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
+}
+
+// confirm takes silence for no, so that a script never hangs on a question.
+func (a *app) confirm(question string) bool {
+	underCI := slices.ContainsFunc([]string{"CI", "GITHUB_ACTIONS", "GITLAB_CI", "JENKINS", "CIRCLECI", "TRAVIS"},
+		func(name string) bool { return os.Getenv(name) != "" })
+	if a.unattended || underCI || !isTerminal(os.Stdin) || !isTerminal(os.Stdout) {
+		return false
+	}
+	return ask(question)
+}
+
+func ask(question string) bool {
+	fmt.Fprintf(os.Stderr, "%s [y/N] ", console.Text(question))
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case answer := <-answers:
+		return answer == "y" || answer == "yes"
+	case <-time.After(30 * time.Second):
+		fmt.Fprintln(os.Stderr)
+		return false
+	}
+}
+
+// handle is the shortest sure way to name an execution in a command.
+func (a *app) handle(id, dir string) string {
+	if found, err := a.Find(id); err == nil && string(found.Dir) == dir {
+		return id
+	}
+	return console.Quote(dir)
+}
+
+func printJSON[T any](v T) error {
+	enc := json.NewEncoder(os.Stdout)
+	enc.SetIndent("", "  ")
+	enc.SetEscapeHTML(false)
+	return enc.Encode(v)
+}

@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hankloom/hankloom/internal/checkpoint"
+	"github.com/hankloom/hankloom/internal/console"
+	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/proc"
+	"github.com/hankloom/hankloom/internal/version"
+	"github.com/hankloom/hankloom/schemas"
+)
+
+// format is the --json flag of a verb that reports.
+type format struct{ json bool }
+
+func (f *format) addTo(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
+	return cmd
+}
+
+func show[T any](f format, report T, err error, asText func(T)) error {
+	if err != nil {
+		return err
+	} else if f.json {
+		return printJSON(report)
+	}
+	asText(report)
+	return nil
+}
+
+func (a *app) listCommand() *cobra.Command {
+	var f format
+	return f.addTo(&cobra.Command{
+		Use: "list", Short: "List executions, newest first", Example: "  hankloom list", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			all, err := a.List()
+			return show(f, all, err, a.out.List)
+		},
+	})
+}
+
+func (a *app) statusCommand() *cobra.Command {
+	var f format
+	return f.addTo(a.verb("status EXEC", "Show where an execution stands, and why", "hankloom status 1798",
+		func(ctx context.Context, found execution.Found, _ []string) error {
+			status, err := a.Status(ctx, found)
+			return show(f, status, err, func(s control.Status) { a.out.Status(s, a.handle(s.ID, s.Dir)) })
+		}))
+}
+
+func (a *app) costCommand() *cobra.Command {
+	var f format
+	return f.addTo(a.verb("cost EXEC", "Show what an execution has spent, on every timeline", "hankloom cost 1798 --json",
+		func(_ context.Context, found execution.Found, _ []string) error {
+			cost, err := a.Cost(found)
+			return show(f, cost, err, a.out.Cost)
+		}))
+}
+
+func (a *app) checkpointsCommand() *cobra.Command {
+	var f format
+	return f.addTo(a.verb("checkpoints EXEC", "List an execution's checkpoints", "hankloom checkpoints 1798",
+		func(_ context.Context, found execution.Found, _ []string) error {
+			seals, err := a.Checkpoints(found)
+			return show(f, seals, err, a.out.Checkpoints)
+		}))
+}
+
+func (a *app) diffCommand() *cobra.Command {
+	var f format
+	cmd := a.verb("diff EXEC POINT [POINT]", "Show what a codon changed, or the changes between two checkpoints",
+		"hankloom diff 1798 'implement#1'\n  hankloom diff 1798 research last",
+		func(ctx context.Context, found execution.Found, points []string) error {
+			var patch io.Writer = os.Stdout
+			if f.json {
+				patch = nil
+			} else if isTerminal(os.Stdout) {
+				// Anywhere else it must stay a patch that applies.
+				lines := proc.Lines(1<<20, func(line []byte, _ bool) { a.out.Printf("%s", line) })
+				defer lines.Close()
+				patch = lines
+			}
+			changes, err := a.Diff(ctx, found, points[0], strings.Join(points[1:], ""), patch)
+			return show(f, append([]checkpoint.Change{}, changes...), err, func([]checkpoint.Change) {})
+		})
+	cmd.Long = cmd.Short + ".\n\n" + pointHelp
+	return f.addTo(cmd)
+}
+
+func (a *app) attachCommand() *cobra.Command {
+	return a.verb("attach EXEC", "Watch an execution that another process is running", "hankloom attach 1798",
+		func(ctx context.Context, found execution.Found, _ []string) error { return a.attach(ctx, found) })
+}
+
+func (a *app) attach(ctx context.Context, found execution.Found) error {
+	status, err := a.Attach(ctx, found, &console.Progress{Console: a.out})
+	if err == nil {
+		a.out.Ending(status, a.handle(status.ID, status.Dir))
+	}
+	return err
+}
+
+func (a *app) uiCommand() *cobra.Command {
+	return a.verb("ui EXEC", "Show an execution in the Temporal UI", "hankloom ui 1798",
+		func(ctx context.Context, found execution.Found, _ []string) error {
+			return a.UI(ctx, found, func(page string, serving bool) {
+				a.out.Printf("Temporal UI  %s", page)
+				if serving {
+					a.out.Printf("Serving it until you press Ctrl-C.")
+				}
+			})
+		})
+}
+
+func schemaCommand() *cobra.Command {
+	names := strings.Join(schemas.Names(), ", ")
+	return &cobra.Command{
+		Use: "schema [NAME]", Short: "Print a JSON Schema: " + names, Example: "  hankloom schema hank > hank.schema.json",
+		Args: cobra.MaximumNArgs(1), ValidArgs: schemas.Names(),
+		RunE: func(_ *cobra.Command, args []string) error {
+			name := append(args, "hank")[0]
+			schema, ok := schemas.Get(name)
+			if !ok {
+				return fmt.Errorf("there is no schema %q; choose one of %s", name, names)
+			}
+			_, err := os.Stdout.Write(schema)
+			return err
+		},
+	}
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		Run: func(*cobra.Command, []string) { fmt.Println(version.String()) },
+	}
+}

@@ -1,0 +1,232 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/console"
+	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/version"
+)
+
+// commandLine is Hankweave's command line, which is that of run.
+type commandLine struct {
+	control.Request
+	input                              string
+	version, validate, attach, cleanup bool
+	json                               bool
+}
+
+// notOffered are Hankweave's flags for what Hankloom leaves out on purpose, and
+// notYet those for what this version cannot do. Each says whether it takes a value.
+var (
+	notOffered = map[string]bool{"proxy": false, "without-proxy": false, "idle-timeout": true, "diet-journal": true, "restore-journal": true}
+	notYet     = map[string]bool{"init": false, "no-autostart": false, "port": true, "replay": true}
+)
+
+func (a *app) rootCommand() *cobra.Command {
+	cmd := a.runCommand()
+	run := cmd.RunE
+	cmd.Use, cmd.SilenceErrors, cmd.SilenceUsage, cmd.SuggestionsMinimumDistance = "hankloom [hank] [data]", true, true, 2
+	cmd.Long = "Hankloom runs a hank, a JSON program of coding-agent tasks, as a Temporal workflow.\n" +
+		"If anything stops it, the same command goes on from where it was."
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		// As in Hankweave, flags that name nothing to run do not start ./hank.json by surprise.
+		asks := []string{"config", "data", "execution", "input", "version", "validate", "cleanup", "attach", "headless", "rehearse", "rehearse-script",
+			"init", "replay", "diet-journal", "restore-journal"}
+		if len(args) == 0 && !slices.ContainsFunc(asks, cmd.Flags().Changed) {
+			return cmd.Help()
+		}
+		if len(args) > 0 && args[0] != "-" {
+			if _, err := os.Stat(args[0]); err != nil && len(cmd.SuggestionsFor(args[0])) > 0 {
+				return fmt.Errorf("%q is neither a command nor a path; did you mean %q?", args[0], cmd.SuggestionsFor(args[0])[0])
+			}
+		}
+		return run(cmd, args)
+	}
+	return cmd
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var line commandLine
+	cmd := &cobra.Command{
+		Use:   "run [hank] [data]",
+		Short: "Run a hank, or go on with its execution on the same data",
+		Example: "  hankloom hank.json data/ -o out\n" +
+			"  hankloom hank.json data/ --rehearse\n" +
+			"  hankloom hank.json data/ --validate",
+		Args: cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, args []string) error { return a.dispatch(cmd, &line, args) },
+	}
+	a.addCommandLine(cmd.Flags(), &line)
+	return cmd
+}
+
+func (a *app) validateCommand() *cobra.Command {
+	cmd := a.runCommand()
+	cmd.Use, cmd.Short, cmd.Example = "validate [hank] [data]", "Check a hank and print its plan, without running it", "  hankloom validate hank.json"
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return cmd.Flags().Set("validate", "true") }
+	return cmd
+}
+
+func (a *app) addCommandLine(f *pflag.FlagSet, line *commandLine) {
+	f.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		if name == "new" {
+			name = "start-new"
+		}
+		return pflag.NormalizedName(name)
+	})
+	f.BoolVarP(&line.validate, "validate", "v", false, "check the hank and print its plan, without running it")
+	f.BoolVar(&line.Options.Rehearse, "rehearse", false, "use the scripted model of rehearsal.json beside the hank; all else runs for real")
+	f.StringVar(&line.Options.RehearseScript, "rehearse-script", "", "rehearse with this script `file`")
+	f.StringVarP(&line.Dir, "execution", "e", "", "keep the execution in this `folder`, or resume the one there")
+	f.BoolVarP(&line.StartNew, "start-new", "n", false, "start a new execution instead of resuming")
+	a.addOptions(f, &line.Request)
+	f.StringVar(&line.Hank, "config", "", "the hank's `path`")
+	f.StringVar(&line.Data, "data", "", "the data's `path`, or - for standard input")
+	f.StringVarP(&line.input, "input", "i", "", "use this `text` as the data")
+	f.BoolVar(&line.Copy, "copy", false, "copy the data into the workspace instead of linking it")
+	f.BoolVar(&line.NoWipe, "no-wipe", false, "with --start-new --force, keep the workspace")
+	f.BoolVar(&line.json, "json", false, "with --validate, print JSON")
+	f.BoolVar(&line.attach, "attach", false, "the same as the attach command")
+	f.BoolVar(&line.cleanup, "cleanup", false, "delete the execution that this command line would resume")
+	f.BoolVar(&line.version, "version", false, "print the version")
+	f.BoolVar(&line.IgnoreDataMismatch, "ignore-data-mismatch", false, "")
+	_ = f.MarkDeprecated("ignore-data-mismatch", "use --force")
+	for _, flags := range []map[string]bool{notOffered, notYet} {
+		for name, takesValue := range flags {
+			flag := f.VarPF(new(unused), name, map[string]string{"port": "p"}[name], "")
+			if flag.Hidden = true; !takesValue {
+				flag.NoOptDefVal = "true"
+			}
+		}
+	}
+}
+
+// unused is the value of a flag that only has to be recognized.
+type unused struct{}
+
+func (unused) String() string   { return "" }
+func (unused) Set(string) error { return nil }
+func (unused) Type() string     { return "string" }
+
+func (a *app) dispatch(cmd *cobra.Command, line *commandLine, args []string) error {
+	ctx, flags := cmd.Context(), cmd.Flags()
+	if line.version {
+		fmt.Println(version.String())
+		return nil
+	}
+	var refusals []error
+	flags.Visit(func(f *pflag.Flag) {
+		if _, ok := notYet[f.Name]; ok {
+			refusals = append(refusals, fmt.Errorf("this version of Hankloom cannot do --%s; run without it", f.Name))
+		} else if _, ok := notOffered[f.Name]; ok {
+			a.errOut.Notice(fmt.Sprintf("--%s has no effect in Hankloom", f.Name))
+		}
+	})
+	if len(refusals) > 0 || flags.Changed("diet-journal") || flags.Changed("restore-journal") {
+		return errors.Join(refusals...)
+	}
+	if err := line.complete(args, flags.Changed("input")); err != nil {
+		return err
+	}
+
+	switch {
+	case line.validate && !line.attach:
+		return a.validate(line)
+	case line.json:
+		return errors.New(`--json goes with --validate; a run's events are in its journal, and "hankloom status --json" reports on it`)
+	case line.attach || line.cleanup:
+		found, err := a.Chosen(ctx, line.Request)
+		if err != nil {
+			return err
+		} else if line.attach {
+			return a.attach(ctx, found)
+		}
+		return a.cleanup(found, line.Yes)
+	}
+	return a.run(ctx, line.Request)
+}
+
+// complete fills in the hank and the data from the positional arguments.
+func (line *commandLine) complete(args []string, hasInput bool) error {
+	switch {
+	case len(args) > 2:
+		return fmt.Errorf("expected at most a hank and its data, but got %d arguments; put a path with spaces in quotes", len(args))
+	case len(args) == 2:
+		line.Hank, line.Data = args[0], args[1]
+	case len(args) == 1 && (strings.HasSuffix(args[0], ".json") || isRemote(args[0])):
+		line.Hank = args[0]
+	case len(args) == 1:
+		line.Data = args[0]
+	}
+	line.Options.Rehearse = line.Options.Rehearse || line.Options.RehearseScript != ""
+
+	var err error
+	switch {
+	case isRemote(line.Hank):
+		return errors.New("this version of Hankloom cannot fetch a hank from a URL; clone it, and give its path")
+	case hasInput:
+		line.Data, line.Text, line.TextKind = "", append([]byte{}, line.input...), "input"
+	case line.Data == "-" && isTerminal(os.Stdin):
+		return errors.New("the data is to come from standard input, which is a terminal; pipe it in")
+	case line.Data == "-":
+		line.Data, line.TextKind = "", "stdin"
+		line.Text, err = io.ReadAll(os.Stdin)
+	}
+	return err
+}
+
+func isRemote(hank string) bool {
+	return strings.HasPrefix(hank, "http://") || strings.HasPrefix(hank, "https://") || strings.HasPrefix(hank, "git@")
+}
+
+func (a *app) validate(line *commandLine) error {
+	checked, err := a.Validate(line.Request)
+	if line.json {
+		return printValidation(checked, err)
+	} else if err != nil {
+		return err
+	}
+	a.out.Validation(checked, agent.Env{Host: a.Environ}.Overlay())
+	return nil
+}
+
+// run drives an execution, and turns where it ends up into an exit status.
+func (a *app) run(ctx context.Context, req control.Request) error {
+	defer context.AfterFunc(ctx, func() { a.errOut.Notice("Stopping. Interrupt again to stop at once.") })()
+	outcome, err := a.Run(ctx, req, &console.Progress{Console: a.out})
+	if outcome == nil {
+		return err
+	}
+	handle := a.handle(outcome.ID, outcome.Dir)
+	if outcome.AlreadyFinished {
+		a.out.Status(outcome.Status, handle)
+		a.out.Printf("There was nothing left to run. To start over, add --start-new (with --force if you name the folder); to redo a part, see \"hankloom rollback\".")
+		return err
+	}
+	if err != nil && ctx.Err() == nil {
+		a.errOut.Error(err)
+	}
+	a.out.Ending(outcome.Status, handle)
+	switch {
+	case outcome.State == event.Completed && outcome.NeverStarted > 0:
+		return neverStarted
+	case outcome.State == event.Completed:
+		return nil
+	case outcome.State == event.Failed:
+		return failed
+	}
+	return cmp.Or(context.Cause(ctx), error(failed))
+}

@@ -1,0 +1,167 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/budget"
+	"github.com/hankloom/hankloom/internal/bundle"
+	"github.com/hankloom/hankloom/internal/excerpt"
+	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/record"
+)
+
+// amend makes the hank as it is now, with the request's settings, the bundle in
+// force, and reports whether that replaced another. Checked is nil when the
+// execution is being resumed. Every refusal comes before any change.
+func (h *held) amend(ctx context.Context, t *target, checked *Checked) (bool, error) {
+	lastID := h.record.Timeline().Bundle
+	var last *bundle.Bundle
+	var err error
+	if lastID != "" {
+		if last, err = bundle.Load(ctx, h.store, lastID); err != nil {
+			return false, err
+		}
+	}
+	relink := false
+	if checked == nil {
+		if checked, err = h.runnable(t, last); err != nil {
+			return false, err
+		}
+		if relink, err = h.checkData(ctx, t, checked); err != nil {
+			return false, err
+		}
+	}
+	b := checked.Bundle
+	if last != nil {
+		if err := h.checkEdit(t, last, b); err != nil {
+			return false, err
+		}
+	}
+
+	if !checked.stored {
+		if b.Files, err = bundle.Freeze(ctx, h.store, b.Hank); err != nil {
+			return false, err
+		}
+		t.meta.HankHash = b.Hank.Digest
+	} else if !exists(t.meta.HankPath) {
+		h.noticef("%s is gone, so the run goes on with the copy that the execution keeps", t.meta.HankPath)
+	}
+	id, err := b.Save(ctx, h.store)
+	if err != nil {
+		return false, err
+	}
+	if err := h.saveMeta(t, relink); err != nil {
+		return false, err
+	}
+	h.record.KeepStateFile(b.Hank)
+	if id == lastID {
+		return false, nil
+	}
+	if last != nil {
+		for _, change := range changes(last, b) {
+			h.Notice(change)
+		}
+	}
+	return last != nil, h.record.Update(func(timeline *record.Timeline) { timeline.Bundle = id })
+}
+
+// checkData reports whether the workspace needs the data anew.
+func (h *held) checkData(ctx context.Context, t *target, checked *Checked) (bool, error) {
+	if t.keepsCopy() {
+		return false, nil
+	}
+	t.meta.Unhashed = t.unhashed(t.old.Unhashed, ownFiles(t, checked)...)
+	hash, err := t.hash(ctx, t.meta.Unhashed)
+	if err != nil {
+		return false, err
+	}
+	same := hash == t.old.DataHash
+	if !same && !slices.Equal(t.meta.Unhashed, t.old.Unhashed) {
+		// What is left out now may have been counted then.
+		asBefore, err := t.hash(ctx, t.old.Unhashed)
+		if err != nil {
+			return false, err
+		}
+		same = asBefore == t.old.DataHash
+	}
+	if !same && !t.Force && !t.IgnoreDataMismatch {
+		return false, errors.New("the data is not what this execution started on; pass --force to go on with it as it is now, or start another execution")
+	}
+	t.meta.DataHash = hash
+	return !same || t.meta.LinkType != t.old.LinkType || (t.meta.DataPath != t.old.DataPath && t.meta.LinkType == execution.Linked), nil
+}
+
+func (h *held) checkEdit(t *target, last, b *bundle.Bundle) error {
+	outline, at := b.Plan(), h.record.Timeline().Head.State.At
+	if len(at) > 0 && outline.Path(at) == nil {
+		return fmt.Errorf("this execution stands at the codon %s, which the hank no longer has in that place; put it back, roll back to before it, or start another execution", at)
+	}
+	if b.Hank.Digest == last.Hank.Digest || t.Yes || t.Force ||
+		h.Confirm("The hank has been edited since this execution last ran. Use it for the steps that are not yet sealed?") {
+		return nil
+	}
+	return errors.New("the hank has been edited since this execution last ran; pass -y to use it for the steps that are not yet sealed, or --start-new to start over")
+}
+
+// saveMeta puts the data in the workspace, and then the metadata that says so.
+func (h *held) saveMeta(t *target, relink bool) (err error) {
+	home, homeErr := h.home()
+	if t.Text != nil {
+		if err = homeErr; err == nil {
+			t.meta.DataPath, err = home.SaveInput(t.TextKind, t.Text)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if relink || t.old == nil || !h.Dir.HasInput() {
+		if err := h.Dir.PlaceInput(t.meta.DataPath, t.meta.LinkType); err != nil {
+			return err
+		}
+	}
+	t.meta.ResolvedDataPath = resolved(t.meta.DataPath)
+	if h.Meta, err = h.Dir.SaveMeta(t.meta); err == nil && homeErr == nil {
+		home.Remember(h.Meta.ID, h.Dir)
+	}
+	return err
+}
+
+// changes describes an amendment.
+func changes(last, b *bundle.Bundle) []string {
+	var notes, files, models []string
+	if b.Hank.Digest != last.Hank.Digest {
+		notes = append(notes, "Using the edited hank for the steps that are not yet sealed")
+	}
+	for _, file := range b.Files {
+		if old := last.Tree(file.Path); file.Object != "" && (len(old) == 0 || old[0] != file) {
+			files = append(files, file.Path)
+		}
+	}
+	if files != nil {
+		notes = append(notes, "Using the edited "+excerpt.Line(strings.Join(files, ", "), 300))
+	}
+	for _, codon := range b.Hank.Codons() {
+		old, now := last.Hank.Step(codon.ID), fmt.Sprintf("%s on %s", codon.Resolved, b.Harnesses[codon.ID])
+		if old != nil && fmt.Sprintf("%s on %s", old.Resolved, last.Harnesses[codon.ID]) != now && !slices.Contains(models, now) {
+			models = append(models, now)
+		}
+	}
+	if models != nil {
+		notes = append(notes, "Steps that are not yet sealed now use "+strings.Join(models, " and "))
+	}
+	if was, now := last.Settings.MaxDollars, b.Settings.MaxDollars; now == 0 && was != 0 {
+		notes = append(notes, "The dollar cap has been removed")
+	} else if now != was {
+		notes = append(notes, "The dollar cap is now "+budget.Dollars(now))
+	}
+	if was, now := last.Settings.MaxTimeSeconds, b.Settings.MaxTimeSeconds; now == 0 && was != 0 {
+		notes = append(notes, "The time cap has been removed")
+	} else if now != was {
+		notes = append(notes, fmt.Sprintf("The time cap is now %g s", now))
+	}
+	return notes
+}

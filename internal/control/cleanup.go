@@ -1,0 +1,43 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hankloom/hankloom/internal/execution"
+)
+
+// Chosen returns the execution that a request would resume.
+func (c *Control) Chosen(ctx context.Context, req Request) (execution.Found, error) {
+	if req.Dir != "" {
+		return c.Find(req.Dir)
+	}
+	req.StartNew = false
+	t, err := c.choose(ctx, req)
+	if err != nil {
+		return execution.Found{}, err
+	} else if t.old == nil {
+		return execution.Found{}, errors.New(`this hank has no execution on this data; "hankloom list" shows those there are`)
+	}
+	return execution.Found{Dir: t.dir, Meta: *t.old}, nil
+}
+
+// Cleanup deletes a stopped execution. Its data and its output folder are not touched.
+func (c *Control) Cleanup(found execution.Found, yes bool) (err error) {
+	lock, err := found.Dir.Lock()
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, lock.Release()) }()
+	if output := found.Meta.Options.Output; output != "" && within(resolved(output), resolved(found.Dir.Workspace())) {
+		c.noticef("Warning: the output folder %s lies in the workspace, and goes with it", output)
+	}
+	if !yes && !c.Confirm(fmt.Sprintf("Delete the execution in %s, with its workspace and checkpoints?", found.Dir)) {
+		return errors.New("nothing was deleted; pass -y to delete without being asked")
+	}
+	if home, err := c.home(); err == nil {
+		home.Forget(found.Meta.ID)
+	}
+	return found.Dir.Delete()
+}

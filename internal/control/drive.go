@@ -1,0 +1,189 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/hankloom/hankloom/activities"
+	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/excerpt"
+	"github.com/hankloom/hankloom/worker"
+	"github.com/hankloom/hankloom/workflows"
+)
+
+// workflowTaskTimeout is how long a workflow task that was lost in a crash holds up the resume.
+const workflowTaskTimeout = 3 * time.Second
+
+type description = workflowservice.DescribeWorkflowExecutionResponse
+
+// describe returns nil for a run that Temporal does not have. An empty run is the newest.
+func describe(ctx context.Context, c client.Client, id, run string) (*description, error) {
+	d, err := c.DescribeWorkflowExecution(ctx, id, run)
+	if gone := (*serviceerror.NotFound)(nil); errors.As(err, &gone) {
+		return nil, nil
+	}
+	return d, err
+}
+
+func isRunning(d *description) bool {
+	return d.GetWorkflowExecutionInfo().GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING
+}
+
+// openWorkflow returns the workflow to go on with, or nil if a new one has to
+// start from the last seal.
+func (h *held) openWorkflow(ctx context.Context) (*description, error) {
+	t := h.record.Timeline()
+	newest, err := describe(ctx, h.client, h.Meta.ID, "")
+	if err != nil || t.Rewind != nil || (t.Run != "" && t.Owner == "") {
+		return nil, err
+	}
+	trusted := true
+	if t.Owner != "" {
+		owner, err := describe(ctx, h.client, h.Meta.ID, t.Owner)
+		if err != nil {
+			return nil, err
+		}
+		// A database from a backup is behind the record, and would repeat sealed work.
+		// An activity's id is the number of the event that scheduled it.
+		sealedAt, _ := strconv.ParseInt(t.Head.Activity, 10, 64)
+		trusted = owner != nil && (t.Head.Owner != t.Owner || owner.GetWorkflowExecutionInfo().GetHistoryLength() >= sealedAt)
+	}
+	switch {
+	case t.Ended != "" && !isRunning(newest):
+	case !trusted:
+		h.Notice("Temporal no longer has this run's history, so it goes on from its last seal")
+	case isRunning(newest):
+		return newest, nil
+	}
+	return nil, nil
+}
+
+// drive runs the workflow until it closes, ctx ends or the machine has a fault.
+func (h *held) drive(ctx context.Context, open *description, amended bool) error {
+	if err := h.keepEdits(ctx); err != nil {
+		return err
+	}
+	var err error
+	if open != nil {
+		err = h.takeOver(ctx, open, amended)
+	} else {
+		err = h.startWorkflow(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	processes, err := h.lock.Processes()
+	if err != nil {
+		return err
+	}
+	stopWorker, err := worker.Start(h.client, &activities.Activities{
+		Execution: h.Meta.ID, Dir: h.Dir, Record: h.record, Repo: h.repo, Store: h.store,
+		Hold: processes, Environ: h.Environ, OnFault: h.fault,
+	})
+	if err != nil {
+		return err
+	}
+	err = errors.Join(h.await(ctx), stopWorker())
+	if stopErr := h.markStop(context.WithoutCancel(ctx)); err == nil {
+		err = stopErr
+	}
+	return err
+}
+
+func (h *held) takeOver(ctx context.Context, open *description, amended bool) error {
+	message := "Resuming where the run was stopped"
+	if h.lock.Crashed {
+		message = "Resuming after a crash"
+	}
+	if until := h.record.Timeline().WaitUntil; time.Until(until) > time.Second && !amended {
+		message += "; its next attempt is due at " + until.Local().Format(time.DateTime)
+	}
+	if err := h.record.Emit(event.Info{Message: message}); err != nil {
+		return err
+	}
+	if amended {
+		if err := h.client.SignalWorkflow(ctx, h.Meta.ID, "", workflows.AmendedSignal, nil); err != nil {
+			return err
+		}
+	}
+	return worker.TakeOver(ctx, h.client, open, activities.Pulse{Calls: h.record.Total().Calls, Orderly: !h.lock.Crashed})
+}
+
+var markdown = regexp.MustCompile("[\\\\`*_\\[\\]<>!#|~&]")
+
+// startWorkflow goes on from the timeline's head: by a Reset after a rollback,
+// while the history is there, and otherwise as a new workflow.
+func (h *held) startWorkflow(ctx context.Context) error {
+	t := h.record.Timeline()
+	if t.Rewind != nil {
+		if reset, err := h.resetTo(ctx, t.Head); reset || err != nil {
+			return err
+		}
+	}
+	_, err := h.client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+		ID: h.Meta.ID, TaskQueue: workflows.TaskQueue, WorkflowTaskTimeout: workflowTaskTimeout,
+		WorkflowIDConflictPolicy: enumspb.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING,
+		StaticSummary:            markdown.ReplaceAllString(excerpt.Line(h.Meta.Name, 100), `\$0`),
+	}, workflows.Name, workflows.Input{Execution: h.Meta.ID, Head: t.Head.State})
+	if err != nil {
+		return fmt.Errorf("start the workflow: %w", err)
+	}
+	return nil
+}
+
+// await returns nil when the workflow has closed, however it did, or ctx has ended.
+func (h *held) await(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	closed := make(chan error, 1)
+	go func() { closed <- h.awaitClose(ctx) }()
+	tick := time.NewTicker(5 * time.Second)
+	defer tick.Stop()
+	for warned := false; ; {
+		select {
+		case err := <-h.faults:
+			return err
+		case <-ctx.Done():
+			return nil
+		case err := <-closed:
+			if ctx.Err() != nil {
+				return nil
+			}
+			return err
+		case <-tick.C:
+			if problem := stuck(ctx, h.client, h.Found); problem != "" && !warned {
+				h.Notice(problem)
+				warned = true
+			}
+		}
+	}
+}
+
+func (h *held) awaitClose(ctx context.Context) error {
+	for {
+		ended := h.client.GetWorkflow(ctx, h.Meta.ID, "").Get(ctx, nil)
+		// A Reset closes one run and opens another.
+		newest, err := describe(ctx, h.client, h.Meta.ID, "")
+		switch {
+		case err != nil:
+			return err
+		case isRunning(newest):
+			continue
+		case ended == nil || h.record.Timeline().Ended != "":
+			return nil
+		case temporal.IsTerminatedError(ended):
+			return errors.New("the workflow was terminated from outside")
+		}
+		return ended
+	}
+}

@@ -1,0 +1,122 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"go.temporal.io/sdk/client"
+	sdklog "go.temporal.io/sdk/log"
+
+	"github.com/hankloom/hankloom/internal/checkpoint"
+	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/store"
+)
+
+// held is an execution that this process has locked and opened for writing.
+type held struct {
+	*Control
+	execution.Found
+	lock   *execution.Lock
+	store  store.Dir
+	record *record.Record
+	repo   *checkpoint.Repo
+
+	// Set by serve.
+	temporal Temporal
+	client   client.Client
+	faults   chan error
+
+	closers []func() error
+}
+
+// hold opens an execution. It takes over the lock, and releases it if it fails.
+func (c *Control) hold(found execution.Found, lock *execution.Lock, verb string) (_ *held, err error) {
+	h := &held{Control: c, Found: found, lock: lock, faults: make(chan error, 1), closers: []func() error{lock.Release}}
+	defer func() {
+		if err != nil {
+			_ = h.close() // the first error is the one that matters
+		}
+	}()
+	if err := lock.Announce(execution.Holder{Verb: verb}); err != nil {
+		return nil, err
+	}
+	if h.store, err = store.OpenDir(h.Dir.Store()); err != nil {
+		return nil, err
+	}
+	if h.record, err = record.Open(h.Dir.State()); err != nil {
+		return nil, err
+	}
+	h.closers = append(h.closers, h.record.Close)
+	for _, damage := range h.record.Damage() {
+		c.noticef("Warning: %s", damage)
+	}
+	if h.repo, err = checkpoint.Open(h.Dir.Shadow(), checkpoint.Options{IgnoredLimit: h.Meta.Options.SnapshotLimit}); err != nil {
+		return nil, fmt.Errorf("open the checkpoints: %w", err)
+	}
+	h.closers = append(h.closers, h.repo.Close)
+	return h, nil
+}
+
+func (c *Control) lockAndHold(found execution.Found, verb string) (*held, error) {
+	lock, err := found.Dir.Lock()
+	if err != nil {
+		return nil, err
+	}
+	return c.hold(found, lock, verb)
+}
+
+// serve starts the execution's Temporal server and connects to it.
+func (h *held) serve(ctx context.Context, verb string) error {
+	if err := os.MkdirAll(filepath.Dir(h.Dir.ServerLog()), 0o755); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(h.Dir.ServerLog(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return err
+	}
+	h.closers = append(h.closers, file.Close)
+	log := slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: slog.LevelWarn}))
+
+	if h.temporal, err = h.StartTemporal(ctx, h.Dir.Temporal(), log, h.fault); err != nil {
+		return err
+	}
+	h.closers = append(h.closers, h.temporal.Stop)
+	if why := h.temporal.Replaced(); why != "" {
+		h.Notice(why)
+	}
+	if h.client, err = dial(ctx, h.temporal.Address(), log); err != nil {
+		return err
+	}
+	h.closers = append(h.closers, func() error { h.client.Close(); return nil })
+	return h.lock.Announce(execution.Holder{Verb: verb, Temporal: h.temporal.Address(), UI: h.temporal.Page(h.Meta.ID)})
+}
+
+func dial(ctx context.Context, address string, log *slog.Logger) (client.Client, error) {
+	c, err := client.DialContext(ctx, client.Options{HostPort: address, Logger: sdklog.NewStructuredLogger(log), WorkerHeartbeatInterval: -1})
+	if err != nil {
+		return nil, fmt.Errorf("connect to Temporal: %w", err)
+	}
+	return c, nil
+}
+
+// fault stops the run, which stays open to be resumed. Only the first is kept.
+func (h *held) fault(err error) {
+	select {
+	case h.faults <- err:
+	default:
+	}
+}
+
+func (h *held) close() error {
+	var errs []error
+	for i := len(h.closers) - 1; i >= 0; i-- {
+		errs = append(errs, h.closers[i]())
+	}
+	h.closers = nil
+	return errors.Join(errs...)
+}

@@ -1,0 +1,202 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/hankloom/hankloom/internal/bundle"
+	"github.com/hankloom/hankloom/internal/durable"
+	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/export"
+	"github.com/hankloom/hankloom/internal/record"
+)
+
+// Watcher follows a run.
+type Watcher interface {
+	// Started comes before any event.
+	Started(Start)
+	Event(event.Event)
+}
+
+// Start describes a run that is about to start or go on.
+type Start struct {
+	execution.Found
+	Resumed bool
+	// Page is the run's URL in the Temporal UI.
+	Page string
+}
+
+// Outcome is where Run left an execution.
+type Outcome struct {
+	Status
+	// AlreadyFinished is set when there was nothing left to run.
+	AlreadyFinished bool
+}
+
+// Run starts or resumes the execution that a request chooses, and drives it
+// until it ends or ctx does. An error that comes with an Outcome has stopped an
+// execution that can be resumed.
+func (c *Control) Run(ctx context.Context, req Request, w Watcher) (*Outcome, error) {
+	t, err := c.choose(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	var h *held
+	var checked *Checked
+	if t.old == nil {
+		// Nothing is created or wiped for a hank that cannot run.
+		if checked, err = c.runnable(t, nil); err == nil {
+			h, err = c.create(ctx, t, checked)
+		}
+	} else {
+		h, err = c.lockAndHold(execution.Found{Dir: t.dir, Meta: t.meta}, "run")
+	}
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := h.run(ctx, t, checked, w)
+	return outcome, errors.Join(err, h.close())
+}
+
+// runnable is check, and also refuses what would stop the run later on.
+func (c *Control) runnable(t *target, last *bundle.Bundle) (*Checked, error) {
+	checked, err := c.check(t, last)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(checked.Unsupported.Err(), checked.Unmet.Err()); err != nil {
+		return nil, err
+	}
+	for _, warning := range checked.Warnings {
+		c.noticef("Warning: %s", warning)
+	}
+	return checked, nil
+}
+
+// create makes the folder of a new execution.
+func (c *Control) create(ctx context.Context, t *target, checked *Checked) (*held, error) {
+	t.meta.Unhashed = t.unhashed(nil, ownFiles(t, checked)...)
+	var err error
+	if t.meta.DataHash, err = t.hash(ctx, t.meta.Unhashed); err != nil {
+		return nil, err
+	}
+	if entries, _ := os.ReadDir(checked.Bundle.Settings.Output); len(entries) > 0 && !checked.Bundle.Settings.OverwriteOutput {
+		c.noticef("Warning: the output folder %s is not empty; an output whose name is taken gets a numbered one", checked.Bundle.Settings.Output)
+	}
+	t.meta.Name = name(checked.Bundle, t.meta.HankPath)
+	lock, err := c.claim(t)
+	if err != nil {
+		return nil, err
+	}
+	return c.hold(execution.Found{Dir: t.dir, Meta: t.meta}, lock, "run")
+}
+
+// claim gives t an id and a locked folder with its metadata in it.
+func (c *Control) claim(t *target) (*execution.Lock, error) {
+	t.meta.ID = record.NewID(4) + "-" + t.meta.DataHash[:6]
+	if t.dir == "" {
+		home, err := c.home()
+		if err != nil {
+			return nil, err
+		}
+		if err := home.Prepare(); err != nil {
+			return nil, fmt.Errorf("%w; set HANKLOOM_HOME to a folder that can be written to, or name one with --execution", err)
+		}
+		t.dir = execution.Dir(filepath.Join(home.Base, t.meta.ID))
+	}
+	if err := durable.MkdirAll(string(t.dir)); err != nil {
+		return nil, fmt.Errorf("create the execution: %w", err)
+	}
+	lock, err := t.dir.Lock()
+	if err != nil {
+		return nil, err
+	}
+	if err = c.makeRoom(t); err == nil {
+		t.meta, err = t.dir.SaveMeta(t.meta)
+	}
+	if err != nil {
+		return nil, errors.Join(err, lock.Release())
+	}
+	return lock, nil
+}
+
+// makeRoom deals with what is in a new execution's folder already.
+func (c *Control) makeRoom(t *target) error {
+	if _, err := t.dir.Meta(); errors.Is(err, execution.ErrNone) {
+		entries, _ := os.ReadDir(string(t.dir))
+		if t.StartNew && len(entries) > 0 && !exists(t.dir.State()) && !t.Yes && !t.Force && !c.Confirm(fmt.Sprintf("%s is not empty. Start an execution there?", t.dir)) {
+			return fmt.Errorf("%s is not empty; pass -y to start an execution there all the same", t.dir)
+		}
+		return nil
+	}
+	if !t.StartNew || !t.Force {
+		return fmt.Errorf("%s holds an execution already; resume it without --start-new, replace it with --start-new --force, or name another folder", t.dir)
+	}
+	backup, err := t.dir.SetAside(t.NoWipe)
+	if err == nil {
+		c.noticef("The state and checkpoints of the execution that was here are kept in %s", backup)
+	}
+	return err
+}
+
+// ownFiles are the paths that belong to the run, wherever they lie.
+func ownFiles(t *target, checked *Checked) []string {
+	h := checked.Bundle.Hank
+	paths := []string{
+		string(t.dir), checked.Bundle.Settings.Output, t.meta.HankPath, filepath.Join(t.meta.LaunchDir, "hankweave.json"),
+		cmp.Or(t.meta.Options.RehearseScript, filepath.Join(filepath.Dir(t.meta.HankPath), "rehearsal.json")),
+	}
+	for _, ref := range h.Files() {
+		if !checked.stored {
+			paths = append(paths, filepath.Join(h.Root, ref))
+		}
+	}
+	return paths
+}
+
+func name(b *bundle.Bundle, hankPath string) string {
+	return cmp.Or(b.Hank.Meta.Name, filepath.Join(filepath.Base(filepath.Dir(hankPath)), filepath.Base(hankPath)))
+}
+
+func (h *held) run(ctx context.Context, t *target, checked *Checked, w Watcher) (*Outcome, error) {
+	if err := errors.Join(h.checkWorkspace(), h.serve(ctx, "run")); err != nil {
+		return nil, err
+	}
+	open, err := h.openWorkflow(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if open == nil && h.record.Timeline().Ended == event.Completed {
+		err := h.exportAgain(ctx, t.Options)
+		return &Outcome{h.status(), true}, err
+	}
+
+	resumed := h.record.Timeline().Bundle != ""
+	amended, err := h.amend(ctx, t, checked)
+	if err != nil {
+		return nil, err
+	}
+	w.Started(Start{h.Found, resumed, h.temporal.Page(h.Meta.ID)})
+	stopFollowing := follow(h.record.Tail(), w.Event)
+	err = h.drive(ctx, open, amended)
+	stopFollowing()
+	return &Outcome{Status: h.status()}, err
+}
+
+// exportAgain gives a finished execution's outputs to a folder that has not had them.
+func (h *held) exportAgain(ctx context.Context, options execution.Options) error {
+	for _, e := range h.record.Exports() {
+		if options.Output != "" && e.Dir != options.Output {
+			e.Dir = options.Output
+			if _, err := export.Deliver(ctx, h.repo, h.record, e, options.OverwriteOutput); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

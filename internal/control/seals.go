@@ -1,0 +1,171 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/checkpoint"
+	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/record"
+)
+
+// Seal is a checkpoint, and whether it is on the present timeline.
+type Seal struct {
+	checkpoint.Checkpoint
+	Current bool `json:"current"`
+}
+
+// seals are all of an execution's checkpoints, oldest first.
+type seals []Seal
+
+func readSeals(repo *checkpoint.Repo, t record.Timeline) (seals, error) {
+	checkpoints, err := repo.Checkpoints()
+	if err != nil {
+		return nil, fmt.Errorf("read the checkpoints: %w", err)
+	}
+	all := make(seals, len(checkpoints))
+	wanted := t.Head.State.Files.Checkpoint
+	for i, c := range slices.Backward(checkpoints) {
+		// The failed attempts after the head count too, until a rollback leaves them.
+		all[i] = Seal{c, c.ID == wanted || (c.Run == t.Run && t.Rewind == nil)}
+		if c.ID == wanted {
+			wanted = c.Parent
+		}
+	}
+	return all, nil
+}
+
+// find resolves a point: a codon's id for its completed seal, ID:start for the
+// seal that its agent started from, "last", or the start of a checkpoint's id.
+func (s seals) find(point string) (checkpoint.Checkpoint, error) {
+	codon, start := strings.CutSuffix(point, ":start")
+	// The present timeline comes first, so that a codon's id means what status shows.
+	for _, current := range []bool{true, false} {
+		for _, seal := range slices.Backward(s) {
+			switch {
+			case seal.Current != current:
+			case seal.Codon == point && seal.Type == event.CompletedCheckpoint:
+				return seal.Checkpoint, nil
+			case seal.Codon == codon && start:
+				return s.startOf(seal.Checkpoint)
+			}
+		}
+	}
+	var matches []checkpoint.Checkpoint
+	for _, seal := range s {
+		if point == "last" && seal.Current && seal.Type == event.CompletedCheckpoint {
+			matches = []checkpoint.Checkpoint{seal.Checkpoint}
+		} else if len(point) >= 4 && strings.HasPrefix(seal.ID, point) {
+			matches = append(matches, seal.Checkpoint)
+		}
+	}
+	switch len(matches) {
+	case 0:
+		return checkpoint.Checkpoint{}, fmt.Errorf(`no checkpoint matches %q; "hankloom checkpoints" lists them, and a loop's codon is named like build#0`, point)
+	case 1:
+		return matches[0], nil
+	}
+	return checkpoint.Checkpoint{}, fmt.Errorf("%q starts the ids of %d checkpoints; give more of it", point, len(matches))
+}
+
+// startOf returns a codon's rig seal or, if it has no rig, the seal before it.
+func (s seals) startOf(c checkpoint.Checkpoint) (checkpoint.Checkpoint, error) {
+	codon := c.Codon
+	for c.Codon == codon && c.Type != event.RigCheckpoint {
+		if c = s.parent(c); c.ID == "" {
+			return c, fmt.Errorf("nothing was sealed before %s; to run it again from the start, use --start-new", codon)
+		}
+	}
+	return c, nil
+}
+
+// parent is the zero Checkpoint for the first.
+func (s seals) parent(c checkpoint.Checkpoint) checkpoint.Checkpoint {
+	if i := slices.IndexFunc(s, func(seal Seal) bool { return seal.ID == c.Parent }); i >= 0 {
+		return s[i].Checkpoint
+	}
+	return checkpoint.Checkpoint{}
+}
+
+// codonsAfter lists the codons that going back to a checkpoint undoes, newest first.
+func (s seals) codonsAfter(to checkpoint.Checkpoint) []string {
+	codons := []string{}
+	for _, seal := range slices.Backward(s) {
+		if seal.ID == to.ID {
+			break
+		} else if seal.Current {
+			codons = append(codons, seal.Codon)
+		}
+	}
+	return slices.Compact(codons)
+}
+
+// shadow is an execution's checkpoints, open for reading beside any run.
+type shadow struct {
+	repo     *checkpoint.Repo
+	timeline record.Timeline
+	seals    seals
+}
+
+func readShadow(found execution.Found) (*shadow, error) {
+	t, err := record.ReadTimeline(found.Dir.State())
+	if err != nil {
+		return nil, err
+	}
+	repo, err := checkpoint.OpenReadOnly(found.Dir.Shadow().Git)
+	if err != nil {
+		return nil, fmt.Errorf("open the checkpoints: %w", err)
+	}
+	all, err := readSeals(repo, t)
+	if err != nil {
+		return nil, errors.Join(err, repo.Close())
+	}
+	return &shadow{repo, t, all}, nil
+}
+
+// Checkpoints lists the checkpoints of all an execution's timelines, oldest first.
+func (c *Control) Checkpoints(found execution.Found) ([]Seal, error) {
+	s, err := readShadow(found)
+	if err != nil {
+		return nil, err
+	}
+	return s.seals, s.repo.Close()
+}
+
+// Diff returns how the whole workspace changed from one point to another, and
+// writes the patch if there is somewhere to write it. With no second point it
+// shows what led to the first: its codon's work since the seal before.
+func (c *Control) Diff(ctx context.Context, found execution.Found, first, second string, patch io.Writer) ([]checkpoint.Change, error) {
+	s, err := readShadow(found)
+	if err != nil {
+		return nil, err
+	}
+	defer s.repo.Close()
+	from, err := s.seals.find(first)
+	if err != nil {
+		return nil, err
+	}
+	to := from
+	if second != "" {
+		if to, err = s.seals.find(second); err != nil {
+			return nil, err
+		}
+	} else if to.Type == event.RigCheckpoint {
+		from = s.seals.parent(to)
+	} else {
+		from, _ = s.seals.startOf(to) // before the first seal there is the origin
+	}
+	before := cmp.Or(from.Snapshot, s.timeline.Origin.Snapshot)
+	if patch != nil {
+		if err := s.repo.Patch(ctx, patch, before, to.Snapshot); err != nil {
+			return nil, err
+		}
+	}
+	return s.repo.Changes(before, to.Snapshot)
+}
