@@ -43,21 +43,21 @@ func (j *journal) open(path string, write bool, apply func(event.Time, event.Tra
 	return j.log.open(path, write, func(line []byte) error {
 		start, end := lineStart.FindSubmatch(line[:min(len(line), 200)]), lineEnd.FindSubmatch(line[max(0, len(line)-32):])
 		if start == nil || end == nil {
+			j.seq++ // a reader may have seen the line while it was whole
 			return errors.New("not an event")
 		}
 		j.seq, _ = strconv.ParseInt(string(end[1]), 10, 64)
+		if string(start[2]) == (event.Transition{}).EventType() {
+			var e struct {
+				Timestamp event.Time            `json:"timestamp"`
+				Data      event.StateTransition `json:"data"`
+			}
+			if err := json.Unmarshal(line, &e); err != nil {
+				return err
+			}
+			apply(e.Timestamp, e.Data.Transition)
+		}
 		j.remember(string(start[1]))
-		if string(start[2]) != (event.Transition{}).EventType() {
-			return nil
-		}
-		var e struct {
-			Timestamp event.Time            `json:"timestamp"`
-			Data      event.StateTransition `json:"data"`
-		}
-		if err := json.Unmarshal(line, &e); err != nil {
-			return err
-		}
-		apply(e.Timestamp, e.Data.Transition)
 		return nil
 	})
 }
