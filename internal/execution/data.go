@@ -94,6 +94,10 @@ func (d Dir) HasInput() bool { return exists(d.Input()) }
 
 // PlaceInput links or copies the data into the workspace, in place of any that is there.
 func (d Dir) PlaceInput(source, how string) error {
+	source, err := filepath.Abs(source)
+	if err != nil {
+		return err
+	}
 	info, err := os.Stat(source)
 	if err != nil {
 		return err
@@ -101,7 +105,7 @@ func (d Dir) PlaceInput(source, how string) error {
 	// It is built aside, so that half a copy is never taken for the data.
 	staged := filepath.Join(d.State(), "input")
 	target := staged
-	if err := errors.Join(RemoveAll(staged), os.MkdirAll(d.Workspace(), 0o755)); err != nil {
+	if err := errors.Join(RemoveAll(staged), os.MkdirAll(d.State(), 0o755), os.MkdirAll(d.Workspace(), 0o755)); err != nil {
 		return err
 	}
 	if !info.IsDir() {
@@ -110,10 +114,9 @@ func (d Dir) PlaceInput(source, how string) error {
 			return err
 		}
 	}
-	if how == Copied {
-		err = copyData(source, target)
-	} else {
-		err = os.Symlink(source, target)
+	// Some file systems have no links.
+	if how == Copied || os.Symlink(source, target) != nil {
+		err = d.copyData(source, target)
 	}
 	if err == nil {
 		err = RemoveAll(d.Input())
@@ -128,8 +131,12 @@ func (d Dir) PlaceInput(source, how string) error {
 }
 
 // copyData keeps symlinks and drops special files.
-func copyData(source, target string) error {
-	source, err := filepath.EvalSymlinks(source)
+func (d Dir) copyData(source, target string) error {
+	self, err := filepath.EvalSymlinks(string(d))
+	if err != nil {
+		return err
+	}
+	source, err = filepath.EvalSymlinks(source)
 	if err != nil {
 		return err
 	}
@@ -139,7 +146,7 @@ func copyData(source, target string) error {
 		}
 		to := target + strings.TrimPrefix(path, source)
 		switch {
-		case entry.IsDir() && path != source && exists(Dir(path).State()):
+		case entry.IsDir() && path != source && (path == self || exists(Dir(path).metaPath())):
 			return fs.SkipDir // an execution inside the data, perhaps this one
 		case entry.IsDir():
 			return os.Mkdir(to, 0o755)

@@ -30,7 +30,11 @@ func NewHome(getenv func(string) string, base string) (Home, error) {
 		root = filepath.Join(getenv("HOME"), ".hankloom")
 	}
 	root, err := filepath.Abs(root)
-	return Home{Root: root, Base: cmp.Or(base, filepath.Join(root, "executions"))}, err
+	if err != nil {
+		return Home{}, err
+	}
+	base, err = filepath.Abs(cmp.Or(base, filepath.Join(root, "executions")))
+	return Home{Root: root, Base: base}, err
 }
 
 // Prepare creates the home, for its owner alone.
@@ -89,6 +93,9 @@ func (h Home) Find(name string) (Found, error) {
 	dir := Dir(path)
 	if !exists(dir.metaPath()) {
 		matches := slices.DeleteFunc(h.List(), func(f Found) bool { return name == "" || !strings.HasPrefix(f.Meta.ID, name) })
+		if slices.ContainsFunc(matches, func(f Found) bool { return f.Meta.ID == name }) {
+			matches = slices.DeleteFunc(matches, func(f Found) bool { return f.Meta.ID != name })
+		}
 		switch len(matches) {
 		case 0:
 			return Found{}, fmt.Errorf("%q is neither an execution's folder nor its id; \"hankloom list\" shows them", name)

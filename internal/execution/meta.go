@@ -108,6 +108,9 @@ func (d Dir) Meta() (Meta, error) {
 		return m, err
 	}
 	// A newer format may not decode, so its number is looked at first.
+	_ = json.Unmarshal(data, &struct {
+		Own *Own `json:"hankloom"`
+	}{&m.Own})
 	err = json.Unmarshal(data, &m)
 	switch {
 	case m.Format > format:
