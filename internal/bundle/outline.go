@@ -45,6 +45,9 @@ func (b *Bundle) outline(s hank.Step) plan.Step {
 // Patterns are the checkpointedFiles in force at a codon: its own and those of
 // every codon that has run before it.
 func (b *Bundle) Patterns(at plan.Cursor) []string {
+	if len(at) == 0 {
+		return nil
+	}
 	var patterns []string
 	for _, step := range b.Hank.Steps {
 		patterns = append(patterns, step.CheckpointedFiles...)
