@@ -60,7 +60,7 @@ func (l *Limits) addPool(owner *plan.Step, dollars *float64) {
 // loop draw on the owner's as if they stood in the loop's place.
 func pooled(owner, loop *plan.Step) bool {
 	b := loop.Budget
-	return b.MaxDollars > 0 || b.MaxTimeSeconds > 0 || b.Allocation != "" || owner.Budget.Shares[loop.ID] > 0
+	return b.MaxDollars > 0 || b.MaxTimeSeconds > 0 || b.Allocation != "" || b.OnExceeded != "" || owner.Budget.Shares[loop.ID] > 0
 }
 
 // loopSlice is the most that the owner's pool gives a loop.
