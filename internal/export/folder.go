@@ -67,11 +67,15 @@ func (f *folder) holdsOnly(item item, name string) (bool, error) {
 	}
 	only := true
 	err = filepath.WalkDir(filepath.Join(f.root.Name(), name), func(full string, d fs.DirEntry, err error) error {
-		if err != nil || d.IsDir() || strings.HasPrefix(d.Name(), durable.TempPrefix) {
+		if err != nil || strings.HasPrefix(d.Name(), durable.TempPrefix) {
 			return err
 		}
 		rel, err := filepath.Rel(f.root.Name(), full)
-		if entry, ok := wanted[rel]; !ok || !f.same(entry, rel) {
+		entry, ok := wanted[rel]
+		if d.IsDir() && (!ok || entry.Mode.IsDir()) {
+			return err
+		}
+		if !ok || !f.same(entry, rel) {
 			only = false
 			return fs.SkipAll
 		}
