@@ -1,0 +1,148 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/hankloom/hankloom/internal/apitest"
+	"github.com/hankloom/hankloom/internal/model"
+)
+
+func quote(s string) string {
+	data, _ := json.Marshal(s)
+	return string(data)
+}
+
+// codon is a codon on Haiku whose prompt names it, with more members if given.
+func codon(id string, members ...string) string {
+	if !strings.Contains(strings.Join(members, ""), `"promptFile"`) {
+		members = append(members, `"promptText": `+quote("codon:"+id))
+	}
+	return fmt.Sprintf(`{"id": %s, "name": %[1]s, "model": "haiku", "continuationMode": "fresh", %s}`, quote(id), strings.Join(members, ", "))
+}
+
+func loop(id string, limit int, members string, codons ...string) string {
+	return fmt.Sprintf(`{"type": "loop", "id": %q, "name": %[1]q, "terminateOn": {"type": "iterationLimit", "limit": %d}, %s "codons": [%s]}`,
+		id, limit, members, strings.Join(codons, ",\n"))
+}
+
+func command(run string) string {
+	return fmt.Sprintf(`{"type": "command", "command": {"run": %s}}`, quote(run))
+}
+
+func rig(run string) string { return `"rigSetup": [` + command(run) + `]` }
+
+// output exports a glob, behind a gate if one is given.
+func output(glob, gate string) string {
+	if gate == "" {
+		return fmt.Sprintf(`"outputFiles": [{"copy": [%q]}]`, glob)
+	}
+	return fmt.Sprintf(`"outputFiles": [{"copy": [%q], "beforeCopy": [%s]}]`, glob, command(gate))
+}
+
+func (w *world) hank(steps ...string) {
+	w.write("hank.json", `{"hank": [`+strings.Join(steps, ",\n")+`]}`)
+}
+
+func (w *world) hankWithBudget(budget string, steps ...string) {
+	w.write("hank.json", `{"overrides": {"budget": `+budget+`}, "hank": [`+strings.Join(steps, ",\n")+`]}`)
+}
+
+// line is the command line of most tests.
+func line(more ...string) []string {
+	return append([]string{"hank.json", "data", "-e", "exec", "-o", "out"}, more...)
+}
+
+// tenCents is a call to Haiku, at $1 and $5 a million tokens.
+var tenCents = model.Tokens{Input: 50_000, Output: 10_000}
+
+var codonInPrompt = regexp.MustCompile(`codon:(\S+)`)
+
+func codonOf(r apitest.Request) string {
+	if match := codonInPrompt.FindStringSubmatch(r.Prompt); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// stepsDone counts the commands of doing that are known to have run to their end.
+func stepsDone(r apitest.Request) int {
+	n := 0
+	for _, result := range r.Results {
+		if strings.Contains(result.Text, fmt.Sprintf("did-%d.", n)) {
+			n++
+		}
+	}
+	return n
+}
+
+// doing is a model that runs commands one call at a time, and repeats one whose outcome it does not know.
+func doing(r apitest.Request, commands ...string) apitest.Reply {
+	n := stepsDone(r)
+	if n >= len(commands) {
+		return apitest.Reply{Text: "Done.", Usage: tenCents}
+	}
+	return apitest.Reply{Calls: []apitest.Call{apitest.Bash(fmt.Sprintf("%s\necho did-$((%d)).", commands[n], n))}, Usage: tenCents}
+}
+
+// signing has each codon add its id to log.txt, in two calls.
+func signing(r apitest.Request) apitest.Reply { return doing(r, "echo "+codonOf(r)+" >> log.txt") }
+
+func refusal(status int, message string) apitest.Reply {
+	return apitest.Reply{Error: &apitest.Error{Status: status, Message: message}}
+}
+
+// starts lists the codon of each conversation that an API has answered the first call of.
+func starts(api *apitest.Server) []string {
+	var codons []string
+	for _, served := range api.Served() {
+		if served.Request.Turns == 0 {
+			codons = append(codons, codonOf(served.Request))
+		}
+	}
+	return codons
+}
+
+// trap holds the first call that it catches until its client is gone.
+type trap struct {
+	once   sync.Once
+	sprung chan struct{}
+}
+
+func newTrap() *trap { return &trap{sprung: make(chan struct{})} }
+
+// holding is script, with the first call that meets the condition caught.
+func (t *trap) holding(catch func(apitest.Request) bool, script func(apitest.Request) apitest.Reply) func(apitest.Request) apitest.Reply {
+	return func(r apitest.Request) apitest.Reply {
+		caught := false
+		if catch(r) {
+			t.once.Do(func() { caught = true })
+		}
+		if !caught {
+			return script(r)
+		}
+		close(t.sprung)
+		<-r.Done
+		return refusal(500, "nobody is listening")
+	}
+}
+
+func (t *trap) isSprung() bool {
+	select {
+	case <-t.sprung:
+		return true
+	default:
+		return false
+	}
+}
+
+// at matches a codon's call after so many finished steps.
+func at(codon string, steps int) func(apitest.Request) bool {
+	return func(r apitest.Request) bool { return codonOf(r) == codon && stepsDone(r) == steps }
+}
+
+// until is a shell command that waits for a file of the test's.
+func until(file string) string { return `until [ -e "` + file + `" ]; do sleep 0.05; done` }
