@@ -9,8 +9,10 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/server/common/config"
 	sqliteplugin "go.temporal.io/server/common/persistence/sql/sqlplugin/sqlite"
 	schema "go.temporal.io/server/schema/sqlite"
@@ -29,14 +31,26 @@ const format = 1
 // retention is long, because a history is kept for as long as its folder is.
 const retention = 20 * 365 * 24 * time.Hour
 
+var searchAttributes = map[string]enums.IndexedValueType{
+	"HankName":  enums.INDEXED_VALUE_TYPE_KEYWORD,
+	"HankStep":  enums.INDEXED_VALUE_TYPE_KEYWORD,
+	"HankState": enums.INDEXED_VALUE_TYPE_KEYWORD,
+	"HankCost":  enums.INDEXED_VALUE_TYPE_DOUBLE,
+}
+
 var errDamaged = errors.New("it is damaged")
 
 // openDatabase makes sure that dir holds a sound database. A damaged one is
 // set aside, with a note for the user: the record can do without its history.
-func openDatabase(ctx context.Context, dir string) (db *config.SQL, note string, err error) {
+// A shared one is refused instead, since Schedules and queued runs are in it alone.
+func openDatabase(ctx context.Context, dir string, shared bool) (db *config.SQL, note string, err error) {
 	path := filepath.Join(dir, "temporal.db")
 	if _, err = os.Stat(path); err == nil {
 		err = check(ctx, path)
+	}
+	if errors.Is(err, errDamaged) && shared {
+		return nil, "", fmt.Errorf("the Temporal database %s is damaged, and has been left as it is; restore its folder from a backup, "+
+			"or move the folder away to start again without its histories, Schedules and queued runs", path)
 	}
 	if errors.Is(err, errDamaged) {
 		aside := fmt.Sprintf("%s.damaged-%d", dir, time.Now().UnixMilli())
@@ -83,8 +97,7 @@ func check(ctx context.Context, path string) error {
 // create builds the database under another name, so that a crash never leaves half a schema.
 func create(ctx context.Context, path string) error {
 	dir := filepath.Dir(path)
-	// A write-ahead log that has outlived its database would ruin the new one.
-	if err := errors.Join(os.RemoveAll(dir), durable.MkdirAll(dir)); err != nil {
+	if err := errors.Join(durable.MkdirAll(dir), removeRemains(path)); err != nil {
 		return err
 	}
 	temp, err := os.CreateTemp(dir, durable.TempPrefix)
@@ -98,9 +111,22 @@ func create(ctx context.Context, path string) error {
 	return durable.Publish(temp, path)
 }
 
+// removeRemains clears away half-built databases, and a write-ahead log that
+// has outlived its database and would ruin the new one.
+func removeRemains(path string) error {
+	dir, name := filepath.Split(path)
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), name+"-") || strings.HasPrefix(entry.Name(), durable.TempPrefix) {
+			err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return err
+}
+
 func fill(ctx context.Context, path string) error {
 	cfg := connection(path, "off", "off")
-	ns, err := schema.NewNamespaceConfig(clusterName, namespace, false, nil)
+	ns, err := schema.NewNamespaceConfig(clusterName, namespace, false, searchAttributes)
 	if err != nil {
 		return err
 	}

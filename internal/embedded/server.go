@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
+	"net/url"
 	"strconv"
+	"syscall"
 	"time"
 
-	uiserver "github.com/temporalio/ui-server/v2/server"
-	uiconfig "github.com/temporalio/ui-server/v2/server/config"
-	uioptions "github.com/temporalio/ui-server/v2/server/server_options"
 	"go.temporal.io/server/common/authorization"
 	"go.temporal.io/server/common/cluster"
 	"go.temporal.io/server/common/config"
@@ -31,10 +31,6 @@ const (
 	namespace   = "default"
 )
 
-// services leaves out the worker service. It runs schedules and batch jobs,
-// which one execution has no use for, and takes a second to stop.
-var services = []primitives.ServiceName{primitives.FrontendService, primitives.HistoryService, primitives.MatchingService}
-
 // tuning takes an activity from about 100 ms to about 10, and costs no durability.
 var tuning = dynamicconfig.StaticClient{
 	dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
@@ -44,63 +40,135 @@ var tuning = dynamicconfig.StaticClient{
 	dynamicconfig.TimerProcessorMaxTimeShift.Key():          10 * time.Millisecond,
 	// Otherwise the server reports its version to its makers.
 	dynamicconfig.EnableServerVersionCheck.Key(): false,
+	// Otherwise a new search attribute is refused for some seconds.
+	dynamicconfig.ForceSearchAttributesCacheRefreshOnRead.Key(): true,
 }
 
 // Server is a running server and UI.
 type Server struct {
 	temporal    temporal.Server
-	ui          *uiserver.Server
+	ui          *http.Server
+	uiListener  net.Listener
+	log         *logger
 	address     string
-	uiAddress   string
 	setAsideWhy string
 }
 
-// Start serves the database in dir. The caller must hold a lock on dir, since
-// two servers on one database take it from each other without an error.
-// OnFault hears when the database cannot be written.
+// options are what differs between a private server and a shared one.
+type options struct {
+	shared       bool
+	port, uiPort int
+}
+
+// Start serves the database in dir to one execution. The caller must hold a
+// lock on dir, since two servers on one database take it from each other
+// without an error. OnFault hears when the database cannot be written.
 func Start(ctx context.Context, dir string, log *slog.Logger, onFault func(error)) (*Server, error) {
-	db, setAside, err := openDatabase(ctx, dir)
+	return start(ctx, dir, options{}, &logger{log: log, onFault: onFault})
+}
+
+// StartShared is Start for a server that many executions share: it runs
+// Schedules, its UI can start workflows, and a damaged database is an error.
+// A port of 0 means a free one.
+func StartShared(ctx context.Context, dir string, port, uiPort int, log *slog.Logger, onFault func(error)) (*Server, error) {
+	if port != 0 && port == uiPort {
+		return nil, fmt.Errorf("--port and --ui-port are both %d; give them different ports", port)
+	}
+	return start(ctx, dir, options{shared: true, port: port, uiPort: uiPort}, &logger{log: log, onFault: onFault})
+}
+
+func start(ctx context.Context, dir string, opts options, log *logger) (_ *Server, err error) {
+	s := &Server{log: log}
+	if s.uiListener, err = listen(opts.uiPort, "--ui-port"); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			_ = s.uiListener.Close()
+		}
+	}()
+	// Temporal takes no listener, and ends the process if a port is busy. So
+	// the port is tried here, and held until just before Temporal needs it.
+	if opts.port == 0 {
+		opts.port = freeport.MustGetFreePort()
+	}
+	reserved, err := listen(opts.port, "--port")
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{setAsideWhy: setAside}
+	defer reserved.Close()
+	s.address = hostPort(opts.port)
 
-	cfg := configure(db)
-	// The server wants an address even for the service that it does not run.
-	hosts := map[primitives.ServiceName]static.Hosts{primitives.WorkerService: static.SingleLocalHost(hostPort(0))}
-	var names []string
-	for _, name := range services {
-		port := freeport.MustGetFreePort()
-		cfg.Services[string(name)] = config.Service{RPC: config.RPC{GRPCPort: port, BindOnIP: loopback}}
-		// With dynamic membership, a restart on other ports waits for its dead self.
-		hosts[name] = static.SingleLocalHost(hostPort(port))
-		names = append(names, string(name))
+	var db *config.SQL
+	if db, s.setAsideWhy, err = openDatabase(ctx, dir, opts.shared); err != nil {
+		return nil, err
 	}
-	s.address = hosts[primitives.FrontendService].Self
-	cfg.PublicClient.HostPort = s.address
-	cfg.ClusterMetadata.ClusterInformation[clusterName] = cluster.ClusterInformation{Enabled: true, InitialFailoverVersion: 1, RPCAddress: s.address}
-
-	s.temporal, err = temporal.NewServer(
-		temporal.WithConfig(cfg),
-		temporal.ForServices(names),
-		temporal.WithStaticHosts(hosts),
-		temporal.WithLogger(logger{log, onFault}),
-		temporal.WithDynamicConfigClient(tuning),
-		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
-		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
-		temporal.WithClaimMapper(func(*config.Config) authorization.ClaimMapper { return authorization.NewNoopClaimMapper() }),
-	)
-	if err == nil {
+	wiring := wire(db, opts, log)
+	_ = reserved.Close()
+	if s.temporal, err = temporal.NewServer(wiring...); err == nil {
 		err = s.temporal.Start()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("start Temporal on the database in %s: %w", dir, innermost(err))
 	}
-	s.startUI()
+	// The UI dials at once, and would back off if the frontend were not there yet.
+	if s.ui, err = newUI(s.address, opts.shared); err != nil {
+		return nil, errors.Join(fmt.Errorf("set up the Temporal UI: %w", err), s.temporal.Stop())
+	}
+	go func() { _ = s.ui.Serve(s.uiListener) }() // returns only after Stop
 	return s, nil
 }
 
-func configure(db *config.SQL) *config.Config {
+func listen(port int, flag string) (net.Listener, error) {
+	if port < 0 || port > 65535 {
+		return nil, fmt.Errorf("%s is %d, and must be from 0 to 65535", flag, port)
+	}
+	l, err := net.Listen("tcp", hostPort(port))
+	switch {
+	case err == nil || port == 0:
+		return l, err
+	case errors.Is(err, syscall.EADDRINUSE):
+		return nil, fmt.Errorf("port %d is in use; stop the program that has it, or choose another with %s", port, flag)
+	default:
+		return nil, fmt.Errorf("%w; choose another port with %s", err, flag)
+	}
+}
+
+func wire(db *config.SQL, opts options, log *logger) []temporal.ServerOption {
+	ports := map[primitives.ServiceName]int{
+		primitives.FrontendService: opts.port,
+		primitives.HistoryService:  freeport.MustGetFreePort(),
+		primitives.MatchingService: freeport.MustGetFreePort(),
+	}
+	// The worker service runs schedules and batch jobs, which one execution
+	// has no use for, and takes a second to stop.
+	if opts.shared {
+		ports[primitives.WorkerService] = freeport.MustGetFreePort()
+	}
+
+	cfg := configure(db, hostPort(opts.port))
+	// The server wants an address even for a service that it does not run.
+	hosts := map[primitives.ServiceName]static.Hosts{primitives.WorkerService: static.SingleLocalHost(hostPort(0))}
+	var names []string
+	for name, port := range ports {
+		cfg.Services[string(name)] = config.Service{RPC: config.RPC{GRPCPort: port, BindOnIP: loopback}}
+		// With dynamic membership, a restart on other ports waits for its dead self.
+		hosts[name] = static.SingleLocalHost(hostPort(port))
+		names = append(names, string(name))
+	}
+	return []temporal.ServerOption{
+		temporal.WithConfig(cfg),
+		temporal.ForServices(names),
+		temporal.WithStaticHosts(hosts),
+		temporal.WithLogger(log),
+		temporal.WithDynamicConfigClient(tuning),
+		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
+		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
+		temporal.WithClaimMapper(func(*config.Config) authorization.ClaimMapper { return authorization.NewNoopClaimMapper() }),
+	}
+}
+
+func configure(db *config.SQL, frontend string) *config.Config {
 	const storeName = "sqlite"
 	return &config.Config{
 		Global: config.Global{Membership: config.Membership{MaxJoinDuration: 30 * time.Second, BroadcastAddress: loopback}},
@@ -110,30 +178,25 @@ func configure(db *config.SQL) *config.Config {
 		},
 		ClusterMetadata: &cluster.Config{
 			FailoverVersionIncrement: 10, MasterClusterName: clusterName, CurrentClusterName: clusterName,
-			ClusterInformation: map[string]cluster.ClusterInformation{},
+			ClusterInformation: map[string]cluster.ClusterInformation{
+				clusterName: {Enabled: true, InitialFailoverVersion: 1, RPCAddress: frontend},
+			},
 		},
+		PublicClient:        config.PublicClient{HostPort: frontend},
 		DCRedirectionPolicy: config.DCRedirectionPolicy{Policy: "noop"},
 		Services:            map[string]config.Service{},
 	}
 }
 
-func (s *Server) startUI() {
-	port := freeport.MustGetFreePort()
-	s.uiAddress = hostPort(port)
-	s.ui = uiserver.NewServer(uioptions.WithConfigProvider(&uiconfig.Config{
-		Host: loopback, Port: port, TemporalGRPCAddress: s.address, DefaultNamespace: namespace,
-		EnableUI: true, HideLogs: true, DisableNewsFetch: true, StartWorkflowDisabled: true, BatchActionsDisabled: true,
-		CORS: uiconfig.CORS{CookieInsecure: true},
-	}))
-	go func() { _ = s.ui.Start() }() // returns only after Stop
-}
-
 // Address is the frontend's gRPC address.
 func (s *Server) Address() string { return s.address }
 
+// UI is the base URL of the web UI, with no final slash.
+func (s *Server) UI() string { return "http://" + s.uiListener.Addr().String() }
+
 // Page is the URL of a workflow in the UI.
 func (s *Server) Page(workflowID string) string {
-	return fmt.Sprintf("http://%s/namespaces/%s/workflows/%s", s.uiAddress, namespace, workflowID)
+	return fmt.Sprintf("%s/namespaces/%s/workflows/%s", s.UI(), namespace, url.PathEscape(workflowID))
 }
 
 // Replaced says why Start began a new database in place of the one that it found, if it did.
@@ -141,7 +204,9 @@ func (s *Server) Replaced() string { return s.setAsideWhy }
 
 // Stop closes every listener.
 func (s *Server) Stop() error {
-	s.ui.Stop()
+	s.log.stopping.Store(true)
+	_ = s.ui.Close()
+	_ = s.uiListener.Close() // Serve may not have taken it over yet
 	return s.temporal.Stop()
 }
 
