@@ -24,11 +24,13 @@ RUN useradd --create-home --uid 10001 --user-group --shell /bin/bash hankloom \
 
 # Go is for the example hank, whose agents write Go. Add your own hanks' tools beside it.
 COPY --from=build /usr/local/go /usr/local/go
+# Links, because an agent's login shell resets PATH.
+RUN ln -s /usr/local/go/bin/go /usr/local/go/bin/gofmt /usr/local/bin/
+
 COPY --from=claude /out/claude /usr/local/bin/claude
 COPY --from=build /out/hankloom /usr/local/bin/hankloom
 
-ENV PATH=/usr/local/go/bin:$PATH \
-    HOME=/home/hankloom \
+ENV HOME=/home/hankloom \
     HANKLOOM_HOME=/var/lib/hankloom \
     LANG=C.UTF-8
 USER 10001:10001
