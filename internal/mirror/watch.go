@@ -16,6 +16,7 @@ const watchLimit = 128
 type watchList struct {
 	mu     sync.Mutex
 	clock  int64
+	pushed int64            // the clock at the last push
 	active map[string]int64 // when each was last touched or seen to grow
 }
 
@@ -68,11 +69,12 @@ func (w *watchList) settle(seen map[string]int64, changes []change) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, ch := range changes {
-		if seen[ch.Path] > 0 {
+		if when := w.active[ch.Path]; when > 0 && when <= w.pushed {
 			w.clock++
 			w.active[ch.Path] = w.clock
 		}
 	}
+	w.pushed = w.clock
 	if len(w.active) <= watchLimit {
 		return
 	}

@@ -107,8 +107,11 @@ func start(t testing.TB, weed string) (endpoint string, err error) {
 		"-s3", "-s3.config="+config, "-s3.ip.bind="+loopback, "-s3.port.iceberg=0", "-s3.localSocket="+filepath.Join(dir, "s3.sock"))
 	for i, server := range []string{"s3", "master", "volume", "filer"} {
 		cmd.Args = append(cmd.Args, "-"+server+".port="+ports[2*i], "-"+server+".port.grpc="+ports[2*i+1])
+		// No flag moves this socket, and a killed server leaves it behind.
+		t.Cleanup(func() { _ = os.Remove("/tmp/seaweedfs-" + server + "-grpc-" + ports[2*i+1] + ".sock") })
 	}
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, []string{"HOME=" + dir, "TMPDIR=" + dir}, log, log
+	cmd.Env = []string{"HOME=" + dir, "TMPDIR=" + dir}
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
 	cmd.SysProcAttr = dieWithParent()
 	if err := cmd.Start(); err != nil {
 		return "", err
@@ -149,13 +152,15 @@ func awaitWrites(ctx context.Context, endpoint string) error {
 			return aws.Credentials{AccessKeyID: accessKey, SecretAccessKey: secretKey}, nil
 		}),
 	})
-	for {
+	// A new server takes one write, and then holds back the next for 15 s.
+	for writes := 0; writes < 3; {
 		_, _ = client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: aws.String(bucketName)}) // the put tells
 		_, err := client.PutObject(ctx, &s3.PutObjectInput{
 			Bucket: aws.String(bucketName), Key: aws.String("ready"), Body: strings.NewReader(strings.Repeat("x", 4096)),
 		})
 		if err == nil {
-			return nil
+			writes++
+			continue
 		}
 		select {
 		case <-time.After(100 * time.Millisecond):
@@ -163,4 +168,5 @@ func awaitWrites(ctx context.Context, endpoint string) error {
 			return errors.Join(context.Cause(ctx), err)
 		}
 	}
+	return nil
 }

@@ -15,8 +15,9 @@ import (
 // Suite is tests by name, each of which is given an empty store.
 type Suite map[string]func(*testing.T, bucket.Bucket)
 
-// Run runs the tests against a directory and against S3.
-func (s Suite) Run(t *testing.T) {
+// Run runs the tests against a directory and against S3. Since that service is
+// slow to start, tests that need its URL can share it as onlyS3.
+func (s Suite) Run(t *testing.T, onlyS3 ...func(t *testing.T, url string)) {
 	run := func(t *testing.T, location func(t *testing.T, name string) string) {
 		for _, name := range slices.Sorted(maps.Keys(s)) {
 			t.Run(name, func(t *testing.T) { s[name](t, Open(t, location(t, name))) })
@@ -29,6 +30,9 @@ func (s Suite) Run(t *testing.T) {
 		url, env := S3(t)
 		Setenv(t, env)
 		run(t, func(_ *testing.T, name string) string { return strings.Replace(url, "?", "/"+name+"?", 1) })
+		for _, test := range onlyS3 {
+			test(t, url)
+		}
 	})
 }
 
