@@ -3,39 +3,29 @@
 package activities
 
 import (
-	"os"
 	"strconv"
-	"sync"
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/bundle"
-	"github.com/hankloom/hankloom/internal/checkpoint"
-	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/plan"
-	"github.com/hankloom/hankloom/internal/proc"
 	"github.com/hankloom/hankloom/internal/record"
-	"github.com/hankloom/hankloom/internal/store"
 )
 
-// Activities serve one execution.
+// Activities are the activities of one worker process.
 type Activities struct {
-	Execution string
-	Dir       execution.Dir
-	Record    *record.Record
-	Repo      *checkpoint.Repo
-	Store     store.Store
-	Harness   func(name string) (agent.Harness, error)
-	// Commands runs rigs and gates, and keeps what they leave in the background.
-	Commands *proc.Group
-	Hold     *os.File // see agent.Request
-	Environ  []string
+	Host Host
+	// Pool is nil on a worker that serves one local execution.
+	Pool    Pool
+	Harness func(name string) (agent.Harness, error)
+	Environ []string
 	// Worker names this process, and no earlier or later one.
 	Worker string
+	// Searchable is set when the namespace has Hankloom's search attributes.
+	Searchable bool
+	// Draining is closed when sessions are to stop at the next point that loses nothing.
+	Draining <-chan struct{}
 	// OnFault hears of a fault of this machine, such as a full disk.
 	OnFault func(error)
-
-	turn    turn
-	bundles sync.Map // id to *bundle.Bundle
 }
 
 // Job is the part of its input that every activity on a timeline has.

@@ -55,7 +55,11 @@ func (t *task) runCommand(ctx context.Context, c hank.Command, dir string, log *
 	default:
 		return nil, nil
 	}
-	m.what += ". Its output is in " + log.Name()
+	if t.Remote == nil {
+		m.what += ". Its output is in " + log.Name()
+	} else {
+		m.what += fmt.Sprintf(". Its output is shown by \"hankloom logs %s %s\"", t.ID, t.At)
+	}
 	// Secrets go before the tail is cut, so that the cut cannot leave half of one.
 	if lines := strings.Split(strings.TrimSpace(t.conceal(out.tail.String())), "\n"); lines[0] != "" {
 		m.what += ", and ends:\n" + strings.Join(lines[max(0, len(lines)-15):], "\n")

@@ -1,12 +1,15 @@
 package activities
 
 import (
+	"context"
+	"sync/atomic"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/budget"
+	"github.com/hankloom/hankloom/internal/excerpt"
 )
 
 // Types of the application errors that activities return.
@@ -34,15 +37,39 @@ type Pulse struct {
 	Calls int64 `json:"calls"`
 	// Orderly is set when the worker did not die.
 	Orderly bool `json:"orderly,omitempty"`
+	// Leaving is set when the worker does not want the work back.
+	Leaving bool `json:"leaving,omitempty"`
+}
+
+// pulse is a running activity, as its heartbeat sees it.
+type pulse struct {
+	worker string
+	site   atomic.Pointer[Site]
+	stop   context.CancelCauseFunc
+}
+
+func (p *pulse) now() Pulse {
+	now := Pulse{Worker: p.worker}
+	if site := p.site.Load(); site != nil {
+		now.Calls = site.Record.Total().Calls
+	}
+	return now
+}
+
+// Refusal is the error that fails a run, with a sentence for people.
+func Refusal(message string) error {
+	return temporal.NewNonRetryableApplicationError(excerpt.Ends(message, 2*maxMessage), RunFailed, nil)
 }
 
 // Interruption is the error of an activity that its worker did not finish.
 func Interruption(p Pulse) error {
 	message := "the worker died; the step goes on where it was"
 	if p.Orderly {
-		message = "the worker was stopped; the step goes on where it was"
+		message = "the step was interrupted; it goes on where it was"
 	}
-	return benign(Interrupted, message, p)
+	return temporal.NewApplicationErrorWithOptions(message, Interrupted, temporal.ApplicationErrorOptions{
+		Details: []any{p}, Category: temporal.ApplicationErrorCategoryBenign,
+	})
 }
 
 // Outcome is how an attempt at a codon ended.
@@ -63,8 +90,8 @@ func (o Outcome) err() error {
 	return temporal.NewNonRetryableApplicationError(o.Failure.Message, AttemptFailed, nil, o)
 }
 
-func benign(kind, message string, details ...any) error {
-	return temporal.NewApplicationErrorWithOptions(message, kind, temporal.ApplicationErrorOptions{
-		NonRetryable: true, Details: details, Category: temporal.ApplicationErrorCategoryBenign,
+func stale(message string) error {
+	return temporal.NewApplicationErrorWithOptions(message, Stale, temporal.ApplicationErrorOptions{
+		NonRetryable: true, Category: temporal.ApplicationErrorCategoryBenign,
 	})
 }

@@ -1,7 +1,9 @@
 package activities
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -25,9 +27,15 @@ func (a *Activities) Export(ctx context.Context, in OutputInput) (int, error) {
 			Codon: t.At.String(), Checkpoint: t.From.Checkpoint, Group: in.Group,
 			Snapshot: t.From.Snapshot, Globs: t.codon.OutputFiles[in.Group].Copy, Dir: t.bundle.Settings.Output,
 		}
-		e, err := export.Deliver(ctx, t.Repo, t.Record, e, t.bundle.Settings.OverwriteOutput)
-		if ctx.Err() != nil {
-			return 0, ctx.Err()
+		var err error
+		if t.Remote != nil && e.Dir != "" {
+			e.Host, err = t.Remote.Output(e.Dir)
+		}
+		if err == nil {
+			e, err = export.Deliver(ctx, t.Repo, exportLog{t}, e, t.bundle.Settings.OverwriteOutput)
+		}
+		if ctx.Err() != nil || errors.Is(err, ErrTakenOver) {
+			return 0, cmp.Or(err, ctx.Err())
 		} else if err != nil {
 			return 0, t.failRun("codonOutputCopyFiles", fmt.Sprintf("The outputs of %s were not exported: %v", t.At, err))
 		}
@@ -36,6 +44,21 @@ func (a *Activities) Export(ctx context.Context, in OutputInput) (int, error) {
 		}
 		return len(e.Outputs), t.advance(in.Next)
 	})
+}
+
+// exportLog has the shared store hear of an export before it is copied, which
+// stops a worker that has been replaced.
+type exportLog struct{ *task }
+
+func (l exportLog) Export(checkpoint string, group int) record.Export {
+	return l.Record.Export(checkpoint, group)
+}
+
+func (l exportLog) AddExport(e record.Export) error {
+	if err := l.Record.AddExport(e); err != nil {
+		return err
+	}
+	return l.push(l.lasting)
 }
 
 func describeExport(e record.Export) []event.Data {

@@ -27,7 +27,9 @@ type Result struct {
 	// Rehearsal is set when no model ran, and the cost is simulated.
 	Rehearsal bool     `json:"rehearsal,omitempty"`
 	Outputs   []string `json:"outputs"`
-	Warnings  []string `json:"warnings,omitempty"`
+	// OutputHost names the pool's worker that last copied outputs to the output folder.
+	OutputHost string   `json:"outputHost,omitempty"`
+	Warnings   []string `json:"warnings,omitempty"`
 	// NeverStarted counts the codons that had no budget left to start with.
 	NeverStarted int `json:"neverStarted,omitempty"`
 }
@@ -37,6 +39,9 @@ const maxListed = 100
 // Finish ends the run in the record.
 func (a *Activities) Finish(ctx context.Context, in FinishInput) (Result, error) {
 	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (Result, error) {
+		if err := t.refresh(ctx); err != nil {
+			return Result{}, err
+		}
 		status, failure := event.Completed, ""
 		events := []event.Data{
 			infof("All codons completed successfully"), t.budgetSummary(),
@@ -53,8 +58,9 @@ func (a *Activities) Finish(ctx context.Context, in FinishInput) (Result, error)
 			return Result{}, err
 		}
 		err := t.Record.Update(func(timeline *record.Timeline) {
-			timeline.Ended, timeline.Failure, timeline.WaitUntil = status, failure, time.Time{}
+			timeline.Ended, timeline.Failure, timeline.WaitUntil, timeline.Held = status, failure, time.Time{}, false
 		})
+		t.vacate()
 		return t.result(status), err
 	})
 }
@@ -66,6 +72,7 @@ func (t *task) result(status string) Result {
 		Outputs: []string{}, NeverStarted: t.Record.Timeline().Head.State.Starved,
 	}
 	for _, e := range t.Record.Exports() {
+		r.OutputHost = cmp.Or(e.Host, r.OutputHost)
 		for _, output := range e.Outputs[:min(len(e.Outputs), maxListed-len(r.Outputs))] {
 			r.Outputs = append(r.Outputs, excerpt.Line(output.Name, 500))
 		}

@@ -20,7 +20,7 @@ type OutputInput struct {
 // that passed them, which is the one to export.
 func (a *Activities) Gate(ctx context.Context, in OutputInput) (plan.Point, error) {
 	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (plan.Point, error) {
-		if err := t.checkAmended(); err != nil {
+		if err := t.beginWork(); err != nil {
 			return plan.Point{}, err
 		}
 		if err := t.restoreIf(ctx, t.Exact || t.Again, t.From); err != nil {

@@ -11,7 +11,9 @@ import (
 
 	"github.com/hankloom/hankloom/internal/budget"
 	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/prepare"
 	"github.com/hankloom/hankloom/internal/record"
 )
 
@@ -31,41 +33,50 @@ type Loaded struct {
 	Spent  budget.Spent `json:"spent,omitempty"`
 	// Origin is the workspace before the first step.
 	Origin plan.Point `json:"origin"`
+	Held   bool       `json:"held,omitempty"`
+	Opened
 }
 
 // Load makes the calling workflow the execution's owner, and returns the plan
 // in force. A workflow that was started or reset gets a new run.
 func (a *Activities) Load(ctx context.Context, in LoadInput) (Loaded, error) {
-	return attend(ctx, a, in.Execution, func(ctx context.Context) (Loaded, error) {
+	return attend(ctx, a, in.Execution, func(ctx context.Context, s *Site) (Loaded, error) {
 		var err error
-		switch me, owner := activity.GetInfo(ctx).WorkflowExecution.RunID, a.Record.Timeline().Owner; {
+		switch me, owner := activity.GetInfo(ctx).WorkflowExecution.RunID, s.Record.Timeline().Owner; {
 		case owner == me:
 		case owner != "" && owner == in.Continues:
-			err = a.Record.Update(func(t *record.Timeline) { t.Owner = me })
+			err = s.Record.Update(func(t *record.Timeline) { t.Owner = me })
 		default:
-			err = a.startRun(ctx, me, in.Head)
+			err = s.startRun(ctx, me, in.Head)
 		}
-		if err = errors.Join(err, a.journalRun()); err != nil {
+		if err = errors.Join(err, s.journalRun()); err != nil {
 			return Loaded{}, err
 		}
-		t := a.Record.Timeline()
-		b, err := a.load(ctx, t.Bundle)
+		t := s.Record.Timeline()
+		b, err := s.load(ctx, t.Bundle)
 		if err != nil {
 			return Loaded{}, err
 		}
-		return Loaded{Run: t.Run, Bundle: t.Bundle, Plan: b.Plan(), Spent: a.Record.Spent(), Origin: t.Origin}, nil
+		meta, err := s.Dir.Meta()
+		if err != nil {
+			return Loaded{}, err
+		}
+		return Loaded{
+			Run: t.Run, Bundle: t.Bundle, Plan: b.Plan(), Spent: s.Record.Spent(), Origin: t.Origin, Held: t.Held,
+			Opened: Opened{Name: excerpt.Line(meta.Name, 100), Needs: prepare.NeedsOf(b), Searchable: a.Searchable},
+		}, s.push(ctx)
 	})
 }
 
-func (a *Activities) startRun(ctx context.Context, owner string, head plan.State) error {
-	old := a.Record.Timeline()
+func (s *Site) startRun(ctx context.Context, owner string, head plan.State) error {
+	old := s.Record.Timeline()
 	origin := old.Origin
 	if origin.Snapshot == "" {
-		snapshot, err := a.Repo.Snapshot(ctx, "origin", nil)
+		snapshot, err := s.Repo.Snapshot(ctx, "origin", nil)
 		if err != nil {
 			return fmt.Errorf("snapshot the workspace: %w", err)
 		}
-		origin = plan.Point{Snapshot: snapshot.ID, Checkpoint: a.Repo.Initial()}
+		origin = plan.Point{Snapshot: snapshot.ID, Checkpoint: s.Repo.Initial()}
 	}
 	if head.Files.Snapshot == "" {
 		head.Files = origin
@@ -86,7 +97,7 @@ func (a *Activities) startRun(ctx context.Context, owner string, head plan.State
 			start.Reason = "retry"
 		}
 	}
-	return a.Record.Update(func(t *record.Timeline) {
+	return s.Record.Update(func(t *record.Timeline) {
 		t.Origin, t.Head = origin, record.Head{State: head}
 		t.Run, t.Start, t.Owner = record.NewID(5), start, owner
 		t.Ended, t.Failure, t.WaitUntil = "", "", time.Time{}
@@ -97,21 +108,21 @@ func (a *Activities) startRun(ctx context.Context, owner string, head plan.State
 }
 
 // journalRun brings the journal up to the timeline's run.
-func (a *Activities) journalRun() error {
-	t := a.Record.Timeline()
-	if last, open := a.Record.LastRun(); last != t.Run {
+func (s *Site) journalRun() error {
+	t := s.Record.Timeline()
+	if last, open := s.Record.LastRun(); last != t.Run {
 		var events []event.Data
 		if open && t.Start.Reason == "rollback" {
 			events = append(events, event.Transition{Type: event.RunCompleted, Data: event.Change{RunID: last}})
 		} else if open {
 			change := event.Change{RunID: last, DetectedAt: event.Now()}
-			for _, attempt := range a.Record.Attempts(1) {
+			for _, attempt := range s.Record.Attempts(1) {
 				change.LastCodonStatus = attempt.Status
 			}
 			events = append(events, event.Transition{Type: event.RunCrashed, Data: change})
 		}
-		err := a.Record.Emit(append(events, event.Transition{Type: event.RunStarted, Data: event.Change{
-			RunID: t.Run, RunFolder: a.Dir.Run(t.Run), GitBranch: "run-" + t.Run, ServerPid: os.Getpid(), StartingConditions: t.Start,
+		err := s.Record.Emit(append(events, event.Transition{Type: event.RunStarted, Data: event.Change{
+			RunID: t.Run, RunFolder: s.Dir.Run(t.Run), GitBranch: "run-" + t.Run, ServerPid: os.Getpid(), StartingConditions: t.Start,
 		}})...)
 		if err != nil {
 			return err
@@ -120,16 +131,16 @@ func (a *Activities) journalRun() error {
 	if t.Rewind == nil {
 		return nil
 	}
-	to, err := a.Repo.Checkpoint(t.Rewind.ToCheckpoint)
+	to, err := s.Repo.Checkpoint(t.Rewind.ToCheckpoint)
 	if err != nil {
 		return err
 	}
-	err = a.Record.Once(t.Run+" rolled back", event.RollbackCompleted{
+	err = s.Record.Once(t.Run+" rolled back", event.RollbackCompleted{
 		FromRun: t.Rewind.FromRun, ToRun: t.Run, Checkpoint: to.ID,
 		CodonID: to.Codon, CodonName: to.Name, CheckpointType: to.Type, AutoRestart: true,
 	})
 	if err != nil {
 		return err
 	}
-	return a.Record.Update(func(t *record.Timeline) { t.Rewind = nil })
+	return s.Record.Update(func(t *record.Timeline) { t.Rewind = nil })
 }

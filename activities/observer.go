@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/event"
@@ -12,7 +13,11 @@ import (
 	"github.com/hankloom/hankloom/internal/record"
 )
 
-const maxToolResult = 2500
+const (
+	maxToolResult = 2500
+	// saveEvery is the most work that is repeated when a pool loses a worker.
+	saveEvery = 10 * time.Second
+)
 
 // readOnlyTools cannot have changed a file.
 var readOnlyTools = []string{"Read", "Grep", "Glob", "LS"}
@@ -25,6 +30,7 @@ type observer struct {
 	log     *transcript
 	files   *fileWatch
 	replied bool
+	saved   time.Time
 }
 
 func (o *observer) Started(pid int) error {
@@ -45,7 +51,7 @@ func (o *observer) Started(pid int) error {
 func (o *observer) Called(call agent.Call) error {
 	spec := o.codon.Resolved
 	id, cost := cmp.Or(call.Model, spec.ID), 0.0
-	entry := record.Entry{Account: o.account(), Model: spec.Provider + "/" + id, Tokens: call.Tokens}
+	entry := record.Entry{ID: record.NewID(8), Account: o.account(), Model: spec.Provider + "/" + id, Tokens: call.Tokens}
 	if price := spec.PriceOf(call.Model); price != nil {
 		cost = price.Cost(call.Tokens)
 		entry.Dollars = &cost
@@ -59,6 +65,9 @@ func (o *observer) Called(call agent.Call) error {
 		o.transition(event.CostsIncremented, event.Change{CostDelta: &cost, TokensDelta: &call.Tokens, CostUnknown: entry.Dollars == nil}),
 		o.transition(event.MessageCountSet, event.Change{NewCount: attempt.Calls}),
 	))
+	if o.Remote != nil {
+		err = errors.Join(err, o.Remote.Charged(o.lasting, entry))
+	}
 	if exceeded := o.in.Limits.Check(o.usage()); err == nil && exceeded != nil {
 		return exceeded
 	}
@@ -85,10 +94,22 @@ func (o *observer) ToolReturned(result agent.ToolResult) error {
 	if e.Result, e.Truncated = excerpt.Head(result.Text, maxToolResult); e.Truncated {
 		e.Result += "..."
 	}
-	if err := errors.Join(o.log.toolResult(result), o.Record.Emit(e)); err != nil || slices.Contains(readOnlyTools, result.ToolName) {
-		return err
+	err := errors.Join(o.log.toolResult(result), o.Record.Emit(e))
+	if err == nil && !slices.Contains(readOnlyTools, result.ToolName) {
+		err = o.files.report(event.FileSource{Kind: "tool_use", ToolUseID: result.ToolUseID})
 	}
-	return o.files.report(event.FileSource{Kind: "tool_use", ToolUseID: result.ToolUseID})
+	// The agent waits here with its transcript on disk, so this is where the
+	// files and the conversation agree.
+	switch {
+	case err != nil:
+		return err
+	case o.draining():
+		return ErrElsewhere
+	case time.Since(o.saved) >= saveEvery:
+		o.saved = time.Now()
+		return o.save(o.lasting)
+	}
+	return nil
 }
 
 func (o *observer) Noted(message string) error {

@@ -26,7 +26,7 @@ import (
 // the snapshot before it.
 func (a *Activities) Rig(ctx context.Context, job Job) (Outcome, error) {
 	return perform(ctx, a, job, func(ctx context.Context, t *task) (Outcome, error) {
-		if err := t.checkAmended(); err != nil {
+		if err := t.beginWork(); err != nil {
 			return Outcome{}, err
 		}
 		if err := t.restoreIf(ctx, t.Exact || t.Again, t.From); err != nil {

@@ -3,6 +3,7 @@ package activities
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -50,6 +51,10 @@ func (in SealInput) Advances() bool { return in.Outcome.Failure == nil || in.Ign
 // Seal commits the workspace as it lies and journals the result.
 func (a *Activities) Seal(ctx context.Context, in SealInput) (Sealed, error) {
 	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (Sealed, error) {
+		// A codon that is skipped may not have begun.
+		if err := errors.Join(t.restoreIf(ctx, t.Exact, t.From), t.openAttempt()); err != nil {
+			return Sealed{}, err
+		}
 		used, _ := t.Record.Totals(t.account())
 		files, err := t.commit(ctx, in, used)
 		if err != nil {
@@ -149,7 +154,10 @@ func (t *task) journalEnd(in SealInput, files plan.Point, used record.Total) err
 		Duration: seconds(used.Seconds).Milliseconds(), ExitStatus: event.ExitStatus{Type: "success"},
 		FailureReason: o.Failure, FailureIgnored: in.Ignored, BudgetExceeded: o.Exceeded, AgentStarted: o.AgentStarted,
 	}
-	if o.Failure != nil {
+	if in.Type == event.SkippedCheckpoint {
+		status, ending.ResultMessageReceived, ending.AgentStarted = event.Skipped, false, used.Calls > 0
+		completed.Success, completed.ExitStatus, completed.AgentStarted = false, event.ExitStatus{Type: "error", Code: -1}, used.Calls > 0
+	} else if o.Failure != nil {
 		status, ending.ExitCode, completed.ExitStatus = event.Failed, 1, event.ExitStatus{Type: "error", Code: 1}
 	}
 
@@ -177,6 +185,9 @@ func (t *task) journalEnd(in SealInput, files plan.Point, used record.Total) err
 
 // announce says until when the run waits, and charges the wait.
 func (t *task) announce(w Wait) error {
+	if w.Charged == 0 && time.Until(w.Until) > time.Minute {
+		t.vacate()
+	}
 	if t.Record.Has(t.key("wait")) {
 		return nil
 	}

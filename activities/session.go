@@ -31,7 +31,7 @@ type SessionInput struct {
 }
 
 // resumeNotice is what an agent is told when its conversation goes on.
-const resumeNotice = "This session was interrupted and has been resumed. Your files are as you left them, " +
+const resumeNotice = "This session was interrupted and has been resumed. Your files are as you left them, in %s, " +
 	"but processes that ran in the background, those of the set-up included, may be gone. " +
 	"If the outcome of your last tool call is unknown, check before you repeat it. Go on with the task."
 
@@ -45,7 +45,7 @@ type session struct {
 // After an interruption it continues the conversation over the files as they lie.
 func (a *Activities) Session(ctx context.Context, in SessionInput) (Outcome, error) {
 	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (Outcome, error) {
-		if err := t.checkAmended(); err != nil {
+		if err := t.beginWork(); err != nil {
 			return Outcome{}, err
 		}
 		outcome, err := (&session{task: t, in: in}).run(ctx)
@@ -103,6 +103,9 @@ func (s *session) usage() budget.Usage {
 }
 
 func (s *session) launch(ctx context.Context, c *conversation) (Outcome, error) {
+	if err := s.refresh(ctx); err != nil {
+		return Outcome{}, err
+	}
 	s.clock.setAgent(true)
 	used := s.usage()
 	allowance := s.in.Limits.Allowance(used)
@@ -178,11 +181,11 @@ func (s *session) request(c *conversation) agent.Request {
 	loop, _ := s.At.Loop()
 	return agent.Request{
 		Model: s.codon.Resolved, Workspace: s.Dir.Workspace(),
-		SessionID: c.id, Dir: c.agentDir(), Scratch: s.Dir.Scratch(), Resume: c.resume, Notice: resumeNotice,
+		SessionID: c.id, Dir: c.agentDir(), Scratch: s.Dir.Scratch(), Resume: c.resume, Notice: fmt.Sprintf(resumeNotice, s.Dir.Workspace()),
 		Prompt: s.prompt.User, System: s.prompt.System,
 		Env:         agent.Env{Host: s.Environ, Codon: env},
 		IdleTimeout: time.Duration(cmp.Or(s.codon.ShimIdleTimeout, s.bundle.Settings.IdleSeconds)) * time.Second,
-		Hold:        s.Hold,
+		Hold:        s.Processes,
 		Step:        agent.Step{ID: s.codon.ID, Iteration: loop.Iteration, Attempt: s.Attempt},
 	}
 }

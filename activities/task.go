@@ -1,142 +1,85 @@
 package activities
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"sync"
-	"time"
+	"strings"
 
 	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/temporal"
 
 	"github.com/hankloom/hankloom/internal/bundle"
 	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/record"
 )
 
-var (
-	errStopping   = errors.New("the worker is stopping")
-	errSuperseded = errors.New("a newer activity has taken the workspace")
-)
-
 // task is one running activity on the present timeline.
 type task struct {
 	*Activities
+	*Site
 	Job
 	bundle *bundle.Bundle
 	codon  *hank.Step // nil between codons
 	head   record.Head
 	clock  *clock
+	// lasting outlives the activity's own context, for saving what has been done.
+	lasting context.Context
+	// touched is set once the workspace may have changed.
+	touched bool
 }
 
 // perform runs the work of an activity whose timeline is the present one, and
-// charges its time.
+// charges its time. All that it did is in the shared store, where there is one,
+// before it is reported.
 func perform[R any](ctx context.Context, a *Activities, job Job, work func(context.Context, *task) (R, error)) (R, error) {
-	return attend(ctx, a, job.Execution, func(ctx context.Context) (result R, err error) {
+	return attend(ctx, a, job.Execution, func(ctx context.Context, site *Site) (result R, err error) {
 		info := activity.GetInfo(ctx)
-		t := &task{Activities: a, Job: job, head: record.Head{Owner: info.WorkflowExecution.RunID, Activity: info.ActivityID}}
-		if timeline := a.Record.Timeline(); timeline.Owner != t.head.Owner || timeline.Run != job.Run {
-			return result, benign(Stale, "the workflow was reset; it goes on from its last seal")
+		t := &task{Activities: a, Site: site, Job: job, head: record.Head{Owner: info.WorkflowExecution.RunID, Activity: info.ActivityID}}
+		if timeline := t.Record.Timeline(); timeline.Owner != t.head.Owner || timeline.Run != job.Run {
+			return result, stale("the workflow was reset; it goes on from its last seal")
 		}
-		if t.bundle, err = a.load(ctx, job.Bundle); err != nil {
+		if t.bundle, err = t.load(ctx, job.Bundle); err != nil {
 			return result, err
 		}
 		t.codon = t.bundle.Hank.Step(job.At.Codon())
-		t.clock = startClock(a.Record, job.account())
-		defer t.clock.stop()
-		return work(ctx, t)
+		var cancel context.CancelFunc
+		t.lasting, cancel = outlast(ctx)
+		defer cancel()
+
+		t.clock = startClock(t.Record, job.account())
+		result, err = work(ctx, t)
+		t.clock.stop()
+		keep := t.push
+		if t.touched {
+			keep = t.save
+		}
+		return result, cmp.Or(keep(t.lasting), err)
 	})
 }
 
-// attend gives work the workspace to itself, heartbeats for it, and turns its
-// error into one that the workflow knows.
-func attend[R any](ctx context.Context, a *Activities, execution string, work func(context.Context) (R, error)) (result R, err error) {
-	if execution != a.Execution {
-		return result, temporal.NewNonRetryableApplicationError("this worker serves only the execution "+a.Execution, RunFailed, nil)
+// beginWork comes before a rig, a session or a gate.
+func (t *task) beginWork() error {
+	if err := t.checkAmended(); err != nil {
+		return err
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	go a.beat(ctx, cancel)
-	defer a.turn.take(cancel)()
-
-	if err = ctx.Err(); err == nil {
-		result, err = work(ctx)
+	t.touched = true
+	if missing := t.Missing; missing != nil {
+		t.Missing = nil
+		return t.failRun("snapshot", fmt.Sprintf("The run moved to another worker without %s, which no snapshot holds because of --snapshot-limit. "+
+			"Roll back to before the step that made it, or resume to go on without it", excerpt.Line(strings.Join(missing, ", "), 500)))
 	}
-	var known *temporal.ApplicationError
-	switch cause := context.Cause(ctx); {
-	case err == nil || errors.As(err, &known):
-		return result, err
-	case temporal.IsCanceledError(cause):
-		return result, cause
-	case cause != nil:
-		pulse := a.pulse()
-		pulse.Orderly = true
-		return result, Interruption(pulse)
-	default:
-		a.OnFault(err)
-		return result, temporal.NewNonRetryableApplicationError(conceal(err.Error(), a.Environ, nil), Fault, nil)
-	}
-}
-
-// beat runs on a timer, so that silent work is not taken for a dead worker.
-func (a *Activities) beat(ctx context.Context, cancel context.CancelCauseFunc) {
-	tick := time.NewTicker(time.Second)
-	defer tick.Stop()
-	for {
-		select {
-		case <-tick.C:
-			activity.RecordHeartbeat(ctx, a.pulse())
-		case <-activity.GetWorkerStopChannel(ctx):
-			cancel(errStopping)
-			return
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-func (a *Activities) pulse() Pulse { return Pulse{Worker: a.Worker, Calls: a.Record.Total().Calls} }
-
-// turn lets one activity at a time have the workspace. Temporal can start the
-// next before the last has heard that it is over, after a Reset or a timeout.
-type turn struct {
-	held sync.Mutex
-	mu   sync.Mutex
-	last context.CancelCauseFunc
-}
-
-// take stops the previous holder, waits for it, and returns the release.
-func (t *turn) take(cancel context.CancelCauseFunc) func() {
-	t.mu.Lock()
-	if t.last != nil {
-		t.last(errSuperseded)
-	}
-	t.last = cancel
-	t.mu.Unlock()
-	t.held.Lock()
-	return t.held.Unlock
-}
-
-func (a *Activities) load(ctx context.Context, id string) (*bundle.Bundle, error) {
-	if b, ok := a.bundles.Load(id); ok {
-		return b.(*bundle.Bundle), nil
-	}
-	b, err := bundle.Load(ctx, a.Store, id)
-	if err == nil {
-		a.bundles.Store(id, b)
-	}
-	return b, err
+	return nil
 }
 
 // checkAmended keeps new work from starting under a hank that has been amended.
 // A seal does not ask: it belongs to the work before it.
 func (t *task) checkAmended() error {
 	if t.Record.Timeline().Bundle != t.Bundle {
-		return benign(Stale, "the hank or its settings were changed; the run goes on with the new ones")
+		return stale("the hank or its settings were changed; the run goes on with the new ones")
 	}
 	return nil
 }
@@ -146,6 +89,7 @@ func (t *task) restoreIf(ctx context.Context, needed bool, to plan.Point) error 
 	if !needed {
 		return nil
 	}
+	t.touched = true
 	if _, err := t.Repo.Restore(ctx, to.Snapshot, t.Record.Timeline().Edits...); err != nil {
 		return fmt.Errorf("restore the workspace: %w", err)
 	}
@@ -192,7 +136,11 @@ func (t *task) openLog(kind string) (*os.File, error) {
 	if err := os.MkdirAll(t.Dir.Run(t.Run), 0o755); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(t.Dir.Log(t.Run, t.At.String(), t.Attempt, kind), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o644)
+	path := t.Dir.Log(t.Run, t.At.String(), t.Attempt, kind)
+	if t.Remote != nil {
+		t.Remote.Follow(path)
+	}
+	return os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o644)
 }
 
 func infof(format string, args ...any) event.Info {

@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"strings"
@@ -27,7 +26,7 @@ func TestValidatePrintsThePlan(t *testing.T) {
 	says(t, strings.Join(words(out), " "),
 		"├─ a builtin anthropic/claude-haiku-4-5", "├─ l × 3 │ └─ b builtin",
 		"the hank $10.00 - proportional a $5.00 - complete l $3.00 - shared b $3.00 - complete 900 output tokens c $2.00",
-		"REGION every agent north", "SERVICE_TOKEN every agent (hidden)", "Warning: hank.json:2:1: hank[1].codons[0]",
+		"REGION every agent north", "SERVICE_TOKEN every agent (hidden)", "hank.json:2:", "hank[1].codons[0]",
 		"ANTHROPIC_API_KEY is not set", "GOOD TO RUN! 3 codons, 1 loop")
 	omits(t, out, "do-not-show")
 	equal(t, "the verb's report", w.run(0, "validate"), out)
@@ -51,7 +50,7 @@ func TestBadInputIsNamedAndCreatesNothing(t *testing.T) {
 		{name: "a requirement", hank: `{"requirements": {"env": ["NEEDED"], "tools": ["no-such-tool"]}, ` + good[1:], want: []string{"NEEDED", "no-such-tool"}},
 		{name: "no key", env: "ANTHROPIC_API_KEY=", want: []string{"ANTHROPIC_API_KEY is not set", "--rehearse"}},
 		{name: "a bad hankweave.json", config: `{"budget": {"maxDolars": 1}}`, want: []string{"hankweave.json:1:13", "maxDollars"}},
-		{name: "a bad variable", env: "HANKWEAVE_RUNTIME_MODLE=opus", want: []string{"HANKWEAVE_RUNTIME_MODLE"}},
+		{name: "a bad variable", env: "HANKWEAVE_RUNTIME_MODELS=opus", want: []string{"HANKWEAVE_RUNTIME_MODELS"}},
 		{name: "a misspelt model", args: "-m claude-sonet-5", want: []string{"--model", "claude-sonnet-5"}},
 		{name: "a harness that cannot", args: "-m gpt-5.6 --harness claude", want: []string{"only Anthropic's models"}},
 		{name: "a bad cap", args: "--max-cost lots", want: []string{"--max-cost", "above 0"}},
@@ -251,23 +250,12 @@ func TestUIShowsTheRunLater(t *testing.T) {
 		"Session c: c", "Seal c: completed", "Gate c", "Export c", "Finish completed",
 	})
 
-	get := func(url, host string) (int, string) {
-		req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
-		must(t, err)
-		req.Host = host
-		resp, err := http.DefaultClient.Do(req)
-		must(t, err)
-		defer resp.Body.Close()
-		body, err := io.ReadAll(resp.Body)
-		must(t, err)
-		return resp.StatusCode, string(body)
-	}
-	_, page := get(f.page, "")
+	_, page := get(t, f.page, "")
 	says(t, page, "<html")
 	api := strings.Replace(f.page, "/namespaces/", "/api/v1/namespaces/", 1)
-	_, description := get(api, "")
+	_, description := get(t, api, "")
 	says(t, description, "WORKFLOW_EXECUTION_STATUS_COMPLETED")
-	status, _ := get(api, "rebound.example")
+	status, _ := get(t, api, "rebound.example")
 	equal(t, "the answer to a foreign Host", status, http.StatusForbidden)
 	f.close()
 }

@@ -8,8 +8,6 @@ import (
 	"syscall"
 	"testing"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/hankloom/hankloom/internal/agent/agenttest"
 	"github.com/hankloom/hankloom/internal/apitest"
 	"github.com/hankloom/hankloom/internal/control"
@@ -208,12 +206,5 @@ func TestHistoryHoldsNoBulkAndNoSecret(t *testing.T) {
 	)
 	says(t, w.run(1, line()...), "[$UNREMARKABLE] [$MINE]")
 	equal(t, "exported files", len(w.files("out")), 2000)
-	for _, e := range w.temporal("exec").history("") {
-		raw, err := proto.Marshal(e)
-		must(t, err)
-		omits(t, string(raw), workers, codons, apitest.Key, "codon:a", "/dev/zero")
-		if len(raw) > 40<<10 {
-			t.Errorf("the event %s has %d bytes", e.GetEventType(), len(raw))
-		}
-	}
+	w.temporal("exec").wantDiscreet(workers, codons, apitest.Key, "codon:a", "/dev/zero")
 }

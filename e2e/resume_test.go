@@ -68,7 +68,7 @@ func TestResumeDoesNotWaitForAHeartbeatTimeout(t *testing.T) {
 	p.kill()
 	w.run(0, "resume", "exec")
 	var endings []string
-	for _, e := range w.temporal("exec").history("") {
+	for _, e := range w.temporal("exec").history() {
 		if e.GetActivityTaskTimedOutEventAttributes() != nil {
 			endings = append(endings, "timed out")
 		} else if failed := e.GetActivityTaskFailedEventAttributes(); failed != nil {
@@ -329,7 +329,7 @@ func TestLongRunContinuesAsNew(t *testing.T) {
 	equal(t, "iterations", len(all[event.IterationCompleted](j)), 260)
 	equal(t, "runs", len(j.transitions(event.RunStarted)), 1)
 	f := w.temporal("exec")
-	if f.history("")[0].GetWorkflowExecutionStartedEventAttributes().GetContinuedExecutionRunId() == "" {
+	if f.history()[0].GetWorkflowExecutionStartedEventAttributes().GetContinuedExecutionRunId() == "" {
 		t.Error("the workflow did not continue as new")
 	}
 	f.close()

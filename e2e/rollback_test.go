@@ -47,7 +47,7 @@ func TestRollback(t *testing.T) {
 			equal(t, "rollbacks", len(all[event.RollbackCompleted](w.journal("exec"))), 1)
 
 			reset := false
-			for _, e := range w.temporal("exec").history("") {
+			for _, e := range w.temporal("exec").history() {
 				reset = reset || e.GetWorkflowTaskFailedEventAttributes().GetNewRunId() != ""
 			}
 			equal(t, "it was a Temporal Reset", reset, true)
@@ -137,7 +137,7 @@ func TestCancelOrTerminateLeavesAnExecutionThatResumes(t *testing.T) {
 			w.hank(codon("a"), codon("b", output("log.txt", "")))
 			p := w.start(line()...)
 			p.await("the trap", trap.isSprung)
-			w.temporal("exec").cli(0, verb)
+			w.temporal("exec").cli(verb)
 			says(t, p.wait(1), verb)
 			f := w.temporal("exec")
 			equal(t, "the workflow's status", f.status(), want)

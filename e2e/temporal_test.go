@@ -12,6 +12,7 @@ import (
 	historypb "go.temporal.io/api/history/v1"
 	"go.temporal.io/sdk/client"
 	sdklog "go.temporal.io/sdk/log"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/hankloom/hankloom/internal/execution"
 )
@@ -57,10 +58,10 @@ func (f *workflow) status() string {
 	return d.GetWorkflowExecutionInfo().GetStatus().String()
 }
 
-// history returns a run's events. An empty run is the newest.
-func (f *workflow) history(run string) []*historypb.HistoryEvent {
+// history returns the events of the newest run.
+func (f *workflow) history() []*historypb.HistoryEvent {
 	var events []*historypb.HistoryEvent
-	for it := f.client.GetWorkflowHistory(f.t.Context(), f.id, run, false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); it.HasNext(); {
+	for it := f.client.GetWorkflowHistory(f.t.Context(), f.id, "", false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); it.HasNext(); {
 		e, err := it.Next()
 		must(f.t, err)
 		events = append(events, e)
@@ -80,7 +81,7 @@ func label(e *historypb.HistoryEvent) string {
 
 func (f *workflow) labels() []string {
 	var labels []string
-	for _, e := range f.history("") {
+	for _, e := range f.history() {
 		if label(e) != "" {
 			labels = append(labels, label(e))
 		}
@@ -88,19 +89,32 @@ func (f *workflow) labels() []string {
 	return labels
 }
 
+// wantDiscreet checks that every event of the history is small, and has none of the given texts.
+func (f *workflow) wantDiscreet(texts ...string) {
+	for _, e := range f.history() {
+		raw, err := proto.Marshal(e)
+		must(f.t, err)
+		omits(f.t, string(raw), texts...)
+		if len(raw) > 40<<10 {
+			f.t.Errorf("the event %s has %d bytes", e.GetEventType(), len(raw))
+		}
+	}
+}
+
 // cli runs "temporal workflow VERB" on the workflow.
-func (f *workflow) cli(status int, verb string, args ...string) string {
+func (f *workflow) cli(verb string, args ...string) string {
 	f.t.Helper()
 	args = append([]string{"workflow", verb, "--address", f.address, "--workflow-id", f.id}, args...)
-	return f.startProgram(program(f.t, "HANKLOOM_TEST_TEMPORAL"), args...).wait(status)
+	return f.startProgram(program(f.t, "HANKLOOM_TEST_TEMPORAL"), args...).wait(0)
 }
 
 // resetBefore resets the workflow to the task that scheduled an activity.
-func (f *workflow) resetBefore(prefix string) {
+func (f *workflow) resetBefore(prefix string, args ...string) {
 	f.t.Helper()
-	for _, e := range f.history("") {
+	for _, e := range f.history() {
 		if strings.HasPrefix(label(e), prefix) {
-			f.cli(0, "reset", "--reason", "a test", "--event-id", fmt.Sprint(e.GetActivityTaskScheduledEventAttributes().GetWorkflowTaskCompletedEventId()))
+			task := e.GetActivityTaskScheduledEventAttributes().GetWorkflowTaskCompletedEventId()
+			f.cli("reset", append(args, "--reason", "a test", "--event-id", fmt.Sprint(task))...)
 			return
 		}
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/hankloom/hankloom/internal/agent/agenttest"
 	"github.com/hankloom/hankloom/internal/apitest"
+
 	// So that the program is compiled before the tests' clock starts, and a
 	// change to it is not answered from the test cache.
 	_ "github.com/hankloom/hankloom/internal/cli"

@@ -1,19 +1,14 @@
-// Package worker polls Temporal for one execution's work, with the real
-// harnesses, and takes over at once from a worker that died.
+// Package worker gives activities their real dependencies, and polls Temporal
+// for them: for one local execution, or as a member of a pool.
 package worker
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
-	commonpb "go.temporal.io/api/common/v1"
-	enumspb "go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/serviceerror"
-	"go.temporal.io/api/workflowservice/v1"
-	"go.temporal.io/sdk/client"
 	sdkworker "go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
@@ -21,74 +16,60 @@ import (
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/agent/builtin"
 	"github.com/hankloom/hankloom/internal/agent/claude"
-	"github.com/hankloom/hankloom/internal/proc"
 	"github.com/hankloom/hankloom/internal/record"
 	"github.com/hankloom/hankloom/internal/version"
 	"github.com/hankloom/hankloom/workflows"
 )
 
-// Start completes acts with what belongs to a process, and starts polling. The
-// function that it returns stops the present activity in order, and then every
-// process that rigs left behind.
-func Start(c client.Client, acts *activities.Activities) (stop func() error, err error) {
-	acts.Worker = fmt.Sprintf("hankloom-%d-%s", os.Getpid(), record.NewID(4))
-	acts.Commands = proc.NewGroup(acts.Hold)
-	acts.Harness = harnesses(agent.Env{Host: acts.Environ})
+func newActivities(name string, host activities.Host, environ []string, onFault func(error)) *activities.Activities {
+	return &activities.Activities{
+		Host: host, Environ: environ, OnFault: onFault,
+		Worker: fmt.Sprintf("%s (process %d, %s)", name, os.Getpid(), record.NewID(4)),
+		Harness: func(name string) (agent.Harness, error) {
+			if name != agent.Claude {
+				return builtin.Harness{}, nil
+			}
+			path, err := claude.Find(agent.Env{Host: environ}.Get)
+			return claude.Harness{Path: path}, err
+		},
+	}
+}
 
-	w := sdkworker.New(c, workflows.TaskQueue, sdkworker.Options{
+func sdkOptions(acts *activities.Activities) sdkworker.Options {
+	return sdkworker.Options{
 		Identity: acts.Worker,
 		// Without an id, the SDK hashes the whole executable at start-up.
 		BuildID: version.String(), //nolint:staticcheck // its successor turns on deployments
 		// A task that was sent to a dead worker's own queue waits this long.
 		StickyScheduleToStartTimeout: time.Second,
-		// A cancel or a Reset reaches an activity with its next heartbeat.
-		MaxHeartbeatThrottleInterval: time.Second,
 		WorkerStopTimeout:            30 * time.Second,
 		DeadlockDetectionTimeout:     time.Minute,
-	})
+	}
+}
+
+func registerWorkflow(w sdkworker.Worker) {
 	w.RegisterWorkflowWithOptions(workflows.Hank, workflow.RegisterOptions{Name: workflows.Name})
-	w.RegisterActivity(acts)
-	if err := w.Start(); err != nil {
-		return nil, fmt.Errorf("start the worker: %w", err)
-	}
-	return func() error {
-		w.Stop()
-		return acts.Commands.Close()
-	}, nil
 }
 
-func harnesses(env agent.Env) func(string) (agent.Harness, error) {
-	return func(name string) (agent.Harness, error) {
-		if name != agent.Claude {
-			return builtin.Harness{}, nil
-		}
-		path, err := claude.Find(env.Get)
-		return claude.Harness{Path: path}, err
-	}
+// turn lets one activity at a time have an execution.
+type turn struct {
+	held sync.Mutex
+	mu   sync.Mutex
+	last context.CancelCauseFunc
 }
 
-// TakeOver ends the activities that an open workflow still believes to be
-// running, instead of waiting for their heartbeats to time out. The caller
-// must know that their worker is dead, and what its last pulse would have been.
-func TakeOver(ctx context.Context, c client.Client, run *workflowservice.DescribeWorkflowExecutionResponse, last activities.Pulse) error {
-	id := run.GetWorkflowExecutionInfo().GetExecution()
-	_, err := c.WorkflowService().ResetStickyTaskQueue(ctx, &workflowservice.ResetStickyTaskQueueRequest{
-		Namespace: client.DefaultNamespace,
-		Execution: &commonpb.WorkflowExecution{WorkflowId: id.GetWorkflowId(), RunId: id.GetRunId()},
-	})
-	if err != nil {
-		return fmt.Errorf("take over the workflow: %w", err)
+// take stops the previous holder, waits for it, and returns the release.
+func (t *turn) take(stop context.CancelCauseFunc) func() {
+	t.replace(stop)
+	t.held.Lock()
+	return t.held.Unlock
+}
+
+func (t *turn) replace(next context.CancelCauseFunc) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.last != nil {
+		t.last(activities.ErrTakenOver)
 	}
-	for _, pending := range run.GetPendingActivities() {
-		if pending.GetState() == enumspb.PENDING_ACTIVITY_STATE_SCHEDULED {
-			continue
-		}
-		last.Worker = pending.GetLastWorkerIdentity()
-		err := c.CompleteActivityByID(ctx, client.DefaultNamespace, id.GetWorkflowId(), id.GetRunId(), pending.GetActivityId(), nil, activities.Interruption(last))
-		// Its timeout may have come first.
-		if gone := (*serviceerror.NotFound)(nil); err != nil && !errors.As(err, &gone) {
-			return fmt.Errorf("take over the activity %s: %w", pending.GetActivityType().GetName(), err)
-		}
-	}
-	return nil
+	t.last = next
 }

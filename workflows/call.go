@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
@@ -14,8 +15,14 @@ import (
 	"github.com/hankloom/hankloom/internal/excerpt"
 )
 
-// maxCrashes is how often a step may kill its worker without making progress.
-const maxCrashes = 5
+const (
+	// maxCrashes is how often a step may kill its worker without making progress.
+	maxCrashes = 5
+	// maxFaults makes about an hour of trying machines that cannot do a step.
+	maxFaults = 60
+	// forever leaves the real limits to budgets and timeoutSeconds.
+	forever = 365 * 24 * time.Hour
+)
 
 // work calls an activity on the timeline. Once one has run to its end, the
 // workspace is as the workflow expects it.
@@ -27,42 +34,102 @@ func work[Out, In any](ctx workflow.Context, r *run, fn func(context.Context, In
 	return out, err
 }
 
-// call runs an activity until it has a result. A crash is not a failure, and
-// uses none of a codon's retries: the activity is scheduled again and told so.
-func call[Out, In any](ctx workflow.Context, r *run, fn func(context.Context, In) (Out, error), label string, input func(activities.Job) In) (Out, error) {
-	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		Summary:             summary(label),
-		StartToCloseTimeout: 365 * 24 * time.Hour, // budgets and timeoutSeconds set the real limits
-		HeartbeatTimeout:    activities.HeartbeatTimeout,
-		WaitForCancellation: true,
-		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
-	})
-	var last activities.Pulse
-	for crashes, pause := 0, time.Second; ; {
-		var out Out
-		err := workflow.ExecuteActivity(ctx, fn, input(r.job())).Get(ctx, &out)
-		pulse, interrupted := interruption(err)
+// longWork is work that a pause or a skip interrupts, with errSteered.
+func longWork[Out, In any](ctx workflow.Context, r *run, fn func(context.Context, In) (Out, error), label string, input func(activities.Job) In) (Out, error) {
+	r.steerable = true
+	defer func() { r.steerable = false }()
+	return work(ctx, r, fn, label, input)
+}
+
+// call runs an activity on the execution's worker until it has a result. A crash
+// is not a failure, and uses none of a codon's retries: the activity is
+// scheduled again, on another worker if need be, and told so.
+func call[Out, In any](ctx workflow.Context, r *run, fn func(context.Context, In) (Out, error), label string, input func(activities.Job) In) (out Out, err error) {
+	var crashes crashCount
+	for faults, patience := 0, activities.HeartbeatTimeout; ; {
+		if err := r.place(ctx); err != nil {
+			return out, err
+		}
+		options := workflow.ActivityOptions{
+			Summary: summary(label), StartToCloseTimeout: forever, HeartbeatTimeout: activities.HeartbeatTimeout,
+			WaitForCancellation: true, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
+		}
+		if !r.Local {
+			options.TaskQueue, options.ScheduleToStartTimeout = r.Carried.Queue, patience
+		}
+		err = r.attend(ctx, options, func(ctx workflow.Context) workflow.Future {
+			return workflow.ExecuteActivity(ctx, fn, input(r.job()))
+		}).Get(ctx, &out)
+
+		var timeout *temporal.TimeoutError
+		var pulse activities.Pulse
+		patience = activities.HeartbeatTimeout
 		switch {
-		case errorType(err) == activities.Fault:
-			if err := workflow.Sleep(ctx, pause); err != nil {
+		case errors.As(err, &timeout) && timeout.TimeoutType() == enumspb.TIMEOUT_TYPE_SCHEDULE_TO_START:
+			r.Carried.Queue = ""
+			continue
+		case timeout != nil:
+			_ = timeout.LastHeartbeatDetails(&pulse) // there are none before the first heartbeat
+			// The worker has the files, so it is asked again, but has had its lease.
+			patience = 1500 * time.Millisecond
+		case errorType(err) == activities.Interrupted:
+			_ = applicationError(err).Details(&pulse)
+		case errorType(err) == activities.Fault && faults < maxFaults:
+			pulse = activities.Pulse{Orderly: true, Leaving: true}
+			if err := workflow.Sleep(ctx, min(time.Second<<min(faults, 6), time.Minute)); err != nil {
 				return out, err
 			}
-			pause = min(2*pause, time.Minute)
-		case !interrupted:
-			return out, err
-		case pulse.Orderly || (pulse.Worker != "" && pulse.Worker == last.Worker):
-			// The worker is alive: it was stopped, or only out of reach.
+			faults++
+		case temporal.IsCanceledError(err) && ctx.Err() == nil:
+			pulse.Orderly = true
 		default:
-			if pulse.Calls > last.Calls {
-				crashes = 0
-			}
-			last = activities.Pulse{Worker: pulse.Worker, Calls: max(pulse.Calls, last.Calls)}
-			if crashes++; crashes >= maxCrashes {
-				return out, failure(fmt.Sprintf("The worker died %d times at \"%s\" without progress; see whether that step exhausts its memory or kills it", crashes, summary(label)))
-			}
+			return out, err
 		}
-		r.Carried.Again = true
+
+		if r.Carried.Again = true; pulse.Leaving {
+			r.Carried.Queue = ""
+		}
+		switch {
+		case ctx.Err() != nil:
+			return out, ctx.Err()
+		case r.steerable && r.steered():
+			return out, errSteered
+		case crashes.add(pulse) >= maxCrashes:
+			return out, activities.Refusal(fmt.Sprintf(
+				"The worker died %d times at \"%s\" without progress; see whether that step exhausts its memory or kills it", maxCrashes, summary(label)))
+		}
 	}
+}
+
+// attend starts an activity and returns it once it has ended, after cancelling
+// it if it may be steered and a person wishes that.
+func (r *run) attend(ctx workflow.Context, options workflow.ActivityOptions, start func(workflow.Context) workflow.Future) workflow.Future {
+	running, cancel := workflow.WithCancel(workflow.WithActivityOptions(ctx, options))
+	future := start(running)
+	_ = r.await(ctx, future, func() bool { return r.steerable && r.steered() }) // the future reports a cancel
+	if !future.IsReady() {
+		cancel()
+	}
+	return future
+}
+
+// crashCount counts the workers that have died at one step since it last got anywhere.
+type crashCount struct {
+	n    int
+	last activities.Pulse
+}
+
+func (c *crashCount) add(p activities.Pulse) int {
+	// A worker that comes back was only out of reach.
+	if p.Orderly || (p.Worker != "" && p.Worker == c.last.Worker) {
+		return c.n
+	}
+	if p.Calls > c.last.Calls {
+		c.n = 0
+	}
+	c.last = activities.Pulse{Worker: p.Worker, Calls: max(p.Calls, c.last.Calls)}
+	c.n++
+	return c.n
 }
 
 func (r *run) job() activities.Job {
@@ -74,16 +141,6 @@ func (r *run) job() activities.Job {
 		Execution: r.Execution, Run: c.Run, Bundle: c.Bundle, At: r.now.At, Attempt: t.Attempt,
 		From: cmp.Or(t.Files, r.now.Files), Exact: c.Exact, Again: c.Again,
 	}
-}
-
-// interruption reports whether an activity ended because its worker did.
-func interruption(err error) (pulse activities.Pulse, ok bool) {
-	var timeout *temporal.TimeoutError
-	if errors.As(err, &timeout) {
-		_ = timeout.LastHeartbeatDetails(&pulse) // there are none before the first heartbeat
-		return pulse, true
-	}
-	return pulse, errorType(err) == activities.Interrupted && applicationError(err).Details(&pulse) == nil
 }
 
 // outcomeOf takes the outcome out of a failed attempt's error.
@@ -105,10 +162,6 @@ func errorType(err error) string {
 		return known.Type()
 	}
 	return ""
-}
-
-func failure(message string) error {
-	return temporal.NewNonRetryableApplicationError(message, activities.RunFailed, nil)
 }
 
 // summary keeps a label within Temporal's limit.

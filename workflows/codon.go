@@ -22,7 +22,7 @@ func (r *run) rig(ctx workflow.Context) error {
 	if err := r.awaitTry(ctx); err != nil {
 		return err
 	}
-	outcome, err := outcomeOf(work(ctx, r, a.Rig, r.label(""), func(job activities.Job) activities.Job { return job }))
+	outcome, err := outcomeOf(longWork(ctx, r, a.Rig, r.label(""), func(job activities.Job) activities.Job { return job }))
 	if err != nil {
 		return err
 	} else if outcome.Failure != nil {
@@ -37,7 +37,7 @@ func (r *run) session(ctx workflow.Context) error {
 	if err := r.awaitTry(ctx); err != nil {
 		return err
 	}
-	outcome, err := outcomeOf(work(ctx, r, a.Session, r.label(r.codon().Name), func(job activities.Job) activities.SessionInput {
+	outcome, err := outcomeOf(longWork(ctx, r, a.Session, r.label(r.codon().Name), func(job activities.Job) activities.SessionInput {
 		return activities.SessionInput{
 			Job: job, Conversation: r.try().Conversation, Rigged: r.now.Files, Limits: budget.For(&r.plan, r.now.At, r.spent),
 		}
@@ -85,7 +85,7 @@ func (r *run) seal(ctx workflow.Context, in activities.SealInput) error {
 func (r *run) gate(ctx workflow.Context) error {
 	passed := r.now
 	passed.Stage = plan.ExportOwed
-	files, err := work(ctx, r, a.Gate, r.outputLabel(), r.outputInput(passed))
+	files, err := longWork(ctx, r, a.Gate, r.outputLabel(), r.outputInput(passed))
 	if err == nil {
 		r.advance(passed, files)
 	}

@@ -59,7 +59,7 @@ func (r *run) failed(ctx workflow.Context, in activities.SealInput) error {
 		return err
 	}
 	if in.Wait.Until.IsZero() {
-		return failure(fmt.Sprintf("%s failed%s: %s", r.now.At, afterRetries(t.Retries), f.Message))
+		return activities.Refusal(fmt.Sprintf("%s failed%s: %s", r.now.At, afterRetries(t.Retries), f.Message))
 	}
 
 	t.Attempt++
@@ -96,18 +96,4 @@ func backoff(c hank.RetryConfig, retries int, f *agent.Failure, seed string) tim
 	}
 	ms += ms * int64(crc32.ChecksumIEEE([]byte(seed))%101) / 1000
 	return time.Duration(min(ms, int64(c.MaxDelayMs))) * time.Millisecond
-}
-
-// awaitTry sleeps until the next attempt is due, on a timer that outlives any restart.
-func (r *run) awaitTry(ctx workflow.Context) error {
-	amended := workflow.GetSignalChannel(ctx, AmendedSignal)
-	if wait := r.try().NotBefore.Sub(workflow.Now(ctx)); wait > 0 {
-		woken := func() bool { return amended.Len() > 0 }
-		options := workflow.AwaitOptions{Timeout: wait, TimerOptions: workflow.TimerOptions{Summary: summary(r.label("waiting"))}}
-		if _, err := workflow.AwaitWithOptions(ctx, options, woken); err != nil {
-			return err
-		}
-	}
-	r.try().NotBefore = time.Time{}
-	return nil
 }

@@ -3,6 +3,8 @@
 package workflows
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 
 	"go.temporal.io/sdk/temporal"
@@ -12,35 +14,14 @@ import (
 	"github.com/hankloom/hankloom/internal/budget"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/prepare"
 )
 
 // Names in Temporal.
 const (
 	Name      = "Hank"
 	TaskQueue = "hankloom"
-	// AmendedSignal ends a wait between attempts, since a new model or cap may make it pointless.
-	AmendedSignal = "amended"
 )
-
-// Input starts a run. Resuming, forking, recovering without a history and
-// continuing as new all come in this way, with a Head.
-type Input struct {
-	Execution string `json:"execution"`
-	// Head is the state to go on from; the zero value is the start of the hank.
-	Head plan.State `json:"head,omitzero"`
-	// Carried is set only by the workflow itself, when it continues as new.
-	Carried carried `json:"carried,omitzero"`
-}
-
-// carried is what the workflow knows beyond its last seal.
-type carried struct {
-	Run    string `json:"run"`
-	Bundle string `json:"bundle"`
-	Try    try    `json:"try,omitzero"`
-	// Exact and Again go to the next activity; see activities.Job.
-	Exact bool `json:"exact,omitempty"`
-	Again bool `json:"again,omitempty"`
-}
 
 type run struct {
 	Input
@@ -48,6 +29,16 @@ type run struct {
 	spent budget.Spent
 	// now is Head, moved on to the next codon once Head's is done.
 	now plan.State
+	// held is set while the record says that the run is paused.
+	held bool
+	// steerable is set during an activity that a pause or a skip interrupts.
+	steerable bool
+	needs     prepare.Needs
+
+	// For the Temporal UI.
+	name, state string
+	searchable  bool
+	shown       Status
 }
 
 // a is for naming activities only.
@@ -56,6 +47,14 @@ var a *activities.Activities
 // Hank runs a hank to its end.
 func Hank(ctx workflow.Context, in Input) (activities.Result, error) {
 	r := &run{Input: in}
+	err := cmp.Or(in.check(), r.listen(ctx))
+	if err == nil && !r.Local {
+		err = r.open(ctx)
+	}
+	if err != nil {
+		r.show(ctx, event.Failed)
+		return activities.Result{}, err
+	}
 	for {
 		result, err := r.play(ctx)
 		// After a Reset or an amendment, the run goes on from its last seal.
@@ -67,27 +66,45 @@ func Hank(ctx workflow.Context, in Input) (activities.Result, error) {
 
 func (r *run) play(ctx workflow.Context) (activities.Result, error) {
 	err := r.load(ctx)
-	for more := true; more && err == nil; {
-		if workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
+	for more := true; more && (err == nil || errors.Is(err, errSteered)); {
+		if r.readSignals(ctx); workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
 			return activities.Result{}, workflow.NewContinueAsNewError(ctx, Name, r.Input)
 		}
-		switch r.now.Stage {
-		case plan.Ready:
-			err = r.rig(ctx)
-		case plan.Rigged:
-			err = r.session(ctx)
-		case plan.GateOwed:
-			err = r.gate(ctx)
-		case plan.ExportOwed:
-			err = r.export(ctx)
-		default:
-			more, err = r.next(ctx)
-		}
+		more, err = r.step(ctx)
 	}
-	if errorType(err) == activities.Stale || r.Carried.Run == "" {
+	if errorType(err) == activities.Stale {
 		return activities.Result{}, err
 	}
 	return r.finish(ctx, err)
+}
+
+// step does the next thing, and reports whether there is more to do.
+func (r *run) step(ctx workflow.Context) (bool, error) {
+	if r.mustHold() {
+		return true, r.hold(ctx)
+	}
+	r.Carried.Wishes.Hold = nil
+	switch {
+	case r.mustSkip():
+		return true, r.skip(ctx)
+	case r.held:
+		r.show(ctx, "paused")
+		return true, r.await(ctx, nil, r.steered)
+	case r.now.Stage == plan.Done || len(r.now.At) == 0:
+		return r.next(ctx)
+	}
+
+	r.show(ctx, event.Running)
+	switch r.now.Stage {
+	case plan.Ready:
+		return true, r.rig(ctx)
+	case plan.Rigged:
+		return true, r.session(ctx)
+	case plan.GateOwed:
+		return true, r.gate(ctx)
+	default:
+		return true, r.export(ctx)
+	}
 }
 
 // load asks the record for what a workflow's memory cannot be trusted with:
@@ -99,13 +116,16 @@ func (r *run) load(ctx workflow.Context) error {
 	if err != nil {
 		return err
 	}
-	for workflow.GetSignalChannel(ctx, AmendedSignal).ReceiveAsync(nil) {
-		continue // this load has answered it
-	}
+	drain(ctx, Amended) // this load has answered it
 	newRun := loaded.Run != r.Carried.Run
 	if newRun {
-		r.Carried = carried{Exact: true}
+		// A skip was meant for a codon of the old timeline.
+		r.Carried = carried{Exact: true, Queue: r.Carried.Queue, Wishes: wishes{Hold: r.Carried.Wishes.Hold}}
 	}
+	if !r.Local && !loaded.Needs.Equal(r.needs) {
+		r.needs, r.Carried.Queue = loaded.Needs, ""
+	}
+	r.name, r.searchable, r.held = loaded.Name, loaded.Searchable, loaded.Held
 	r.Carried.Run, r.Carried.Bundle = loaded.Run, loaded.Bundle
 	r.plan, r.spent = loaded.Plan, budget.Spent{}
 	r.addSpent(loaded.Spent)
@@ -117,7 +137,7 @@ func (r *run) load(ctx workflow.Context) error {
 		return nil
 	}
 	if r.plan.Path(r.Head.At) == nil {
-		return failure(fmt.Sprintf("The hank no longer has the codon %s, where this execution stands", r.Head.At))
+		return activities.Refusal(fmt.Sprintf("The hank no longer has the codon %s, where this execution stands", r.Head.At))
 	}
 
 	switch codon := r.codon(); {
@@ -154,23 +174,33 @@ func (r *run) next(ctx workflow.Context) (bool, error) {
 }
 
 // finish closes the run in the record. A run that failed fails in Temporal too.
-func (r *run) finish(ctx workflow.Context, cause error) (activities.Result, error) {
-	report, label := r.report(cause), "completed"
+func (r *run) finish(ctx workflow.Context, cause error) (result activities.Result, err error) {
+	report, state := r.report(cause), event.Completed
 	if report != nil {
-		label = "failed"
+		state = event.Failed
+	}
+	defer func() {
+		if errorType(err) != activities.Stale {
+			r.show(ctx, state)
+		}
+	}()
+	// A run that is cancelled while it has no worker does not wait for one to say so.
+	if r.Carried.Run == "" || (temporal.IsCanceledError(cause) && !r.Local && r.Carried.Queue == "") {
+		return activities.Result{}, cause
 	}
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	result, err := work(ctx, r, a.Finish, label, func(job activities.Job) activities.FinishInput {
+	result, err = work(ctx, r, a.Finish, state, func(job activities.Job) activities.FinishInput {
 		job.At, job.Attempt = nil, 0
 		return activities.FinishInput{Job: job, Failure: report}
 	})
+	r.spent[budget.Hank] = budget.Use{Dollars: max(result.CostUSD, r.spent[budget.Hank].Dollars)}
 	switch {
 	case err != nil:
 		return result, err
 	case temporal.IsCanceledError(cause):
 		return result, cause
 	case report != nil:
-		return result, failure(report.Message)
+		return result, activities.Refusal(report.Message)
 	}
 	return result, nil
 }

@@ -70,14 +70,26 @@ func Load(ctx context.Context, s store.Store, id string) (*Bundle, error) {
 	return &b, nil
 }
 
-// CopyOfHank returns the hank, with codons that can be changed without changing the bundle's.
-func (b *Bundle) CopyOfHank() *hank.Hank {
-	h := *b.Hank
-	h.Steps = slices.Clone(h.Steps)
+// Copy returns a bundle whose settings and codons can be changed without changing b's.
+func (b *Bundle) Copy() *Bundle {
+	c, h := *b, *b.Hank
+	c.Hank, h.Steps = &h, slices.Clone(h.Steps)
 	for i := range h.Steps {
 		h.Steps[i].Codons = slices.Clone(h.Steps[i].Codons)
 	}
-	return &h
+	return &c
+}
+
+// Objects lists the stored content of the bundle's files.
+func (b *Bundle) Objects() []string {
+	var objects []string
+	for _, file := range b.Files {
+		if file.Object != "" {
+			objects = append(objects, file.Object)
+		}
+	}
+	slices.Sort(objects)
+	return slices.Compact(objects)
 }
 
 // Tree returns the file at ref, or the folder and all that is in it, parents first.

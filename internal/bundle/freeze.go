@@ -85,12 +85,9 @@ func list(h *hank.Hank) (map[string]fs.FileMode, error) {
 
 // CopyTo puts the bundle's files in another store.
 func (b *Bundle) CopyTo(ctx context.Context, to store.Store, from store.Dir) error {
-	for _, file := range b.Files {
-		if file.Object == "" {
-			continue
-		}
-		if err := from.CopyTo(ctx, to, file.Object); err != nil {
-			return fmt.Errorf("copy %s: %w", file.Path, err)
+	for _, object := range b.Objects() {
+		if err := from.CopyTo(ctx, to, object); err != nil {
+			return fmt.Errorf("copy the stored hank: %w", err)
 		}
 	}
 	return nil

@@ -81,11 +81,14 @@ func (a *app) execute(ctx context.Context, args []string) error {
 		a.runCommand(), a.validateCommand(), a.resumeCommand(), a.rollbackCommand(), a.forkCommand(),
 		a.listCommand(), a.statusCommand(), a.costCommand(), a.checkpointsCommand(), a.diffCommand(),
 		a.attachCommand(), a.uiCommand(), a.cleanupCommand(), schemaCommand(), versionCommand(),
+		a.submitCommand(), a.serverCommand(), a.workerCommand(), a.outputsCommand(), a.logsCommand(), a.pauseCommand(), a.cancelCommand(), a.skipCommand(),
 	)
+	a.addPoolFlags(root.PersistentFlags())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see \"%s --help\"", err, cmd.CommandPath())
 	})
 	if cmd, _, err := root.Find(args); err == nil {
+		cmd.Flags().AddFlagSet(root.PersistentFlags())
 		if args, err = firstWins(cmd.Flags(), args); err != nil {
 			return err
 		}
@@ -131,11 +134,11 @@ func ask(question string) bool {
 }
 
 // handle is the shortest sure way to name an execution in a command.
-func (a *app) handle(id, dir string) string {
-	if found, err := a.Find(id); err == nil && string(found.Dir) == dir {
-		return id
+func (a *app) handle(s control.Summary) string {
+	if found, err := a.FindLocal(s.ID); s.Dir == "" || (err == nil && string(found.Dir) == s.Dir) {
+		return console.Quote(s.ID)
 	}
-	return console.Quote(dir)
+	return console.Quote(s.Dir)
 }
 
 func printJSON[T any](v T) error {

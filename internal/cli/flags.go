@@ -52,7 +52,7 @@ func firstWins(flags *pflag.FlagSet, args []string) ([]string, error) {
 		beaten := func(j int, o use) bool { return o.flag == u.flag && (o.long && !u.long || o.long == u.long && j < i) }
 		loses := false
 		for j, o := range uses {
-			loses = loses || (u.flag != nil && beaten(j, o))
+			loses = loses || (u.flag != nil && u.flag.Value.Type() != "stringArray" && beaten(j, o))
 		}
 		if !loses {
 			kept = append(kept, u.words...)

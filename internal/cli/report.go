@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +15,7 @@ import (
 	"github.com/hankloom/hankloom/internal/checkpoint"
 	"github.com/hankloom/hankloom/internal/console"
 	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/proc"
 	"github.com/hankloom/hankloom/internal/version"
@@ -40,8 +44,8 @@ func (a *app) listCommand() *cobra.Command {
 	var f format
 	return f.addTo(&cobra.Command{
 		Use: "list", Short: "List executions, newest first", Example: "  hankloom list", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			all, err := a.List()
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			all, err := a.List(cmd.Context())
 			return show(f, all, err, a.out.List)
 		},
 	})
@@ -52,7 +56,7 @@ func (a *app) statusCommand() *cobra.Command {
 	return f.addTo(a.verb("status EXEC", "Show where an execution stands, and why", "hankloom status 1798",
 		func(ctx context.Context, found execution.Found, _ []string) error {
 			status, err := a.Status(ctx, found)
-			return show(f, status, err, func(s control.Status) { a.out.Status(s, a.handle(s.ID, s.Dir)) })
+			return show(f, status, err, func(s control.Status) { a.out.Status(s, a.handle(s.Summary)) })
 		}))
 }
 
@@ -68,8 +72,8 @@ func (a *app) costCommand() *cobra.Command {
 func (a *app) checkpointsCommand() *cobra.Command {
 	var f format
 	return f.addTo(a.verb("checkpoints EXEC", "List an execution's checkpoints", "hankloom checkpoints 1798",
-		func(_ context.Context, found execution.Found, _ []string) error {
-			seals, err := a.Checkpoints(found)
+		func(ctx context.Context, found execution.Found, _ []string) error {
+			seals, err := a.Checkpoints(ctx, found)
 			return show(f, seals, err, a.out.Checkpoints)
 		}))
 }
@@ -79,14 +83,10 @@ func (a *app) diffCommand() *cobra.Command {
 	cmd := a.verb("diff EXEC POINT [POINT]", "Show what a codon changed, or the changes between two checkpoints",
 		"hankloom diff 1798 'implement#1'\n  hankloom diff 1798 research last",
 		func(ctx context.Context, found execution.Found, points []string) error {
-			var patch io.Writer = os.Stdout
+			patch, flush := a.rawOutput()
+			defer flush()
 			if f.json {
 				patch = nil
-			} else if isTerminal(os.Stdout) {
-				// Anywhere else it must stay a patch that applies.
-				lines := proc.Lines(1<<20, func(line []byte, _ bool) { a.out.Printf("%s", line) })
-				defer lines.Close()
-				patch = lines
 			}
 			changes, err := a.Diff(ctx, found, points[0], strings.Join(points[1:], ""), patch)
 			return show(f, append([]checkpoint.Change{}, changes...), err, func([]checkpoint.Change) {})
@@ -95,15 +95,66 @@ func (a *app) diffCommand() *cobra.Command {
 	return f.addTo(cmd)
 }
 
+// rawOutput is standard output for a file's bytes. On a terminal they are shown
+// as text; anywhere else they must stay as they are.
+func (a *app) rawOutput() (_ io.Writer, flush func()) {
+	if !isTerminal(os.Stdout) {
+		return os.Stdout, func() {}
+	}
+	lines := proc.Lines(1<<20, func(line []byte, _ bool) { a.out.Printf("%s", line) })
+	return lines, func() { _ = lines.Close() }
+}
+
+func (a *app) outputsCommand() *cobra.Command {
+	var f format
+	var dir string
+	var overwrite bool
+	cmd := a.verb("outputs EXEC", "Copy the outputs that have passed their gates to a folder", "hankloom outputs 1798 -o out",
+		func(ctx context.Context, found execution.Found, _ []string) error {
+			paths, err := a.Outputs(ctx, found, dir, overwrite)
+			return show(f, paths, err, func(paths []string) {
+				a.out.Printf("%s", cmp.Or(strings.Join(paths, "\n"), "There are no outputs yet."))
+			})
+		})
+	cmd.Flags().StringVarP(&dir, "output", "o", "", "the `folder`")
+	cmd.Flags().BoolVar(&overwrite, "overwrite-output", false, "replace files there instead of numbering the new ones")
+	_ = cmd.MarkFlagRequired("output")
+	return f.addTo(cmd)
+}
+
+func (a *app) logsCommand() *cobra.Command {
+	var f format
+	var follow bool
+	cmd := a.verb("logs EXEC [CODON]", "Print an execution's events, or all that one codon's rig, agent and gate printed",
+		"hankloom logs 1798 -f\n  hankloom logs 1798 'implement#0'",
+		func(ctx context.Context, found execution.Found, codon []string) error {
+			switch {
+			case len(codon) > 0 && (follow || f.json):
+				return errors.New("--follow and --json are for an execution's events; leave out the codon")
+			case len(codon) > 0:
+				out, flush := a.rawOutput()
+				defer flush()
+				return a.Logs(ctx, found, codon[0], out)
+			case f.json:
+				lines := json.NewEncoder(os.Stdout)
+				lines.SetEscapeHTML(false)
+				return a.Events(ctx, found, follow, func(e event.Event) { _ = lines.Encode(e) })
+			}
+			return a.Events(ctx, found, follow, (&console.Progress{Console: a.out}).Event)
+		})
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing until the execution stops")
+	return f.addTo(cmd)
+}
+
 func (a *app) attachCommand() *cobra.Command {
-	return a.verb("attach EXEC", "Watch an execution that another process is running", "hankloom attach 1798",
+	return a.verb("attach EXEC", "Watch an execution that another process or a pool is running", "hankloom attach 1798",
 		func(ctx context.Context, found execution.Found, _ []string) error { return a.attach(ctx, found) })
 }
 
 func (a *app) attach(ctx context.Context, found execution.Found) error {
 	status, err := a.Attach(ctx, found, &console.Progress{Console: a.out})
 	if err == nil {
-		a.out.Ending(status, a.handle(status.ID, status.Dir))
+		a.out.Ending(status, a.handle(status.Summary))
 	}
 	return err
 }

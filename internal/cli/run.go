@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +15,7 @@ import (
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/console"
 	"github.com/hankloom/hankloom/internal/control"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/remote"
 	"github.com/hankloom/hankloom/internal/version"
 )
 
@@ -88,14 +87,12 @@ func (a *app) addCommandLine(f *pflag.FlagSet, line *commandLine) {
 		return pflag.NormalizedName(name)
 	})
 	f.BoolVarP(&line.validate, "validate", "v", false, "check the hank and print its plan, without running it")
-	f.BoolVar(&line.Options.Rehearse, "rehearse", false, "use the scripted model of rehearsal.json beside the hank; all else runs for real")
-	f.StringVar(&line.Options.RehearseScript, "rehearse-script", "", "rehearse with this script `file`")
+	addRehearsalAndInput(f, line)
 	f.StringVarP(&line.Dir, "execution", "e", "", "keep the execution in this `folder`, or resume the one there")
 	f.BoolVarP(&line.StartNew, "start-new", "n", false, "start a new execution instead of resuming")
 	a.addOptions(f, &line.Request)
 	f.StringVar(&line.Hank, "config", "", "the hank's `path`")
 	f.StringVar(&line.Data, "data", "", "the data's `path`, or - for standard input")
-	f.StringVarP(&line.input, "input", "i", "", "use this `text` as the data")
 	f.BoolVar(&line.Copy, "copy", false, "copy the data into the workspace instead of linking it")
 	f.BoolVar(&line.NoWipe, "no-wipe", false, "with --start-new --force, keep the workspace")
 	f.BoolVar(&line.json, "json", false, "with --validate, print JSON")
@@ -112,6 +109,12 @@ func (a *app) addCommandLine(f *pflag.FlagSet, line *commandLine) {
 			}
 		}
 	}
+}
+
+func addRehearsalAndInput(f *pflag.FlagSet, line *commandLine) {
+	f.BoolVar(&line.Options.Rehearse, "rehearse", false, "use the scripted model of rehearsal.json beside the hank; all else runs for real")
+	f.StringVar(&line.Options.RehearseScript, "rehearse-script", "", "rehearse with this script `file`")
+	f.StringVarP(&line.input, "input", "i", "", "use this `text` as the data")
 }
 
 // unused is the value of a flag that only has to be recognized.
@@ -144,7 +147,7 @@ func (a *app) dispatch(cmd *cobra.Command, line *commandLine, args []string) err
 
 	switch {
 	case line.validate && !line.attach:
-		return a.validate(line)
+		return a.validate(ctx, line)
 	case line.json:
 		return errors.New(`--json goes with --validate; a run's events are in its journal, and "hankloom status --json" reports on it`)
 	case line.attach || line.cleanup:
@@ -154,7 +157,9 @@ func (a *app) dispatch(cmd *cobra.Command, line *commandLine, args []string) err
 		} else if line.attach {
 			return a.attach(ctx, found)
 		}
-		return a.cleanup(found, line.Yes)
+		return a.cleanup(ctx, found, line.Yes)
+	case a.PoolChosen() && line.Dir == "":
+		return a.submit(ctx, *line, control.Submission{}, true)
 	}
 	return a.run(ctx, line.Request)
 }
@@ -166,7 +171,7 @@ func (line *commandLine) complete(args []string, hasInput bool) error {
 		return fmt.Errorf("expected at most a hank and its data, but got %d arguments; put a path with spaces in quotes", len(args))
 	case len(args) == 2:
 		line.Hank, line.Data = args[0], args[1]
-	case len(args) == 1 && (strings.HasSuffix(args[0], ".json") || isRemote(args[0])):
+	case len(args) == 1 && (strings.HasSuffix(args[0], ".json") || remote.Is(args[0])):
 		line.Hank = args[0]
 	case len(args) == 1:
 		line.Data = args[0]
@@ -175,8 +180,6 @@ func (line *commandLine) complete(args []string, hasInput bool) error {
 
 	var err error
 	switch {
-	case isRemote(line.Hank):
-		return errors.New("this version of Hankloom cannot fetch a hank from a URL; clone it, and give its path")
 	case hasInput:
 		line.Data, line.Text, line.TextKind = "", append([]byte{}, line.input...), "input"
 	case line.Data == "-" && isTerminal(os.Stdin):
@@ -188,12 +191,8 @@ func (line *commandLine) complete(args []string, hasInput bool) error {
 	return err
 }
 
-func isRemote(hank string) bool {
-	return strings.HasPrefix(hank, "http://") || strings.HasPrefix(hank, "https://") || strings.HasPrefix(hank, "git@")
-}
-
-func (a *app) validate(line *commandLine) error {
-	checked, err := a.Validate(line.Request)
+func (a *app) validate(ctx context.Context, line *commandLine) error {
+	checked, err := a.Validate(ctx, line.Request)
 	if line.json {
 		return printValidation(checked, err)
 	} else if err != nil {
@@ -210,7 +209,7 @@ func (a *app) run(ctx context.Context, req control.Request) error {
 	if outcome == nil {
 		return err
 	}
-	handle := a.handle(outcome.ID, outcome.Dir)
+	handle := a.handle(outcome.Summary)
 	if outcome.AlreadyFinished {
 		a.out.Status(outcome.Status, handle)
 		a.out.Printf("There was nothing left to run. To start over, add --start-new (with --force if you name the folder); to redo a part, see \"hankloom rollback\".")
@@ -220,13 +219,5 @@ func (a *app) run(ctx context.Context, req control.Request) error {
 		a.errOut.Error(err)
 	}
 	a.out.Ending(outcome.Status, handle)
-	switch {
-	case outcome.State == event.Completed && outcome.NeverStarted > 0:
-		return neverStarted
-	case outcome.State == event.Completed:
-		return nil
-	case outcome.State == event.Failed:
-		return failed
-	}
-	return cmp.Or(context.Cause(ctx), error(failed))
+	return exitStatus(ctx, outcome.Status)
 }

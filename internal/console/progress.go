@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -19,17 +20,18 @@ const (
 )
 
 // Progress prints a run as it happens.
-type Progress struct {
-	*Console
-	workspace string
-}
+type Progress struct{ *Console }
+
+// workspace matches the long start of a path in a workspace, on whichever machine.
+var workspace = regexp.MustCompile(`/\S*/agentRoot/`)
 
 // Started implements control.Watcher.
 func (p *Progress) Started(s control.Start) {
-	p.workspace = s.Dir.Workspace()
 	p.print(bold, "%s", s.Meta.Name)
 	p.Printf("Execution    %s", s.Meta.ID)
-	p.Printf("Folder       %s", s.Dir)
+	if !s.Meta.Pooled() {
+		p.Printf("Folder       %s", s.Dir)
+	}
 	if s.Page != "" {
 		p.Printf("Temporal UI  %s", s.Page)
 	}
@@ -41,19 +43,19 @@ func (p *Progress) Started(s control.Start) {
 
 // Event implements control.Watcher.
 func (p *Progress) Event(e event.Event) {
-	if s, text := p.describe(e); text != "" {
+	if s, text := describe(e); text != "" {
 		stamp := e.Timestamp.Local().Format(time.TimeOnly)
 		p.print(s, "%s  %s", stamp, strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", len(stamp)+6)))
 	}
 }
 
-func (p *Progress) describe(e event.Event) (style, string) {
+func describe(e event.Event) (style, string) {
 	if d, ok := event.As[event.StateTransition](e); ok && d.TransitionType == event.CodonOpened {
 		return bold, "▶ " + d.CodonID
 	} else if d, ok := event.As[event.CodonStarted](e); ok {
 		return plain, "  Agent started: " + excerpt.Line(d.CodonName, lineLength)
 	} else if d, ok := event.As[event.AssistantAction](e); ok {
-		return dim, p.action(d)
+		return dim, action(d)
 	} else if d, ok := event.As[event.ToolResult](e); ok && d.IsError {
 		return dim, fmt.Sprintf("    %s failed: %s", d.ToolName, excerpt.Line(d.Result, lineLength))
 	} else if d, ok := event.As[event.RigOutput](e); ok {
@@ -74,7 +76,7 @@ func (p *Progress) describe(e event.Event) (style, string) {
 
 var loopEndings = map[string]string{"iteration_limit": ", the last", "budget_exceeded": "; the budget ends the loop"}
 
-func (p *Progress) action(a event.AssistantAction) string {
+func action(a event.AssistantAction) string {
 	switch a.Action {
 	case agent.Message:
 		return "    " + excerpt.Line(a.Content, lineLength)
@@ -85,7 +87,7 @@ func (p *Progress) action(a event.AssistantAction) string {
 		}
 		_ = json.Unmarshal(a.ToolInput, &input) // a tool with other inputs shows only its name
 		what := cmp.Or(input.Command, input.File, input.Pattern, input.Path, input.Description)
-		return "    " + a.ToolName + " " + excerpt.Line(strings.ReplaceAll(what, p.workspace+"/", ""), lineLength)
+		return "    " + a.ToolName + " " + excerpt.Line(workspace.ReplaceAllString(what, ""), lineLength)
 	}
 	return ""
 }
@@ -97,6 +99,8 @@ func completed(d event.CodonCompleted) (style, string) {
 		return yellow, fmt.Sprintf("✗ %s failed, which is ignored %s: %s", d.CodonID, took, excerpt.Line(d.FailureReason.Message, 2*lineLength))
 	case d.FailureReason != nil:
 		return red, fmt.Sprintf("✗ %s failed %s: %s", d.CodonID, took, excerpt.Line(d.FailureReason.Message, 2*lineLength))
+	case !d.Success:
+		return yellow, fmt.Sprintf("– %s was skipped %s", d.CodonID, took)
 	case d.BudgetExceeded != nil && !d.AgentStarted:
 		return yellow, fmt.Sprintf("✓ %s ended without its agent, for which no budget was left", d.CodonID)
 	case d.BudgetExceeded != nil:

@@ -19,13 +19,15 @@ const maxRows = 60
 func (c *Console) Status(s control.Status, handle string) {
 	c.print(bold, "%s", s.Name)
 	c.Printf("Execution    %s", s.ID)
-	c.Printf("Folder       %s", s.Dir)
+	if s.Dir != "" {
+		c.Printf("Folder       %s", s.Dir)
+	}
 	c.Printf("Hank         %s", s.Hank)
 	if s.ForkedFrom != "" {
 		c.Printf("Forked from  %s", s.ForkedFrom)
 	}
-	if s.Holder != nil && s.Holder.UI != "" {
-		c.Printf("Temporal UI  %s", s.Holder.UI)
+	if s.Page != "" {
+		c.Printf("Temporal UI  %s", s.Page)
 	}
 	c.Ending(s, handle)
 }
@@ -47,7 +49,7 @@ func (c *Console) Ending(s control.Status, handle string) {
 		c.Printf("Output: %s", output)
 	}
 	if len(s.Outputs) > 0 && !strings.HasPrefix(s.Outputs[0], "/") && s.State == event.Completed {
-		c.Printf("To copy the outputs to a folder: hankloom resume %s -o FOLDER", handle)
+		c.Printf("To copy the outputs to a folder: hankloom outputs %s -o FOLDER", handle)
 	}
 	for _, warning := range s.Warnings[:min(len(s.Warnings), maxRows)] {
 		c.Notice("Warning: " + warning)
@@ -83,7 +85,7 @@ func codonStatus(codon record.Codon, execution string) string {
 		return "stopped by its budget"
 	case codon.Ignored:
 		return "failed, ignored"
-	case codon.Status != event.Completed && codon.Status != event.Failed && execution != event.Running:
+	case codon.Status != event.Completed && codon.Status != event.Failed && codon.Status != event.Skipped && execution != event.Running:
 		return "interrupted"
 	}
 	return codon.Status
@@ -99,10 +101,18 @@ func (c *Console) verdict(s control.Status, handle string) {
 		}
 		return
 	case event.Running:
-		c.Printf("Running, in process %d on %s. To watch: hankloom attach %s", s.Holder.Pid, s.Holder.Host, handle)
+		c.Printf("Running %s. To watch: hankloom attach %s", where(s), handle)
 		return
+	case control.Queued:
+		c.Notice("Queued: " + s.QueuedBecause + ".")
+		return
+	case control.Unknown:
+		c.Notice("It has not ended, and Temporal cannot be reached to tell more.")
+		return
+	case control.Paused:
+		c.Notice("Paused.")
 	case control.Waiting:
-		c.Printf("Waiting until %s for its next attempt, in process %d on %s.", s.WaitUntil.Local().Format(time.DateTime), s.Holder.Pid, s.Holder.Host)
+		c.Printf("Waiting until %s for its next attempt.", s.WaitUntil.Local().Format(time.DateTime))
 		return
 	case event.Failed:
 		c.print(red, "Failed: %s", s.Failure)
@@ -118,6 +128,13 @@ func (c *Console) verdict(s control.Status, handle string) {
 		c.Printf("Its next attempt is due at %s.", s.WaitUntil.Local().Format(time.DateTime))
 	}
 	c.Printf("To go on: hankloom resume %s", handle)
+}
+
+func where(s control.Status) string {
+	if s.Holder != nil {
+		return fmt.Sprintf("in process %d on %s", s.Holder.Pid, s.Holder.Host)
+	}
+	return "on the worker " + s.Worker
 }
 
 // List prints executions, one a line.

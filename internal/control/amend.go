@@ -11,6 +11,7 @@ import (
 	"github.com/hankloom/hankloom/internal/bundle"
 	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/paths"
 	"github.com/hankloom/hankloom/internal/record"
 )
 
@@ -42,15 +43,15 @@ func (h *held) amend(ctx context.Context, t *target, checked *Checked) (bool, er
 		}
 	}
 
-	if !checked.stored {
+	if !checked.Stored {
 		if b.Files, err = bundle.Freeze(ctx, h.store, b.Hank); err != nil {
 			return false, err
 		}
 		t.meta.HankHash = b.Hank.Digest
-	} else if !exists(t.meta.HankPath) {
+	} else if !h.Meta.Pooled() {
 		h.noticef("%s is gone, so the run goes on with the copy that the execution keeps", t.meta.HankPath)
 	}
-	id, err := b.Save(ctx, h.store)
+	id, err := h.saveBundle(ctx, b)
 	if err != nil {
 		return false, err
 	}
@@ -71,7 +72,7 @@ func (h *held) amend(ctx context.Context, t *target, checked *Checked) (bool, er
 
 // checkData reports whether the workspace needs the data anew.
 func (h *held) checkData(ctx context.Context, t *target, checked *Checked) (bool, error) {
-	if t.keepsCopy() {
+	if t.keepsCopy() || h.Meta.Pooled() {
 		return false, nil
 	}
 	t.meta.Unhashed = t.unhashed(t.old.Unhashed, ownFiles(t, checked)...)
@@ -109,6 +110,10 @@ func (h *held) checkEdit(t *target, last, b *bundle.Bundle) error {
 
 // saveMeta puts the data in the workspace, and then the metadata that says so.
 func (h *held) saveMeta(t *target, relink bool) (err error) {
+	if h.Meta.Pooled() {
+		h.Meta, err = h.Dir.SaveMeta(t.meta)
+		return err
+	}
 	home, homeErr := h.home()
 	if t.Text != nil {
 		if err = homeErr; err == nil {
@@ -123,7 +128,7 @@ func (h *held) saveMeta(t *target, relink bool) (err error) {
 			return err
 		}
 	}
-	t.meta.ResolvedDataPath = resolved(t.meta.DataPath)
+	t.meta.ResolvedDataPath = paths.Resolved(t.meta.DataPath)
 	if h.Meta, err = h.Dir.SaveMeta(t.meta); err == nil && homeErr == nil {
 		home.Remember(h.Meta.ID, h.Dir)
 	}

@@ -5,14 +5,14 @@ package control
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/hankloom/hankloom/internal/config"
 	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/paths"
 )
 
 // Control acts for a person at one machine.
@@ -25,6 +25,9 @@ type Control struct {
 	Confirm func(question string) bool
 	// StartTemporal serves the Temporal database in dir.
 	StartTemporal func(ctx context.Context, dir string, log *slog.Logger, onFault func(error)) (Temporal, error)
+	Pool          PoolFlags
+
+	pool *pool // set by connect
 }
 
 // Temporal is a server that is private to one execution.
@@ -47,16 +50,7 @@ func (c *Control) getenv(name string) string {
 	return ""
 }
 
-// abs leaves an empty path empty.
-func (c *Control) abs(path string) string {
-	switch {
-	case path == "":
-		return ""
-	case filepath.IsAbs(path):
-		return filepath.Clean(path)
-	}
-	return filepath.Join(c.Cwd, path)
-}
+func (c *Control) abs(path string) string { return paths.From(c.Cwd, path) }
 
 // home is where this person's executions are.
 func (c *Control) home() (execution.Home, error) {
@@ -67,8 +61,22 @@ func (c *Control) home() (execution.Home, error) {
 	return execution.NewHome(c.getenv, cmp.Or(cfg.Env.ExecutionBaseDir, cfg.File.ExecutionBaseDir))
 }
 
-// Find resolves an execution's folder, its id, or a unique prefix of its id.
-func (c *Control) Find(name string) (execution.Found, error) {
+// Find resolves an execution's folder, its id, or a unique prefix of its id, on
+// this machine or on the pool.
+func (c *Control) Find(ctx context.Context, name string) (execution.Found, error) {
+	found, err := c.FindLocal(name)
+	if !errors.Is(err, execution.ErrNone) {
+		return found, err
+	}
+	found, poolErr := c.FindPooled(ctx, name)
+	if errors.Is(poolErr, ErrNoPool) {
+		return found, err
+	}
+	return found, poolErr
+}
+
+// FindLocal is Find on this machine alone.
+func (c *Control) FindLocal(name string) (execution.Found, error) {
 	home, err := c.home()
 	if err != nil {
 		return execution.Found{}, err
@@ -76,29 +84,11 @@ func (c *Control) Find(name string) (execution.Found, error) {
 	return home.Find(name)
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-// resolved is path without symlinks, as far as it exists.
-func resolved(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
+// FindPooled is Find on the pool alone.
+func (c *Control) FindPooled(ctx context.Context, name string) (execution.Found, error) {
+	p, err := c.connect(ctx)
+	if err != nil {
+		return execution.Found{}, err
 	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolved(parent), filepath.Base(path))
-	}
-	return path
-}
-
-// within reports whether path is dir or lies in it.
-func within(path, dir string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
+	return p.find(ctx, name)
 }

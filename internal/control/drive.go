@@ -1,20 +1,19 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/serviceerror"
-	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/hankloom/hankloom/activities"
+	"github.com/hankloom/hankloom/internal/cluster"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/worker"
@@ -24,32 +23,17 @@ import (
 // workflowTaskTimeout is how long a workflow task that was lost in a crash holds up the resume.
 const workflowTaskTimeout = 3 * time.Second
 
-type description = workflowservice.DescribeWorkflowExecutionResponse
-
-// describe returns nil for a run that Temporal does not have. An empty run is the newest.
-func describe(ctx context.Context, c client.Client, id, run string) (*description, error) {
-	d, err := c.DescribeWorkflowExecution(ctx, id, run)
-	if gone := (*serviceerror.NotFound)(nil); errors.As(err, &gone) {
-		return nil, nil
-	}
-	return d, err
-}
-
-func isRunning(d *description) bool {
-	return d.GetWorkflowExecutionInfo().GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING
-}
-
 // openWorkflow returns the workflow to go on with, or nil if a new one has to
 // start from the last seal.
-func (h *held) openWorkflow(ctx context.Context) (*description, error) {
+func (h *held) openWorkflow(ctx context.Context) (*cluster.Description, error) {
 	t := h.record.Timeline()
-	newest, err := describe(ctx, h.client, h.Meta.ID, "")
+	newest, err := cluster.Describe(ctx, h.client, h.Meta.ID, "")
 	if err != nil || t.Rewind != nil || (t.Run != "" && t.Owner == "") {
 		return nil, err
 	}
 	trusted := true
 	if t.Owner != "" {
-		owner, err := describe(ctx, h.client, h.Meta.ID, t.Owner)
+		owner, err := cluster.Describe(ctx, h.client, h.Meta.ID, t.Owner)
 		if err != nil {
 			return nil, err
 		}
@@ -59,17 +43,17 @@ func (h *held) openWorkflow(ctx context.Context) (*description, error) {
 		trusted = owner != nil && (t.Head.Owner != t.Owner || owner.GetWorkflowExecutionInfo().GetHistoryLength() >= sealedAt)
 	}
 	switch {
-	case t.Ended != "" && !isRunning(newest):
+	case t.Ended != "" && !cluster.IsRunning(newest):
 	case !trusted:
 		h.Notice("Temporal no longer has this run's history, so it goes on from its last seal")
-	case isRunning(newest):
+	case cluster.IsRunning(newest):
 		return newest, nil
 	}
 	return nil, nil
 }
 
 // drive runs the workflow until it closes, ctx ends or the machine has a fault.
-func (h *held) drive(ctx context.Context, open *description, amended bool) error {
+func (h *held) drive(ctx context.Context, open *cluster.Description, amended bool) error {
 	if err := h.keepEdits(ctx); err != nil {
 		return err
 	}
@@ -79,6 +63,9 @@ func (h *held) drive(ctx context.Context, open *description, amended bool) error
 	} else {
 		err = h.startWorkflow(ctx)
 	}
+	if err == nil {
+		err = h.endPause(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -86,10 +73,8 @@ func (h *held) drive(ctx context.Context, open *description, amended bool) error
 	if err != nil {
 		return err
 	}
-	stopWorker, err := worker.Start(h.client, &activities.Activities{
-		Execution: h.Meta.ID, Dir: h.Dir, Record: h.record, Repo: h.repo, Store: h.store,
-		Hold: processes, Environ: h.Environ, OnFault: h.fault,
-	})
+	site := &activities.Site{ID: h.Meta.ID, Dir: h.Dir, Record: h.record, Repo: h.repo, Store: h.store, Processes: processes}
+	stopWorker, err := worker.StartLocal(h.client, site, h.Environ, h.fault)
 	if err != nil {
 		return err
 	}
@@ -100,7 +85,7 @@ func (h *held) drive(ctx context.Context, open *description, amended bool) error
 	return err
 }
 
-func (h *held) takeOver(ctx context.Context, open *description, amended bool) error {
+func (h *held) takeOver(ctx context.Context, open *cluster.Description, amended bool) error {
 	message := "Resuming where the run was stopped"
 	if h.lock.Crashed {
 		message = "Resuming after a crash"
@@ -112,14 +97,18 @@ func (h *held) takeOver(ctx context.Context, open *description, amended bool) er
 		return err
 	}
 	if amended {
-		if err := h.client.SignalWorkflow(ctx, h.Meta.ID, "", workflows.AmendedSignal, nil); err != nil {
+		if err := h.signal(ctx, workflows.Amended); err != nil {
 			return err
 		}
 	}
 	return worker.TakeOver(ctx, h.client, open, activities.Pulse{Calls: h.record.Total().Calls, Orderly: !h.lock.Crashed})
 }
 
-var markdown = regexp.MustCompile("[\\\\`*_\\[\\]<>!#|~&]")
+func startOptions(name, id, taskQueue string) client.StartWorkflowOptions {
+	return client.StartWorkflowOptions{
+		ID: id, TaskQueue: taskQueue, WorkflowTaskTimeout: workflowTaskTimeout, StaticSummary: excerpt.Markdown(excerpt.Line(name, 100)),
+	}
+}
 
 // startWorkflow goes on from the timeline's head: by a Reset after a rollback,
 // while the history is there, and otherwise as a new workflow.
@@ -130,11 +119,18 @@ func (h *held) startWorkflow(ctx context.Context) error {
 			return err
 		}
 	}
-	_, err := h.client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: h.Meta.ID, TaskQueue: workflows.TaskQueue, WorkflowTaskTimeout: workflowTaskTimeout,
-		WorkflowIDConflictPolicy: enumspb.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING,
-		StaticSummary:            markdown.ReplaceAllString(excerpt.Line(h.Meta.Name, 100), `\$0`),
-	}, workflows.Name, workflows.Input{Execution: h.Meta.ID, Head: t.Head.State})
+	options := startOptions(h.Meta.Name, h.Meta.ID, cmp.Or(h.Meta.TaskQueue, workflows.TaskQueue))
+	options.WorkflowIDConflictPolicy = enumspb.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING
+	in := workflows.Input{Execution: h.Meta.ID, Local: true, Head: t.Head.State}
+	if h.Meta.Pooled() {
+		last, _, err := h.pool.describe(ctx, h.Meta)
+		if err != nil {
+			return err
+		}
+		in.Execution, in.Local = h.Meta.Key, false
+		options.Memo = map[string]any{executionMemo: h.Meta.Key, contentMemo: memo(last, contentMemo)}
+	}
+	_, err := h.client.ExecuteWorkflow(ctx, options, workflows.Name, in)
 	if err != nil {
 		return fmt.Errorf("start the workflow: %w", err)
 	}
@@ -161,7 +157,8 @@ func (h *held) await(ctx context.Context) error {
 			}
 			return err
 		case <-tick.C:
-			if problem := stuck(ctx, h.client, h.Found); problem != "" && !warned {
+			d, _ := cluster.Describe(ctx, h.client, h.Meta.ID, "") // the next tick asks again
+			if problem := stuck(d, h.Found); problem != "" && !warned {
 				h.Notice(problem)
 				warned = true
 			}
@@ -173,11 +170,11 @@ func (h *held) awaitClose(ctx context.Context) error {
 	for {
 		ended := h.client.GetWorkflow(ctx, h.Meta.ID, "").Get(ctx, nil)
 		// A Reset closes one run and opens another.
-		newest, err := describe(ctx, h.client, h.Meta.ID, "")
+		newest, err := cluster.Describe(ctx, h.client, h.Meta.ID, "")
 		switch {
 		case err != nil:
 			return err
-		case isRunning(newest):
+		case cluster.IsRunning(newest):
 			continue
 		case ended == nil || h.record.Timeline().Ended != "":
 			return nil

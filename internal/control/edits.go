@@ -8,13 +8,14 @@ import (
 	"github.com/hankloom/hankloom/internal/checkpoint"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/excerpt"
+	"github.com/hankloom/hankloom/internal/paths"
 	"github.com/hankloom/hankloom/internal/record"
 )
 
 // checkWorkspace gives up a session whose files have been deleted, rather than
 // take the deletion for an edit and pay an agent to work in an empty folder.
 func (h *held) checkWorkspace() error {
-	if t := h.record.Timeline(); t.Head.State.Files.Snapshot == "" || t.Ended == event.Completed || exists(h.Dir.Workspace()) {
+	if t := h.record.Timeline(); t.Head.State.Files.Snapshot == "" || t.Ended == event.Completed || paths.Exists(h.Dir.Workspace()) {
 		return nil
 	}
 	h.Notice("The workspace is gone, so the run goes on from its last seal")
@@ -54,10 +55,10 @@ func (h *held) editsSince(ctx context.Context, stop string) ([]checkpoint.Edit, 
 	if err != nil || len(changes) == 0 {
 		return nil, err
 	}
-	var paths []string
+	var names []string
 	for _, change := range changes[:min(len(changes), 50)] {
-		paths = append(paths, change.Path)
+		names = append(names, change.Path)
 	}
-	h.noticef("Keeping what was changed in the workspace since the stop: %s", excerpt.Line(strings.Join(paths, ", "), 300))
+	h.noticef("Keeping what was changed in the workspace since the stop: %s", excerpt.Line(strings.Join(names, ", "), 300))
 	return []checkpoint.Edit{{From: stop, To: now.ID}}, nil
 }

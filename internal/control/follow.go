@@ -2,15 +2,24 @@ package control
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"os"
+	"path/filepath"
 	"time"
 
+	"github.com/hankloom/hankloom/internal/cluster"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/mirror"
 	"github.com/hankloom/hankloom/internal/record"
 )
 
-const followEvery = 50 * time.Millisecond
+const (
+	followEvery     = 50 * time.Millisecond
+	followPoolEvery = 500 * time.Millisecond
+)
 
 // follow passes on new events until the function that it returns is called.
 func follow(tail *record.Tail, each func(event.Event)) (stop func()) {
@@ -32,41 +41,98 @@ func follow(tail *record.Tail, each func(event.Event)) (stop func()) {
 	}
 }
 
-// Attach shows an execution's events from the first, and follows them for as
-// long as another process runs it. It changes nothing.
-func (c *Control) Attach(ctx context.Context, found execution.Found, w Watcher) (Status, error) {
-	holder, _ := found.Dir.Holder()
-	w.Started(Start{Found: found, Page: holder.UI})
-	stop := follow(record.NewTail(found.Dir.State()), w.Event)
-	for live := true; live && ctx.Err() == nil; time.Sleep(followEvery) {
-		holder, live = found.Dir.Holder()
-		live = live && holder.Verb != uiVerb
+// Events passes on an execution's events from the first. With keepOn it follows
+// them until the execution stops or ctx ends. It changes nothing.
+func (c *Control) Events(ctx context.Context, found execution.Found, keepOn bool, each func(event.Event)) error {
+	tail, pause := record.NewTail(found.Dir.State()), followEvery
+	began, said := time.Now(), map[string]bool{}
+	for {
+		// Whether it is live is asked first, so that its last events are not missed.
+		live := false
+		if keepOn && found.Meta.Pooled() {
+			d, _, err := c.pool.describe(ctx, found.Meta)
+			live, pause = (err != nil && c.pool.client != nil) || cluster.IsRunning(d), followPoolEvery
+			if why := whyQueued(d); why != "" && !said[why] && time.Since(began) > 2*time.Second {
+				c.Notice("Queued: " + why)
+				said[why] = true
+			}
+		} else if keepOn {
+			holder, held := found.Dir.Holder()
+			live = held && holder.Verb != uiVerb
+		}
+		if err := errors.Join(c.pull(ctx, found, mirror.Record), tail.Next(each)); ctx.Err() != nil {
+			return nil
+		} else if err != nil || !live {
+			return err
+		}
+		time.Sleep(pause)
 	}
-	stop()
+}
+
+// Attach is Events for a watcher, to the end, and returns where that left the execution.
+func (c *Control) Attach(ctx context.Context, found execution.Found, w Watcher) (Status, error) {
+	w.Started(Start{Found: found, Page: c.page(found)})
+	if err := c.Events(ctx, found, true, w.Event); err != nil {
+		return Status{}, err
+	}
 	return c.Status(context.WithoutCancel(ctx), found)
+}
+
+// Logs writes what a codon's rig, agent and gate printed, attempt by attempt.
+func (c *Control) Logs(ctx context.Context, found execution.Found, codon string, w io.Writer) error {
+	if err := c.pull(ctx, found, mirror.Logs); err != nil {
+		return err
+	}
+	logs := found.Dir.Logs(codon)
+	if len(logs) == 0 {
+		return fmt.Errorf("there is no log of %q; \"hankloom status\" lists the codons, and a loop's is named like build#0", codon)
+	}
+	for _, path := range logs {
+		f, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(w, "==> %s <==\n", filepath.Join(filepath.Base(filepath.Dir(path)), filepath.Base(path)))
+		_, err = io.Copy(w, f)
+		if err := errors.Join(err, f.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 const uiVerb = "ui"
 
+// page is an execution's URL in a Temporal UI that is being served, if one is known.
+func (c *Control) page(found execution.Found) string {
+	if found.Meta.Pooled() {
+		return c.pool.page(found.Meta.ID)
+	}
+	holder, _ := found.Dir.Holder()
+	return holder.UI
+}
+
 // UI calls show with the execution's page in the Temporal UI. If no other
 // process is serving that, UI does until ctx ends, and says so to show.
-func (c *Control) UI(ctx context.Context, found execution.Found, show func(page string, serving bool)) error {
-	if holder, live := found.Dir.Holder(); live && holder.UI != "" {
-		show(holder.UI, false)
+func (c *Control) UI(ctx context.Context, found execution.Found, show func(page string, serving bool)) (err error) {
+	if page := c.page(found); page != "" {
+		show(page, false)
 		return nil
+	} else if found.Meta.Pooled() {
+		return fmt.Errorf("the execution is on a cluster with a UI of its own; look there for the workflow %s", found.Meta.ID)
 	}
 	h, err := c.lockAndHold(found, uiVerb)
 	if err != nil {
 		return err
 	}
-	defer h.close() //nolint:errcheck // nothing was changed
+	defer func() { err = errors.Join(err, h.close()) }()
 	if err := h.serve(ctx, uiVerb); err != nil {
 		return err
 	}
-	if d, err := describe(ctx, h.client, h.Meta.ID, ""); err != nil {
+	if d, err := cluster.Describe(ctx, h.client, h.Meta.ID, ""); err != nil {
 		return err
 	} else if d == nil {
-		return fmt.Errorf("Temporal has no history of the execution %s; \"hankloom status\" shows where it stands", h.Meta.ID) //nolint:staticcheck // a name
+		return fmt.Errorf("the execution %s has no history in Temporal; \"hankloom status\" shows where it stands", h.Meta.ID)
 	}
 	show(h.temporal.Page(h.Meta.ID), true)
 	<-ctx.Done()

@@ -4,19 +4,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+
+	"github.com/google/uuid"
 
 	"github.com/hankloom/hankloom/internal/bundle"
 	"github.com/hankloom/hankloom/internal/checkpoint"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/parcel"
+	"github.com/hankloom/hankloom/internal/paths"
 	"github.com/hankloom/hankloom/internal/record"
 	"github.com/hankloom/hankloom/internal/store"
+	"github.com/hankloom/hankloom/internal/ticket"
 )
 
 // Fork makes a new execution that stands at one of another's checkpoints, with
-// an empty ledger. The original is only read, and may be running.
+// an empty ledger, and where the other is: here or on a pool. The original is
+// only read, and may be running.
 func (c *Control) Fork(ctx context.Context, found execution.Found, point string, req Request) (_ execution.Found, err error) {
-	s, err := readShadow(found)
+	s, err := c.readShadow(ctx, found)
 	if err != nil {
 		return found, err
 	}
@@ -30,29 +37,24 @@ func (c *Control) Fork(ctx context.Context, found execution.Found, point string,
 		return found, err
 	}
 	original := store.Dir(found.Dir.Store())
+	if found.Meta.Pooled() {
+		if err := parcel.FetchObjects(ctx, c.pool.bucket, s.timeline.Bundle, original); err != nil {
+			return found, err
+		}
+	}
 	b, err := bundle.Load(ctx, original, s.timeline.Bundle)
 	if err != nil {
 		return found, err
 	}
-
 	// The fork must not write over the original's outputs.
-	found.Meta.Options.Output, found.Meta.Options.OverwriteOutput = "", false
-	t := &target{Request: c.absOptions(req), dir: found.Dir}
-	c.adopt(t, found.Meta)
-	t.dir, t.storedHank = execution.Dir(c.abs(req.Dir)), !exists(t.meta.HankPath)
-	t.meta.ForkedFrom, t.meta.CreatedAt = found.Meta.ID, event.Time{}
-	if _, err := t.dir.Meta(); t.dir != "" && !errors.Is(err, execution.ErrNone) {
-		return found, fmt.Errorf("%s holds an execution already; give the fork another folder", t.dir)
-	}
-	if _, err := c.check(t, b); err != nil {
-		return found, err
-	}
+	found.Meta.Options.Output, found.Meta.Options.OverwriteOutput, b.Settings.Output = "", false, ""
+	found.Meta.ForkedFrom, found.Meta.CreatedAt = found.Meta.ID, event.Time{}
 
-	lock, err := c.claim(t)
-	if err != nil {
-		return found, err
+	place := c.localFork
+	if found.Meta.Pooled() {
+		place = c.pooledFork
 	}
-	h, err := c.hold(execution.Found{Dir: t.dir, Meta: t.meta}, lock, "fork")
+	h, err := place(ctx, found, req, b)
 	if err != nil {
 		return found, err
 	}
@@ -60,28 +62,82 @@ func (c *Control) Fork(ctx context.Context, found execution.Found, point string,
 	if err := b.CopyTo(ctx, h.store, original); err != nil {
 		return found, err
 	}
-	id, err := b.Save(ctx, h.store)
+	id, err := h.saveBundle(ctx, b)
 	if err != nil {
 		return found, err
 	}
-	if err := h.inherit(ctx, s.repo, from); err != nil {
-		return found, err
+	if err := h.repo.Import(ctx, s.repo, from.ID); err != nil {
+		return found, fmt.Errorf("copy the checkpoints: %w", err)
 	}
 	if err := h.record.Update(func(t *record.Timeline) { t.Bundle, t.Head = id, record.Head{State: head.State} }); err != nil {
 		return found, err
 	}
+	if !h.Meta.Pooled() {
+		return h.Found, h.standAt(ctx, from)
+	}
+	if err := h.mirror.Create(ctx); err != nil {
+		return found, err
+	}
+	return c.pool.copyOf(ctx, h.Meta.Key)
+}
+
+func (c *Control) localFork(_ context.Context, found execution.Found, req Request, b *bundle.Bundle) (*held, error) {
+	t := &target{Request: c.absOptions(req), dir: found.Dir}
+	c.adopt(t, found.Meta)
+	t.dir, t.storedHank = execution.Dir(c.abs(req.Dir)), !paths.Exists(t.meta.HankPath)
+	if _, err := t.dir.Meta(); t.dir != "" && !errors.Is(err, execution.ErrNone) {
+		return nil, fmt.Errorf("%s holds an execution already; give the fork another folder", t.dir)
+	}
+	if _, err := c.check(t, b); err != nil {
+		return nil, err
+	}
+	lock, err := c.claim(t)
+	if err != nil {
+		return nil, err
+	}
+	h, err := c.hold(execution.Found{Dir: t.dir, Meta: t.meta}, lock, "fork")
+	if err != nil {
+		return nil, err
+	}
 	if t.meta.LinkType == execution.Copied {
 		err = h.Dir.PlaceInput(found.Dir.Input(), execution.Copied)
 	}
-	return h.Found, errors.Join(err, h.saveMeta(t, false), h.markStop(ctx))
+	if err = errors.Join(err, h.saveMeta(t, false)); err != nil {
+		return nil, errors.Join(err, h.close())
+	}
+	return h, nil
 }
 
-func (h *held) inherit(ctx context.Context, repo *checkpoint.Repo, from checkpoint.Checkpoint) error {
-	if err := h.repo.Import(ctx, repo, from.ID); err != nil {
-		return fmt.Errorf("copy the checkpoints: %w", err)
+func (c *Control) pooledFork(ctx context.Context, found execution.Found, req Request, b *bundle.Bundle) (*held, error) {
+	if req.Dir != "" {
+		return nil, errors.New("the fork of a pool's execution runs on the pool; leave out --execution")
 	}
-	if _, err := h.repo.Restore(ctx, from.Snapshot); err != nil {
+	req.Options.Output, req.Options.OverwriteOutput = "", false // those are this machine's
+	t := c.pooledTarget(found, req)
+	if _, err := c.check(t, b); err != nil {
+		return nil, err
+	}
+	t.meta.ID = record.NewID(6)
+	t.meta.Key = ticket.Key(t.meta.ID, uuid.NewString())
+	if t.meta.Data != "" {
+		if err := parcel.Use(ctx, c.pool.bucket, t.meta.Data, t.meta.Key); err != nil {
+			return nil, err
+		}
+	}
+	dir, m, lock, err := c.scratch(t.meta.Key)
+	if err != nil {
+		return nil, err
+	}
+	if t.meta, err = dir.SaveMeta(t.meta); err != nil {
+		return nil, errors.Join(err, lock.Release(), os.RemoveAll(string(dir)))
+	}
+	return c.holdScratch(execution.Found{Dir: dir, Meta: t.meta}, m, lock)
+}
+
+// standAt makes a local workspace what it was at a checkpoint, and notes that as a stop.
+func (h *held) standAt(ctx context.Context, c checkpoint.Checkpoint) error {
+	if _, err := h.repo.Restore(ctx, c.Snapshot); err != nil {
 		return fmt.Errorf("restore the workspace: %w", err)
 	}
-	return nil
+	return h.markStop(ctx)
 }

@@ -9,10 +9,11 @@ import (
 	"path/filepath"
 
 	"go.temporal.io/sdk/client"
-	sdklog "go.temporal.io/sdk/log"
 
 	"github.com/hankloom/hankloom/internal/checkpoint"
+	"github.com/hankloom/hankloom/internal/cluster"
 	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/mirror"
 	"github.com/hankloom/hankloom/internal/record"
 	"github.com/hankloom/hankloom/internal/store"
 )
@@ -26,17 +27,19 @@ type held struct {
 	record *record.Record
 	repo   *checkpoint.Repo
 
-	// Set by serve.
-	temporal Temporal
-	client   client.Client
-	faults   chan error
+	// Set by serve, or for a pool's execution by holdScratch.
+	temporal  Temporal
+	mirror    *mirror.Mirror
+	client    client.Client
+	namespace string
+	faults    chan error
 
 	closers []func() error
 }
 
 // hold opens an execution. It takes over the lock, and releases it if it fails.
 func (c *Control) hold(found execution.Found, lock *execution.Lock, verb string) (_ *held, err error) {
-	h := &held{Control: c, Found: found, lock: lock, faults: make(chan error, 1), closers: []func() error{lock.Release}}
+	h := &held{Control: c, Found: found, lock: lock, namespace: client.DefaultNamespace, faults: make(chan error, 1), closers: []func() error{lock.Release}}
 	defer func() {
 		if err != nil {
 			_ = h.close() // the first error is the one that matters
@@ -89,19 +92,11 @@ func (h *held) serve(ctx context.Context, verb string) error {
 	if why := h.temporal.Replaced(); why != "" {
 		h.Notice(why)
 	}
-	if h.client, err = dial(ctx, h.temporal.Address(), log); err != nil {
+	if h.client, err = cluster.Dial(ctx, client.Options{HostPort: h.temporal.Address()}, log); err != nil {
 		return err
 	}
 	h.closers = append(h.closers, func() error { h.client.Close(); return nil })
 	return h.lock.Announce(execution.Holder{Verb: verb, Temporal: h.temporal.Address(), UI: h.temporal.Page(h.Meta.ID)})
-}
-
-func dial(ctx context.Context, address string, log *slog.Logger) (client.Client, error) {
-	c, err := client.DialContext(ctx, client.Options{HostPort: address, Logger: sdklog.NewStructuredLogger(log), WorkerHeartbeatInterval: -1})
-	if err != nil {
-		return nil, fmt.Errorf("connect to Temporal: %w", err)
-	}
-	return c, nil
 }
 
 // fault stops the run, which stays open to be resumed. Only the first is kept.

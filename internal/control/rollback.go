@@ -11,10 +11,10 @@ import (
 	commonpb "go.temporal.io/api/common/v1"
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/workflowservice/v1"
-	"go.temporal.io/sdk/client"
 
 	"github.com/hankloom/hankloom/internal/bundle"
 	"github.com/hankloom/hankloom/internal/checkpoint"
+	"github.com/hankloom/hankloom/internal/cluster"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/internal/execution"
@@ -24,19 +24,23 @@ import (
 
 // Rollback puts a stopped execution back at a checkpoint, from which its next
 // resume goes on with the given options. The timeline that it leaves is kept, and so is its spend.
-func (c *Control) Rollback(ctx context.Context, found execution.Found, point string, options execution.Options) (_ checkpoint.Checkpoint, err error) {
-	h, err := c.lockAndHold(found, "rollback")
+func (c *Control) Rollback(ctx context.Context, found execution.Found, point string, options execution.Options) (to checkpoint.Checkpoint, err error) {
+	if found.Meta.Pooled() {
+		if err := c.stopPaused(ctx, found, point); err != nil {
+			return to, err
+		}
+	}
+	h, err := c.holdAny(ctx, found, "rollback")
 	if err != nil {
-		return checkpoint.Checkpoint{}, err
+		return to, err
 	}
 	defer func() { err = errors.Join(err, h.close()) }()
 	t := h.record.Timeline()
 	seals, err := readSeals(h.repo, t)
 	if err != nil {
-		return checkpoint.Checkpoint{}, err
+		return to, err
 	}
-	to, err := seals.find(point)
-	if err != nil {
+	if to, err = seals.find(point); err != nil {
 		return to, err
 	}
 	head, err := headAt(h.repo, to)
@@ -49,6 +53,9 @@ func (c *Control) Rollback(ctx context.Context, found execution.Found, point str
 	}
 
 	h.record.KeepStateFile(b.Hank)
+	if found.Meta.Pooled() {
+		options.Output, options.OverwriteOutput = "", false // those are this machine's
+	}
 	h.Meta.Options = c.absOptions(Request{Options: options}).Options.Over(h.Meta.Options)
 	if _, err := h.Dir.SaveMeta(h.Meta); err != nil {
 		return to, err
@@ -65,14 +72,41 @@ func (c *Control) Rollback(ctx context.Context, found execution.Found, point str
 	err = h.record.Update(func(t *record.Timeline) {
 		t.Head, t.Rewind, t.Owner = head, &started, ""
 		t.Ended, t.Failure, t.WaitUntil, t.Stop, t.Edits = "", "", time.Time{}, "", nil
+		t.Unsaved = nil
 	})
 	if err != nil {
 		return to, err
 	}
-	if _, err := h.repo.Restore(ctx, to.Snapshot); err != nil {
-		return to, fmt.Errorf("restore the workspace: %w", err)
+	if found.Meta.Pooled() {
+		return to, h.mirror.Push(ctx)
 	}
-	return to, h.markStop(ctx)
+	return to, h.standAt(ctx, to)
+}
+
+func (c *Control) holdAny(ctx context.Context, found execution.Found, verb string) (*held, error) {
+	if found.Meta.Pooled() {
+		return c.holdPooled(ctx, found)
+	}
+	return c.lockAndHold(found, verb)
+}
+
+// stopPaused ends a paused workflow on a pool, which would otherwise go on from
+// its own place when it woke. It leaves it alone if the point is not there.
+func (c *Control) stopPaused(ctx context.Context, found execution.Found, point string) error {
+	open, t, err := c.pooledState(ctx, found)
+	if err != nil || open == nil {
+		return err
+	} else if !t.Held {
+		return errRunning(found.Meta)
+	}
+	all, err := c.Checkpoints(ctx, found)
+	if err == nil {
+		_, err = seals(all).find(point)
+	}
+	if err != nil {
+		return err
+	}
+	return c.pool.client.TerminateWorkflow(ctx, found.Meta.ID, "", "rollback")
 }
 
 // headAt returns the state that a checkpoint carries.
@@ -95,7 +129,7 @@ func (h *held) resetTo(ctx context.Context, head record.Head) (bool, error) {
 	if head.Owner == "" {
 		return false, nil
 	}
-	if d, err := describe(ctx, h.client, h.Meta.ID, head.Owner); d == nil {
+	if d, err := cluster.Describe(ctx, h.client, h.Meta.ID, head.Owner); d == nil {
 		return false, err
 	}
 	var scheduled int64
@@ -112,7 +146,7 @@ func (h *held) resetTo(ctx context.Context, head record.Head) (bool, error) {
 			completed = true
 		case completed && e.GetEventType() == enumspb.EVENT_TYPE_WORKFLOW_TASK_COMPLETED:
 			_, err := h.client.ResetWorkflowExecution(ctx, &workflowservice.ResetWorkflowExecutionRequest{
-				Namespace: client.DefaultNamespace, RequestId: uuid.NewString(), WorkflowTaskFinishEventId: e.GetEventId(),
+				Namespace: h.namespace, RequestId: uuid.NewString(), WorkflowTaskFinishEventId: e.GetEventId(),
 				WorkflowExecution: &commonpb.WorkflowExecution{WorkflowId: h.Meta.ID, RunId: head.Owner},
 				Reason:            "rollback to " + excerpt.Line(head.State.At.String(), 100),
 				// What people said to the old timeline was not said to this one.

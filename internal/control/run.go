@@ -8,11 +8,12 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/hankloom/hankloom/internal/bundle"
 	"github.com/hankloom/hankloom/internal/durable"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/export"
+	"github.com/hankloom/hankloom/internal/paths"
+	"github.com/hankloom/hankloom/internal/prepare"
 	"github.com/hankloom/hankloom/internal/record"
 )
 
@@ -26,7 +27,6 @@ type Watcher interface {
 // Start describes a run that is about to start or go on.
 type Start struct {
 	execution.Found
-	Resumed bool
 	// Page is the run's URL in the Temporal UI.
 	Page string
 }
@@ -63,21 +63,6 @@ func (c *Control) Run(ctx context.Context, req Request, w Watcher) (*Outcome, er
 	return outcome, errors.Join(err, h.close())
 }
 
-// runnable is check, and also refuses what would stop the run later on.
-func (c *Control) runnable(t *target, last *bundle.Bundle) (*Checked, error) {
-	checked, err := c.check(t, last)
-	if err != nil {
-		return nil, err
-	}
-	if err := errors.Join(checked.Unsupported.Err(), checked.Unmet.Err()); err != nil {
-		return nil, err
-	}
-	for _, warning := range checked.Warnings {
-		c.noticef("Warning: %s", warning)
-	}
-	return checked, nil
-}
-
 // create makes the folder of a new execution.
 func (c *Control) create(ctx context.Context, t *target, checked *Checked) (*held, error) {
 	t.meta.Unhashed = t.unhashed(nil, ownFiles(t, checked)...)
@@ -88,7 +73,7 @@ func (c *Control) create(ctx context.Context, t *target, checked *Checked) (*hel
 	if entries, _ := os.ReadDir(checked.Bundle.Settings.Output); len(entries) > 0 && !checked.Bundle.Settings.OverwriteOutput {
 		c.noticef("Warning: the output folder %s is not empty; an output whose name is taken gets a numbered one", checked.Bundle.Settings.Output)
 	}
-	t.meta.Name = name(checked.Bundle, t.meta.HankPath)
+	t.meta.Name = prepare.Name(checked.Bundle.Hank)
 	lock, err := c.claim(t)
 	if err != nil {
 		return nil, err
@@ -129,7 +114,7 @@ func (c *Control) claim(t *target) (*execution.Lock, error) {
 func (c *Control) makeRoom(t *target) error {
 	if _, err := t.dir.Meta(); errors.Is(err, execution.ErrNone) {
 		entries, _ := os.ReadDir(string(t.dir))
-		if t.StartNew && len(entries) > 0 && !exists(t.dir.State()) && !t.Yes && !t.Force && !c.Confirm(fmt.Sprintf("%s is not empty. Start an execution there?", t.dir)) {
+		if t.StartNew && len(entries) > 0 && !paths.Exists(t.dir.State()) && !t.Yes && !t.Force && !c.Confirm(fmt.Sprintf("%s is not empty. Start an execution there?", t.dir)) {
 			return fmt.Errorf("%s is not empty; pass -y to start an execution there all the same", t.dir)
 		}
 		return nil
@@ -147,20 +132,16 @@ func (c *Control) makeRoom(t *target) error {
 // ownFiles are the paths that belong to the run, wherever they lie.
 func ownFiles(t *target, checked *Checked) []string {
 	h := checked.Bundle.Hank
-	paths := []string{
+	own := []string{
 		string(t.dir), checked.Bundle.Settings.Output, t.meta.HankPath, filepath.Join(t.meta.LaunchDir, "hankweave.json"),
 		cmp.Or(t.meta.Options.RehearseScript, filepath.Join(filepath.Dir(t.meta.HankPath), "rehearsal.json")),
 	}
 	for _, ref := range h.Files() {
-		if !checked.stored {
-			paths = append(paths, filepath.Join(h.Root, ref))
+		if !checked.Stored {
+			own = append(own, filepath.Join(h.Root, ref))
 		}
 	}
-	return paths
-}
-
-func name(b *bundle.Bundle, hankPath string) string {
-	return cmp.Or(b.Hank.Meta.Name, filepath.Join(filepath.Base(filepath.Dir(hankPath)), filepath.Base(hankPath)))
+	return own
 }
 
 func (h *held) run(ctx context.Context, t *target, checked *Checked, w Watcher) (*Outcome, error) {
@@ -176,12 +157,11 @@ func (h *held) run(ctx context.Context, t *target, checked *Checked, w Watcher) 
 		return &Outcome{h.status(), true}, err
 	}
 
-	resumed := h.record.Timeline().Bundle != ""
 	amended, err := h.amend(ctx, t, checked)
 	if err != nil {
 		return nil, err
 	}
-	w.Started(Start{h.Found, resumed, h.temporal.Page(h.Meta.ID)})
+	w.Started(Start{h.Found, h.temporal.Page(h.Meta.ID)})
 	stopFollowing := follow(h.record.Tail(), w.Event)
 	err = h.drive(ctx, open, amended)
 	stopFollowing()

@@ -12,6 +12,8 @@ import (
 	"github.com/hankloom/hankloom/internal/checkpoint"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/mirror"
+	"github.com/hankloom/hankloom/internal/paths"
 	"github.com/hankloom/hankloom/internal/record"
 )
 
@@ -113,7 +115,12 @@ type shadow struct {
 	seals    seals
 }
 
-func readShadow(found execution.Found) (*shadow, error) {
+func (c *Control) readShadow(ctx context.Context, found execution.Found) (*shadow, error) {
+	if err := c.pull(ctx, found, mirror.Record|mirror.Checkpoints); err != nil {
+		return nil, err
+	} else if !paths.Exists(found.Dir.Shadow().Git) {
+		return nil, fmt.Errorf("the execution %s has not started yet", found.Meta.ID)
+	}
 	t, err := record.ReadTimeline(found.Dir.State())
 	if err != nil {
 		return nil, err
@@ -130,8 +137,8 @@ func readShadow(found execution.Found) (*shadow, error) {
 }
 
 // Checkpoints lists the checkpoints of all an execution's timelines, oldest first.
-func (c *Control) Checkpoints(found execution.Found) ([]Seal, error) {
-	s, err := readShadow(found)
+func (c *Control) Checkpoints(ctx context.Context, found execution.Found) ([]Seal, error) {
+	s, err := c.readShadow(ctx, found)
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +149,7 @@ func (c *Control) Checkpoints(found execution.Found) ([]Seal, error) {
 // writes the patch if there is somewhere to write it. With no second point it
 // shows what led to the first: its codon's work since the seal before.
 func (c *Control) Diff(ctx context.Context, found execution.Found, first, second string, patch io.Writer) ([]checkpoint.Change, error) {
-	s, err := readShadow(found)
+	s, err := c.readShadow(ctx, found)
 	if err != nil {
 		return nil, err
 	}

@@ -1,16 +1,21 @@
 package control
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"log/slog"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
 
+	"github.com/hankloom/hankloom/internal/cluster"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/mirror"
 	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/record"
 )
@@ -19,12 +24,18 @@ import (
 const (
 	Waiting = "waiting"
 	Stopped = "stopped"
+	Paused  = "paused"
+	Queued  = "queued"
+	// Unknown is an unfinished execution of a pool whose Temporal cannot be reached.
+	Unknown = "unknown"
 )
 
 // Summary is the part of a Status that is quick to read.
 type Summary struct {
-	ID         string     `json:"id"`
-	Dir        string     `json:"dir"`
+	ID string `json:"id"`
+	// Dir is set for a local execution, and Key for one in a pool's store.
+	Dir        string     `json:"dir,omitempty"`
+	Key        string     `json:"key,omitempty"`
 	Name       string     `json:"name"`
 	Hank       string     `json:"hank"`
 	Rehearsal  bool       `json:"rehearsal"`
@@ -41,13 +52,18 @@ type Summary struct {
 	// Total is all that the execution has used, on every timeline.
 	Total  record.Total      `json:"total"`
 	Holder *execution.Holder `json:"holder,omitempty"`
+	// Worker is the pool's worker that last had the execution.
+	Worker        string `json:"worker,omitempty"`
+	QueuedBecause string `json:"queuedBecause,omitempty"`
 }
 
 // Status is where an execution stands, and why.
 type Status struct {
 	Summary
+	Page   string         `json:"uiUrl,omitempty"`
 	Codons []record.Codon `json:"codons"`
-	// Outputs are absolute where they were copied out, and else paths in the workspace.
+	// Outputs are absolute where they were copied out, after the worker's name on a
+	// pool, and else paths in the workspace.
 	Outputs  []string `json:"outputs"`
 	Warnings []string `json:"warnings"`
 }
@@ -55,9 +71,12 @@ type Status struct {
 func summarize(found execution.Found, t record.Timeline, total record.Total) Summary {
 	m := found.Meta
 	s := Summary{
-		ID: m.ID, Dir: string(found.Dir), Name: m.Name, Hank: m.HankPath, Rehearsal: m.Options.Rehearse,
+		ID: m.ID, Key: m.Key, Name: m.Name, Hank: m.HankPath, Rehearsal: m.Options.Rehearse,
 		ForkedFrom: m.ForkedFrom, CreatedAt: m.CreatedAt, State: Stopped, Total: total,
 		Sealed: t.Head.State.At.String(), Stage: t.Head.State.Stage, Failure: t.Failure, NeverStarted: t.Head.State.Starved,
+	}
+	if !m.Pooled() {
+		s.Dir = string(found.Dir)
 	}
 	if t.Ended != "" {
 		s.State = t.Ended
@@ -67,29 +86,71 @@ func summarize(found execution.Found, t record.Timeline, total record.Total) Sum
 	return s
 }
 
-// addHolder looks from outside at who has the execution.
-func (s *Summary) addHolder() {
-	dir := execution.Dir(s.Dir)
-	holder, live := dir.Holder()
-	if live {
-		s.Holder = &holder
-	}
-	switch {
-	case s.State != Stopped || holder.Verb == uiVerb:
-	case live && !s.WaitUntil.IsZero():
-		s.State = Waiting
-	case live:
-		s.State = event.Running
-	case dir.Crashed():
+// observe adds what only a look at the lock, or at Temporal, can tell.
+func (c *Control) observe(ctx context.Context, s *Summary, found execution.Found, t record.Timeline) (d *cluster.Description) {
+	live := false
+	if found.Meta.Pooled() {
+		var err error
+		if d, _, err = c.pool.describe(ctx, found.Meta); err != nil && s.State == Stopped {
+			s.State = Unknown
+		}
+		live, s.Worker, s.QueuedBecause = cluster.IsRunning(d), t.Worker, whyQueued(d)
+		// A workflow can close without a word in the record, and one can be open again before it has said so.
+		if live {
+			s.State, s.Failure = Stopped, ""
+		} else if d != nil && s.State == Stopped && t.Rewind == nil {
+			s.State, s.Failure = event.Failed, closedBecause(ctx, c.pool.client, d)
+		}
+	} else if holder, held := found.Dir.Holder(); held {
+		s.Holder, live = &holder, holder.Verb != uiVerb
+	} else if s.State == Stopped && found.Dir.Crashed() {
 		s.State = event.Crashed
 	}
+	switch {
+	case !live || s.State != Stopped:
+	case s.QueuedBecause != "":
+		s.State = Queued
+	case t.Held:
+		s.State = Paused
+	case !s.WaitUntil.IsZero():
+		s.State = Waiting
+	default:
+		s.State = event.Running
+	}
+	return d
+}
+
+// whyQueued says what a pool's workflow is waiting for, if that is a worker.
+func whyQueued(d *cluster.Description) string {
+	const nobody = "no worker has answered yet"
+	for _, pending := range d.GetPendingActivities() {
+		if name := pending.GetActivityType().GetName(); name == "Open" || name == "Place" {
+			return cmp.Or(pending.GetLastFailure().GetMessage(), nobody)
+		}
+	}
+	if cluster.IsRunning(d) && d.GetWorkflowExecutionInfo().GetHistoryLength() <= 2 {
+		return nobody
+	}
+	return ""
+}
+
+func closedBecause(ctx context.Context, c client.Client, d *cluster.Description) string {
+	run := d.GetWorkflowExecutionInfo().GetExecution()
+	if known, ok := errors.AsType[*temporal.ApplicationError](c.GetWorkflow(ctx, run.GetWorkflowId(), run.GetRunId()).Get(ctx, nil)); ok {
+		return known.Message()
+	}
+	return "The workflow was " + strings.ToLower(d.GetWorkflowExecutionInfo().GetStatus().String())
 }
 
 func newStatus(found execution.Found, r *record.Record) Status {
 	s := Status{Summary: summarize(found, r.Timeline(), r.Total()), Codons: r.Codons(), Outputs: []string{}, Warnings: []string{}}
 	for _, e := range r.Exports() {
 		for _, output := range e.Outputs {
-			s.Outputs = append(s.Outputs, filepath.Join(e.Dir, output.Name))
+			path := filepath.Join(e.Dir, output.Name)
+			if e.Host != "" {
+				path = e.Host + ":" + path
+			}
+			s.Outputs = append(s.Outputs, path)
 		}
 		for _, glob := range e.Unmatched {
 			s.Warnings = append(s.Warnings, e.Warning(glob))
@@ -102,102 +163,44 @@ func (h *held) status() Status { return newStatus(h.Found, h.record) }
 
 // Status reads where an execution stands. It needs no worker.
 func (c *Control) Status(ctx context.Context, found execution.Found) (Status, error) {
+	if err := c.pull(ctx, found, mirror.Record); err != nil {
+		return Status{}, err
+	}
 	r, err := record.Read(found.Dir.State())
 	if err != nil {
 		return Status{}, err
 	}
+	if meta, err := found.Dir.Meta(); err == nil { // a worker may have opened it since it was found
+		found.Meta = meta
+	}
 	s := newStatus(found, r)
-	s.addHolder()
-	s.Warnings = append(s.Warnings, r.Damage()...)
-	if s.Holder != nil && s.Holder.Temporal != "" {
-		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-		defer cancel()
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	d := c.observe(ctx, &s.Summary, found, r.Timeline())
+	if s.Page = c.page(found); s.Holder != nil {
 		// The server may be on its way up or down, and the record has said the rest.
-		if client, err := dial(ctx, s.Holder.Temporal, slog.New(slog.DiscardHandler)); err == nil {
-			defer client.Close()
-			if problem := stuck(ctx, client, found); problem != "" {
-				s.Warnings = append(s.Warnings, problem)
-			}
-		}
+		_ = c.tell(ctx, found, func(t client.Client) (err error) {
+			d, err = cluster.Describe(ctx, t, found.Meta.ID, "")
+			return err
+		})
+	}
+	s.Warnings = append(s.Warnings, r.Damage()...)
+	if problem := stuck(d, found); problem != "" {
+		s.Warnings = append(s.Warnings, problem)
 	}
 	return s, nil
 }
 
 // stuck describes a workflow task that keeps failing, which Temporal retries for ever.
-func stuck(ctx context.Context, c client.Client, found execution.Found) string {
-	d, _ := describe(ctx, c, found.Meta.ID, "")
-	if attempt := d.GetPendingWorkflowTask().GetAttempt(); attempt > 2 {
-		return fmt.Sprintf("The workflow task keeps failing (attempt %d); %s says why. Resume with the Hankloom that started the run, "+
-			"or stop it and delete %s to go on from the last seal", attempt, found.Dir.ServerLog(), found.Dir.Temporal())
+func stuck(d *cluster.Description, found execution.Found) string {
+	attempt := d.GetPendingWorkflowTask().GetAttempt()
+	switch {
+	case attempt <= 2:
+		return ""
+	case found.Meta.Pooled():
+		return fmt.Sprintf("The workflow task keeps failing (attempt %d); the workers' logs say why. Bring back the workers' earlier version, "+
+			"or terminate the workflow and resume it from its last seal", attempt)
 	}
-	return ""
-}
-
-// List summarizes this person's executions, newest first.
-func (c *Control) List() ([]Summary, error) {
-	home, err := c.home()
-	if err != nil {
-		return nil, err
-	}
-	all := []Summary{}
-	for _, found := range home.List() {
-		var total record.Total
-		t, err := record.ReadTimeline(found.Dir.State())
-		if err == nil {
-			err = record.Entries(found.Dir.State(), func(e record.Entry) { total = total.With(e) })
-		}
-		if err != nil {
-			c.noticef("Warning: %v", err)
-			continue
-		}
-		s := summarize(found, t, total)
-		s.addHolder()
-		all = append(all, s)
-	}
-	return all, nil
-}
-
-// Cost is an execution's ledger, summed in three ways.
-type Cost struct {
-	Rehearsal bool         `json:"rehearsal"`
-	Total     record.Total `json:"total"`
-	Codons    []CostRow    `json:"codons"`
-	Models    []CostRow    `json:"models"`
-	Runs      []CostRow    `json:"runs"`
-}
-
-// CostRow is the sum for one codon, model or run.
-type CostRow struct {
-	Name string `json:"name"`
-	record.Total
-}
-
-// Cost sums all that an execution has spent, killed and rolled-back work included.
-func (c *Control) Cost(found execution.Found) (Cost, error) {
-	cost := Cost{Rehearsal: found.Meta.Options.Rehearse}
-	addCodon, addModel, addRun := summer(&cost.Codons), summer(&cost.Models), summer(&cost.Runs)
-	err := record.Entries(found.Dir.State(), func(e record.Entry) {
-		cost.Total = cost.Total.With(e)
-		addCodon(e.Codon, e)
-		addModel(e.Model, e)
-		addRun(e.Run, e)
-	})
-	return cost, err
-}
-
-// summer returns a function that adds an entry to the row of a name, in order of first use.
-func summer(rows *[]CostRow) func(string, record.Entry) {
-	*rows = []CostRow{}
-	index := map[string]int{}
-	return func(name string, e record.Entry) {
-		if name == "" {
-			return
-		}
-		if _, ok := index[name]; !ok {
-			index[name] = len(*rows)
-			*rows = append(*rows, CostRow{Name: name})
-		}
-		row := &(*rows)[index[name]]
-		row.Total = row.With(e)
-	}
+	return fmt.Sprintf("The workflow task keeps failing (attempt %d); %s says why. Resume with the Hankloom that started the run, "+
+		"or stop it and delete %s to go on from the last seal", attempt, found.Dir.ServerLog(), found.Dir.Temporal())
 }

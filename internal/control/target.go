@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/paths"
+	"github.com/hankloom/hankloom/internal/remote"
 )
 
 // Request is a command line's choice of hank, data and execution. Paths are as typed.
@@ -39,11 +41,20 @@ type target struct {
 }
 
 // locate finds the hank and the data, and the execution if the request names one.
-func (c *Control) locate(req Request) (*target, error) {
+func (c *Control) locate(ctx context.Context, req Request) (*target, error) {
+	if remote.Is(req.Hank) {
+		home, err := c.home()
+		if err == nil {
+			req.Hank, err = remote.Fetch(ctx, req.Hank, filepath.Join(home.Root, "hanks"))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
 	req = c.absOptions(req)
 	t := &target{Request: req, dir: execution.Dir(c.abs(req.Dir))}
 	t.meta.LaunchDir, t.meta.Options = c.Cwd, req.Options
-	if exists(string(t.dir)) && !isDir(string(t.dir)) {
+	if paths.Exists(string(t.dir)) && !paths.IsDir(string(t.dir)) {
 		return nil, fmt.Errorf("the execution folder %s is a file; name a folder", t.dir)
 	}
 	if t.dir != "" && !req.StartNew {
@@ -55,15 +66,15 @@ func (c *Control) locate(req Request) (*target, error) {
 	}
 
 	beside := ""
-	if path := filepath.Join(c.abs(req.Data), "hank.json"); req.Data != "" && exists(path) {
+	if path := filepath.Join(c.abs(req.Data), "hank.json"); req.Data != "" && paths.Exists(path) {
 		beside = path
 	}
 	path := cmp.Or(c.abs(req.Hank), beside, t.meta.HankPath, filepath.Join(c.Cwd, "hank.json"))
-	if isDir(path) {
+	if paths.IsDir(path) {
 		path = filepath.Join(path, "hank.json")
 	}
-	t.meta.HankPath = filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path))
-	t.storedHank = t.old != nil && req.Hank == "" && !exists(path)
+	t.meta.HankPath = filepath.Join(paths.Resolved(filepath.Dir(path)), filepath.Base(path))
+	t.storedHank = t.old != nil && req.Hank == "" && !paths.Exists(path)
 
 	t.meta.DataPath = cmp.Or(c.abs(req.Data), t.meta.DataPath, c.Cwd)
 	if req.Copy || req.Text != nil {
@@ -91,7 +102,7 @@ func (c *Control) absOptions(req Request) Request {
 
 // keepsCopy reports whether the data is gone, but the workspace has a copy of it.
 func (t *target) keepsCopy() bool {
-	return t.old != nil && t.Data == "" && t.old.LinkType == execution.Copied && t.dir.HasInput() && !exists(t.meta.DataPath)
+	return t.old != nil && t.Data == "" && t.old.LinkType == execution.Copied && t.dir.HasInput() && !paths.Exists(t.meta.DataPath)
 }
 
 // adopt makes t resume an execution, whose choices hold where the request makes none.
@@ -102,14 +113,14 @@ func (c *Control) adopt(t *target, old execution.Meta) {
 	for _, path := range []*string{&m.HankPath, &m.DataPath, &m.LaunchDir, &m.Options.Root, &m.Options.Output, &m.Options.RehearseScript} {
 		rel, err := filepath.Rel(old.Dir, *path)
 		moved := filepath.Join(string(t.dir), rel)
-		if err == nil && !exists(*path) && (exists(moved) || filepath.IsLocal(rel)) {
+		if err == nil && !paths.Exists(*path) && (paths.Exists(moved) || filepath.IsLocal(rel)) {
 			*path = moved
-		} else if err == nil && !exists(filepath.Dir(*path)) && exists(filepath.Dir(moved)) {
+		} else if err == nil && !paths.Exists(filepath.Dir(*path)) && paths.Exists(filepath.Dir(moved)) {
 			*path = moved
 		}
 	}
 	m.Options = t.Options.Over(m.Options)
-	if t.Hank != "" && exists(filepath.Join(c.Cwd, "hankweave.json")) {
+	if t.Hank != "" && paths.Exists(filepath.Join(c.Cwd, "hankweave.json")) {
 		m.LaunchDir = c.Cwd
 	}
 }
@@ -117,7 +128,7 @@ func (c *Control) adopt(t *target, old execution.Meta) {
 // choose is locate, and for a request with no folder also looks for the newest
 // execution of the same hank on the same data.
 func (c *Control) choose(ctx context.Context, req Request) (*target, error) {
-	t, err := c.locate(req)
+	t, err := c.locate(ctx, req)
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +162,7 @@ func (c *Control) choose(ctx context.Context, req Request) (*target, error) {
 			if req.Text == nil {
 				req.Data = t.meta.DataPath
 			}
-			return c.locate(req)
+			return c.locate(ctx, req)
 		} else if nearest == nil && old.DataPath == t.meta.DataPath && req.Text == nil {
 			nearest = &found
 		}
@@ -170,26 +181,26 @@ func (c *Control) checkFolder(t *target) error {
 		}
 		return nil
 	}
-	if t.Text == nil && resolved(string(t.dir)) == resolved(t.meta.DataPath) {
+	if t.Text == nil && paths.Resolved(string(t.dir)) == paths.Resolved(t.meta.DataPath) {
 		return fmt.Errorf("the execution folder %s is the data itself; name another with --execution", t.dir)
 	}
 	for _, path := range []string{t.meta.DataPath, t.meta.HankPath} {
-		if t.StartNew && !t.NoWipe && within(resolved(path), resolved(t.dir.Workspace())) && t.Text == nil {
+		if t.StartNew && !t.NoWipe && paths.Within(paths.Resolved(path), paths.Resolved(t.dir.Workspace())) && t.Text == nil {
 			return fmt.Errorf("%s lies in the workspace that --start-new would delete; move it out, or name another execution folder", path)
 		}
 	}
-	if home, err := c.home(); err == nil && within(string(t.dir), home.Base) && !exists(t.dir.State()) {
+	if home, err := c.home(); err == nil && paths.Within(string(t.dir), home.Base) && !paths.Exists(t.dir.State()) {
 		return fmt.Errorf("%s is among the managed executions but is not one; leave out --execution, or name a folder elsewhere", t.dir)
 	}
 	return nil
 }
 
-// unhashed adds to old those of paths that lie inside the data, as paths from
+// unhashed adds to old those of own that lie inside the data, as paths from
 // it. They are the run's own, and would otherwise make it look changed.
-func (t *target) unhashed(old []string, paths ...string) []string {
+func (t *target) unhashed(old []string, own ...string) []string {
 	skip := slices.Clone(old)
-	for _, path := range paths {
-		if rel, err := filepath.Rel(resolved(t.meta.DataPath), resolved(path)); path != "" && err == nil && rel != "." && filepath.IsLocal(rel) {
+	for _, path := range own {
+		if rel, err := filepath.Rel(paths.Resolved(t.meta.DataPath), paths.Resolved(path)); path != "" && err == nil && rel != "." && filepath.IsLocal(rel) {
 			skip = append(skip, rel)
 		}
 	}

@@ -28,6 +28,7 @@ const (
 	Running      = "running"
 	Completed    = "completed"
 	Failed       = "failed"
+	Skipped      = "skipped"
 	Crashed      = "crashed"
 )
 
@@ -36,6 +37,7 @@ const (
 	RigCheckpoint       = "rig-setup"
 	CompletedCheckpoint = "completed"
 	ErrorCheckpoint     = "error"
+	SkippedCheckpoint   = "skipped"
 )
 
 // Transition is one change of state.json. The journal wraps it in a StateTransition.
@@ -116,6 +118,7 @@ type Ending struct {
 	AgentStarted          bool             `json:"agentStarted"`
 	BudgetExceeded        *budget.Exceeded `json:"budgetExceeded,omitempty"`
 	FailedDuring          string           `json:"failedDuring,omitempty"`
+	SkippedDuring         string           `json:"skippedDuring,omitempty"`
 	FailureReason         *agent.Failure   `json:"failureReason,omitempty"`
 	FailureIgnored        bool             `json:"failureIgnored,omitempty"`
 	// RunningSeconds leaves out the time in which Hankloom was not running.
@@ -162,6 +165,7 @@ type Attempt struct {
 	RigSetupCheckpoint   string `json:"rigSetupCheckpoint,omitempty"`
 	CompletionCheckpoint string `json:"completionCheckpoint,omitempty"`
 	ErrorCheckpoint      string `json:"errorCheckpoint,omitempty"`
+	SkipCheckpoint       string `json:"skipCheckpoint,omitempty"`
 	*Ending
 }
 

@@ -1,7 +1,8 @@
-// Package excerpt shortens text without splitting a character.
+// Package excerpt fits users' text into messages: short, whole characters, and no markup.
 package excerpt
 
 import (
+	"regexp"
 	"strings"
 	"unicode/utf8"
 )
@@ -35,3 +36,8 @@ func Ends(s string, n int) string {
 	start, _ := Head(s, n/3)
 	return start + "\n…\n" + strings.ToValidUTF8(s[len(s)-n*2/3:], "")
 }
+
+var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>!|~&:]")
+
+// Markdown escapes a line, so that it stays text among Markdown.
+func Markdown(s string) string { return markup.ReplaceAllString(s, `\$0`) }

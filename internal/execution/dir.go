@@ -76,6 +76,23 @@ func (d Dir) Log(run, codon string, attempt int, kind string) string {
 	return filepath.Join(d.Run(run), safe+"-"+kind+".log")
 }
 
+// Logs lists the logs that a codon has, oldest run and attempt first.
+func (d Dir) Logs(codon string) []string {
+	var logs []string
+	runs, _ := os.ReadDir(d.Run("")) // an execution that has not started has none
+	for _, run := range runs {
+		for attempt, before := 1, -1; len(logs) > before; attempt++ {
+			before = len(logs)
+			for _, kind := range []string{"rig", "claude", "gate"} {
+				if path := d.Log(run.Name(), codon, attempt, kind); exists(path) {
+					logs = append(logs, path)
+				}
+			}
+		}
+	}
+	return logs
+}
+
 // SetAside makes room for a new execution. The old one's state, with every
 // snapshot of its workspace, is kept in a backup folder, whose path it returns.
 func (d Dir) SetAside(keepWorkspace bool) (string, error) {

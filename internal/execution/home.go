@@ -98,7 +98,7 @@ func (h Home) Find(name string) (Found, error) {
 		}
 		switch len(matches) {
 		case 0:
-			return Found{}, fmt.Errorf("%q is neither an execution's folder nor its id; \"hankloom list\" shows them", name)
+			return Found{}, NotFound(name)
 		case 1:
 			dir = matches[0].Dir
 		default:
@@ -118,4 +118,9 @@ func (h Home) SaveInput(kind string, text []byte) (string, error) {
 		return "", err
 	}
 	return path, durable.WriteFile(path, text, 0o644)
+}
+
+// NotFound is the error for a name that no execution has.
+func NotFound(name string) error {
+	return fmt.Errorf("%w has the folder or the id %q; \"hankloom list\" shows those there are", ErrNone, name)
 }

@@ -49,6 +49,11 @@ type Own struct {
 	WrittenBy string `json:"writtenBy"`
 	ID        string `json:"id"`
 	Name      string `json:"name"`
+	// Key names an execution of a pool in the shared store, and is empty for a
+	// local one. Data is then the parcel of its input, if it has any.
+	Key       string `json:"key,omitempty"`
+	Data      string `json:"data,omitempty"`
+	TaskQueue string `json:"taskQueue,omitempty"`
 	// Dir is where the execution last ran, which tells what has moved with it.
 	Dir string `json:"dir"`
 	// LaunchDir is where hankweave.json is read from.
@@ -58,6 +63,9 @@ type Own struct {
 	ForkedFrom string   `json:"forkedFrom,omitempty"`
 	Options    Options  `json:"options"`
 }
+
+// Pooled reports whether the execution lives in a pool's store.
+func (o Own) Pooled() bool { return o.Key != "" }
 
 // Options are the flags that shape a run. They stay in force when it is
 // resumed without them. Zero is not given.

@@ -15,10 +15,16 @@ type item struct {
 	entries []checkpoint.Entry
 }
 
+// Log is where exports are recorded.
+type Log interface {
+	Export(checkpoint string, group int) record.Export
+	AddExport(record.Export) error
+}
+
 // Deliver fills in what an export's globs match, records it, and copies it to
 // its Dir if it has one. The names are recorded before the first byte is
 // copied, so that a repeat after a crash makes no second copy.
-func Deliver(ctx context.Context, repo *checkpoint.Repo, rec *record.Record, e record.Export, overwrite bool) (record.Export, error) {
+func Deliver(ctx context.Context, repo *checkpoint.Repo, rec Log, e record.Export, overwrite bool) (record.Export, error) {
 	entries, unmatched, err := repo.Select(e.Snapshot, e.Globs)
 	if err != nil {
 		return e, err

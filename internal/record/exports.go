@@ -14,7 +14,9 @@ type Export struct {
 	Snapshot   string   `json:"snapshot"`
 	Globs      []string `json:"globs"`
 	// Dir is the output folder; empty when the outputs are only recorded.
-	Dir       string   `json:"dir,omitempty"`
+	Dir string `json:"dir,omitempty"`
+	// Host names the pool's worker that Dir is on.
+	Host      string   `json:"host,omitempty"`
 	Outputs   []Output `json:"outputs"`
 	Unmatched []string `json:"unmatched,omitempty"`
 }

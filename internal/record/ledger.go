@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/hankloom/hankloom/internal/budget"
 	"github.com/hankloom/hankloom/internal/event"
@@ -23,6 +25,8 @@ type Account struct {
 // Entry is a line of the ledger: a model call, or a stretch of running time.
 type Entry struct {
 	Time event.Time `json:"time"`
+	// ID names a model call, which a replaced worker may report a second time.
+	ID string `json:"id,omitempty"`
 	Account
 
 	Model  string       `json:"model,omitempty"`
@@ -78,12 +82,13 @@ type ledger struct {
 	total  Total
 	steps  budget.Spent
 	codons map[totalKey]Total
+	late   map[string]bool // the files of late entries that have been read
 }
 
 func ledgerPath(dir string) string { return filepath.Join(dir, "ledger.jsonl") }
 
 func (l *ledger) open(path string, write bool) error {
-	l.steps, l.codons = budget.Spent{}, map[totalKey]Total{}
+	l.steps, l.codons, l.late = budget.Spent{}, map[totalKey]Total{}, map[string]bool{}
 	return l.log.open(path, write, func(line []byte) error {
 		var e Entry
 		err := json.Unmarshal(line, &e)
@@ -159,9 +164,48 @@ func (r *Record) SpentBy(a Account) budget.Spent {
 	return spent
 }
 
-// Entries reads the whole ledger of the record in dir, oldest first.
+// Entries reads the whole ledger of the record in dir, oldest first, and then its late entries.
 func Entries(dir string, each func(Entry)) error {
-	_, err := scanLines(ledgerPath(dir), 0, func(line []byte) {
+	if err := scanEntries(ledgerPath(dir), each); err != nil {
+		return err
+	}
+	return scanLate(dir, map[string]bool{}, each)
+}
+
+// ReadLate counts the late entries that have arrived: calls that a pool's
+// worker made before it heard that it had been replaced.
+func (r *Record) ReadLate() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return scanLate(r.dir, r.ledger.late, r.ledger.add)
+}
+
+// scanLate passes on the late entries in files not yet seen, unless the ledger has them.
+func scanLate(dir string, seen map[string]bool, each func(Entry)) error {
+	files, _ := os.ReadDir(filepath.Join(dir, "late")) // there is seldom such a folder
+	var late []Entry
+	for _, file := range files {
+		if name := file.Name(); !seen[name] && filepath.Ext(name) == ".jsonl" {
+			if err := scanEntries(filepath.Join(dir, "late", name), func(e Entry) { late = append(late, e) }); err != nil {
+				return err
+			}
+			seen[name] = true
+		}
+	}
+	if late == nil {
+		return nil
+	}
+	err := scanEntries(ledgerPath(dir), func(known Entry) {
+		late = slices.DeleteFunc(late, func(e Entry) bool { return e.ID == known.ID })
+	})
+	for _, e := range late {
+		each(e)
+	}
+	return err
+}
+
+func scanEntries(path string, each func(Entry)) error {
+	_, err := scanLines(path, 0, func(line []byte) {
 		var e Entry
 		if json.Unmarshal(line, &e) == nil {
 			each(e)

@@ -81,9 +81,13 @@ func leaving(a *attempt, c event.Change) event.Change {
 	if c.To != "" {
 		c.From = a.Status
 	}
-	if c.To == event.Failed && c.Metadata.Ending != nil {
+	if c.To != event.Completed && c.Metadata.Ending != nil {
 		ending := *c.Metadata.Ending
-		ending.FailedDuring = a.Status
+		if c.To == event.Skipped {
+			ending.SkippedDuring = a.Status
+		} else {
+			ending.FailedDuring = a.Status
+		}
 		c.Metadata.Ending = &ending
 	}
 	return c
@@ -178,6 +182,8 @@ func (p *projection) addCheckpoint(a *attempt, c event.Change) {
 		a.CompletionCheckpoint = c.SHA
 	case event.ErrorCheckpoint:
 		a.ErrorCheckpoint = c.SHA
+	case event.SkippedCheckpoint:
+		a.SkipCheckpoint = c.SHA
 	}
 }
 

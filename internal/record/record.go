@@ -37,6 +37,7 @@ func open(dir string, write bool) (*Record, error) {
 		r.journal.open(journalPath(dir), write, r.runs.apply),
 		r.ledger.open(ledgerPath(dir), write),
 		r.exports.open(filepath.Join(dir, "exports.jsonl"), write),
+		r.ReadLate(),
 	)
 	if err != nil {
 		return nil, errors.Join(err, r.closeLogs())

@@ -35,6 +35,14 @@ type Timeline struct {
 	Rewind *event.RollbackStarted `json:"rewind,omitempty"`
 	// WaitUntil is when the run's next attempt is due.
 	WaitUntil time.Time `json:"waitUntil,omitzero"`
+	// Held is set while the run is paused.
+	Held bool `json:"held,omitempty"`
+
+	// Worker names the pool's worker that last had the execution. Saved is the
+	// snapshot for the next to go on from, and Unsaved what that leaves out.
+	Worker  string   `json:"worker,omitempty"`
+	Saved   string   `json:"saved,omitempty"`
+	Unsaved []string `json:"unsaved,omitempty"`
 
 	// Stop is the snapshot taken at an orderly stop, while the execution is stopped.
 	Stop string `json:"stop,omitempty"`

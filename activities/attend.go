@@ -1,0 +1,113 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/hankloom/hankloom/internal/cluster"
+)
+
+const (
+	// lease is how long an activity goes on without reaching Temporal. It is
+	// short of HeartbeatTimeout, so that the agent is gone before another starts.
+	lease = HeartbeatTimeout - 2*time.Second
+	// lastWords is how long an activity that was stopped has to save its work.
+	lastWords = 20 * time.Second
+)
+
+var (
+	errStopping  = errors.New("the worker is stopping")
+	errCancelled = errors.New("the workflow no longer wants this activity")
+	errNoLease   = errors.New("the worker cannot reach Temporal")
+)
+
+// attend gives work an execution to itself.
+func attend[R any](ctx context.Context, a *Activities, execution string, work func(context.Context, *Site) (R, error)) (R, error) {
+	return guard(ctx, a, func(ctx context.Context, p *pulse) (result R, err error) {
+		site, leave, err := a.Host.Enter(ctx, execution, p.stop)
+		if err != nil {
+			return result, err
+		}
+		defer leave()
+		p.site.Store(site)
+		if err := ctx.Err(); err != nil {
+			return result, err
+		}
+		return work(ctx, site)
+	})
+}
+
+// guard heartbeats for work, and turns its error into one that the workflow knows.
+func guard[R any](ctx context.Context, a *Activities, work func(context.Context, *pulse) (R, error)) (R, error) {
+	beating, stopBeating := context.WithCancel(ctx)
+	defer stopBeating()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	p := &pulse{worker: a.Worker, stop: stop}
+	go a.beat(beating, p)
+
+	result, err := work(ctx, p)
+	var known *temporal.ApplicationError
+	switch last := p.now(); {
+	case err == nil || errors.As(err, &known):
+		return result, err
+	case ctx.Err() != nil || errors.Is(err, ErrElsewhere) || errors.Is(err, ErrTakenOver):
+		last.Orderly, last.Leaving = true, errors.Is(err, ErrElsewhere) || a.draining()
+		return result, Interruption(last)
+	default:
+		a.OnFault(err)
+		return result, temporal.NewApplicationError(conceal(err.Error(), a.Environ, nil), Fault)
+	}
+}
+
+// beat runs on a timer, so that silent work is not taken for a dead worker. It
+// does not go through the SDK's own heartbeat, which ends the activity at the
+// first that fails: through a short outage the work goes on.
+func (a *Activities) beat(ctx context.Context, p *pulse) {
+	expiry := time.AfterFunc(lease, func() { p.stop(errNoLease) })
+	defer expiry.Stop()
+	token, stopping := activity.GetInfo(ctx).TaskToken, activity.GetWorkerStopChannel(ctx)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-stopping:
+			stopping = nil
+			p.stop(errStopping)
+			continue
+		case <-time.After(time.Second):
+		}
+		sent := time.Now()
+		call, cancel := context.WithTimeout(ctx, 3*time.Second)
+		err := activity.GetClient(ctx).RecordActivityHeartbeat(call, token, p.now())
+		cancel()
+		if err == nil {
+			expiry.Reset(lease - time.Since(sent))
+		} else if temporal.IsCanceledError(err) || cluster.IsNotFound(err) {
+			p.stop(errCancelled)
+		}
+	}
+}
+
+func (a *Activities) draining() bool {
+	select {
+	case <-a.Draining:
+		return true
+	default:
+		return false
+	}
+}
+
+// outlast returns a context that ends a while after ctx does.
+func outlast(ctx context.Context) (context.Context, context.CancelFunc) {
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	unhook := context.AfterFunc(ctx, func() { time.AfterFunc(lastWords, cancel) })
+	return lasting, func() {
+		unhook()
+		cancel()
+	}
+}

@@ -1,0 +1,121 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+
+	"github.com/hankloom/hankloom/internal/bundle"
+	"github.com/hankloom/hankloom/internal/checkpoint"
+	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/proc"
+	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/store"
+)
+
+// Errors of a Host or a Remote.
+var (
+	// ErrElsewhere means that this worker will not take the execution now.
+	ErrElsewhere = errors.New("the execution must go to another worker")
+	// ErrTakenOver means that another activity or worker has the execution.
+	ErrTakenOver = errors.New("the execution has been taken over")
+)
+
+// Host is the worker that activities run on.
+type Host interface {
+	// Enter gives the caller an execution to itself, until it calls leave. Temporal
+	// can start an activity before the last has heard that it is over, so the
+	// Host stops a caller that is in the way, with ErrTakenOver.
+	Enter(ctx context.Context, execution string, stop context.CancelCauseFunc) (site *Site, leave func(), err error)
+}
+
+// Site is an execution that is open on this worker.
+type Site struct {
+	ID     string // of its workflow
+	Dir    execution.Dir
+	Record *record.Record
+	Repo   *checkpoint.Repo
+	Store  store.Store
+	// Commands runs rigs and gates, and keeps what they leave in the background.
+	Commands  *proc.Group
+	Processes *os.File // see agent.Request.Hold
+	// Remote is nil for a local execution, whose folder is its only copy.
+	Remote Remote
+	// Missing are paths that no snapshot holds, and that stayed on the last worker.
+	Missing []string
+
+	bundles sync.Map // id to *bundle.Bundle
+}
+
+// Remote is an execution's copy in a pool's shared store.
+type Remote interface {
+	// Push brings the copy up to date, or fails with ErrTakenOver.
+	Push(ctx context.Context) error
+	// Charged is Push after a model call, which reaches the ledger even after a takeover.
+	Charged(ctx context.Context, call record.Entry) error
+	// Refresh brings in the calls that earlier workers reported after a takeover.
+	Refresh(ctx context.Context) error
+	// Follow has a log pushed as it grows.
+	Follow(path string)
+	// Fetch puts a bundle in the site's store.
+	Fetch(ctx context.Context, bundle string) error
+	// Output checks that this worker may write to a folder, and returns the worker's name.
+	Output(dir string) (string, error)
+	// Vacate gives up the execution's slot and folder when the activity ends.
+	Vacate()
+}
+
+func (s *Site) load(ctx context.Context, id string) (*bundle.Bundle, error) {
+	if b, ok := s.bundles.Load(id); ok {
+		return b.(*bundle.Bundle), nil
+	}
+	if s.Remote != nil {
+		if err := s.Remote.Fetch(ctx, id); err != nil {
+			return nil, fmt.Errorf("fetch the stored hank: %w", err)
+		}
+	}
+	b, err := bundle.Load(ctx, s.Store, id)
+	if err == nil {
+		s.bundles.Store(id, b)
+	}
+	return b, err
+}
+
+func (s *Site) push(ctx context.Context) error {
+	if s.Remote == nil {
+		return nil
+	}
+	return s.Remote.Push(ctx)
+}
+
+func (s *Site) refresh(ctx context.Context) error {
+	if s.Remote == nil {
+		return nil
+	}
+	return s.Remote.Refresh(ctx)
+}
+
+// save puts the files as they lie, with the conversation, where another worker finds them.
+func (s *Site) save(ctx context.Context) error {
+	if s.Remote == nil {
+		return nil
+	}
+	saved, err := s.Repo.Snapshot(ctx, "save point", nil)
+	if err != nil {
+		return fmt.Errorf("snapshot the workspace: %w", err)
+	}
+	if err := s.Record.Update(func(t *record.Timeline) { t.Saved, t.Unsaved = saved.ID, saved.Omitted }); err != nil {
+		return err
+	}
+	return s.Remote.Push(ctx)
+}
+
+// vacate lets a pool's worker do something else while the execution has nothing to do.
+// One with files that no snapshot holds stays where they are, unless it has ended.
+func (s *Site) vacate() {
+	if t := s.Record.Timeline(); s.Remote != nil && (t.Ended != "" || len(t.Unsaved) == 0) {
+		s.Remote.Vacate()
+	}
+}

@@ -1,0 +1,56 @@
+// Package cluster connects to Temporal.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	sdklog "go.temporal.io/sdk/log"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+)
+
+// Dial connects with the given settings.
+func Dial(ctx context.Context, options client.Options, log *slog.Logger) (client.Client, error) {
+	options.Logger, options.WorkerHeartbeatInterval = sdklog.NewStructuredLogger(log), -1
+	// By default a reconnection can be ten seconds late, which is most of a worker's lease.
+	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, grpc.WithConnectParams(grpc.ConnectParams{
+		Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
+		MinConnectTimeout: 20 * time.Second,
+	}))
+	c, err := client.DialContext(ctx, options)
+	if err != nil {
+		return nil, fmt.Errorf("connect to Temporal at %s: %w", options.HostPort, err)
+	}
+	return c, nil
+}
+
+// Description is what Temporal says of one run of a workflow. Its getters accept nil.
+type Description = workflowservice.DescribeWorkflowExecutionResponse
+
+// Describe returns nil for a run that Temporal does not have. An empty run is the newest.
+func Describe(ctx context.Context, c client.Client, id, run string) (*Description, error) {
+	d, err := c.DescribeWorkflowExecution(ctx, id, run)
+	if IsNotFound(err) {
+		return nil, nil
+	}
+	return d, err
+}
+
+// IsRunning reports whether a described workflow is open.
+func IsRunning(d *Description) bool {
+	return d.GetWorkflowExecutionInfo().GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING
+}
+
+// IsNotFound reports whether Temporal does not have, or no longer has, what was asked for.
+func IsNotFound(err error) bool {
+	var gone *serviceerror.NotFound
+	return errors.As(err, &gone)
+}

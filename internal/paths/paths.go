@@ -1,0 +1,55 @@
+// Package paths answers questions about where a path leads.
+package paths
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// From makes a path absolute from dir. It leaves an empty path empty.
+func From(dir, path string) string {
+	switch {
+	case path == "":
+		return ""
+	case filepath.IsAbs(path):
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// Exists reports whether a path leads to anything.
+func Exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// IsDir reports whether a path leads to a folder.
+func IsDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// Resolved is a clean path without its symlinks. Its end need not exist, and a
+// link that leads to nothing yet is followed too.
+func Resolved(path string) string { return resolve(path, 40) }
+
+func resolve(path string, links int) string {
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		return real
+	}
+	if filepath.Dir(path) == path {
+		return path
+	}
+	parent := resolve(filepath.Dir(path), links)
+	path = filepath.Join(parent, filepath.Base(path))
+	if target, err := os.Readlink(path); err == nil && links > 0 {
+		return resolve(From(parent, target), links-1)
+	}
+	return path
+}
+
+// Within reports whether path is dir or lies in it, going by their names alone.
+func Within(path, dir string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}

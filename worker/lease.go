@@ -1,0 +1,238 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+
+	"github.com/hankloom/hankloom/activities"
+	"github.com/hankloom/hankloom/internal/checkpoint"
+	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/mirror"
+	"github.com/hankloom/hankloom/internal/parcel"
+	"github.com/hankloom/hankloom/internal/proc"
+	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/store"
+)
+
+// lease is a slot, and the execution in it. It is that execution's activities.Remote.
+type lease struct {
+	*member
+	key, workflow string
+	dir           execution.Dir
+	turn          turn
+
+	// Guarded by the member's mutex.
+	users     int
+	idleSince time.Time
+
+	// For the holder of the turn. The site is nil until the execution is opened.
+	site           *activities.Site
+	mirror         *mirror.Mirror
+	objects        store.Dir
+	closers        []func() error
+	vacated        bool
+	unopenedChecks int
+}
+
+// ready makes this worker the execution's only writer, with its files in place.
+func (l *lease) ready(ctx context.Context) error {
+	if l.site != nil {
+		if err := l.mirror.Check(ctx); !errors.Is(err, mirror.ErrFenced) {
+			return err
+		}
+		l.close()
+	}
+	// A task that has been given up on must not take the execution from its successor.
+	if err := activity.GetClient(ctx).RecordActivityHeartbeat(ctx, activity.GetInfo(ctx).TaskToken); err != nil {
+		return errors.Join(activities.ErrTakenOver, err)
+	}
+	err := l.open(ctx)
+	if err != nil {
+		l.close()
+	}
+	if errors.Is(err, mirror.ErrNone) {
+		l.vacated = true
+		return activities.Refusal("The store no longer has this execution. It was cleaned up, or this worker has another --store than the others")
+	}
+	return takenOver(err)
+}
+
+func (l *lease) open(ctx context.Context) error {
+	if err := os.MkdirAll(l.dir.State(), 0o700); err != nil {
+		return err
+	}
+	lock, err := l.dir.Lock()
+	if err != nil {
+		return err
+	}
+	l.closers = append(l.closers, lock.Release)
+	// The marker says that the workspace is as this folder's record left it.
+	marker := filepath.Join(l.dir.State(), "in-place")
+	inPlace := os.Remove(marker) == nil
+	l.mirror = mirror.New(l.Store, l.key, l.dir.State())
+	moved, err := l.mirror.Claim(ctx)
+	if err != nil {
+		return err
+	}
+	meta, err := l.dir.Meta()
+	if err != nil {
+		return err
+	}
+	site, err := l.openSite(meta, lock)
+	if err != nil {
+		return err
+	}
+	if moved || !inPlace {
+		if err := l.moveIn(ctx, site, meta); err != nil {
+			return err
+		}
+	}
+	if err := os.WriteFile(marker, nil, 0o644); err != nil {
+		return err
+	}
+	l.site = site
+	l.keepPushing()
+	l.Log.Info("execution opened", "execution", l.key, "moved", moved)
+	return nil
+}
+
+func (l *lease) openSite(meta execution.Meta, lock *execution.Lock) (_ *activities.Site, err error) {
+	site := &activities.Site{ID: meta.ID, Dir: l.dir, Remote: l}
+	if l.objects, err = store.OpenDir(l.dir.Store()); err != nil {
+		return nil, err
+	}
+	if site.Record, err = record.Open(l.dir.State()); err != nil {
+		return nil, err
+	}
+	l.closers = append(l.closers, site.Record.Close)
+	if site.Repo, err = checkpoint.Open(l.dir.Shadow(), checkpoint.Options{IgnoredLimit: meta.Options.SnapshotLimit}); err != nil {
+		return nil, fmt.Errorf("open the checkpoints: %w", err)
+	}
+	l.closers = append(l.closers, site.Repo.Close)
+	if site.Processes, err = lock.Processes(); err != nil {
+		return nil, err
+	}
+	site.Store, site.Commands = l.objects, proc.NewGroup(site.Processes)
+	l.closers = append(l.closers, site.Commands.Close)
+	return site, nil
+}
+
+// moveIn brings the data, and the files and the conversation as they were last saved.
+func (l *lease) moveIn(ctx context.Context, site *activities.Site, meta execution.Meta) error {
+	if err := os.MkdirAll(l.dir.Workspace(), 0o755); err != nil {
+		return err
+	}
+	if meta.Data == "" {
+		if err := os.MkdirAll(l.dir.Input(), 0o755); err != nil {
+			return err
+		}
+	} else if !l.dir.HasInput() {
+		if err := parcel.FetchTree(ctx, l.Store, meta.Data, l.dir.Input()); err != nil {
+			return fmt.Errorf("fetch the data: %w", err)
+		}
+	}
+	t := site.Record.Timeline()
+	if t.Saved != "" {
+		if _, err := site.Repo.Restore(ctx, t.Saved); err != nil {
+			return fmt.Errorf("restore the workspace: %w", err)
+		}
+	}
+	for _, path := range t.Unsaved {
+		if _, err := os.Lstat(filepath.Join(l.dir.Workspace(), path)); err != nil {
+			site.Missing = append(site.Missing, path)
+		}
+	}
+	if t.Worker == l.Name {
+		return nil
+	}
+	if err := site.Record.Emit(event.Info{Message: "Running on the worker " + l.Name}); err != nil {
+		return err
+	}
+	return site.Record.Update(func(t *record.Timeline) { t.Worker = l.Name })
+}
+
+// keepPushing lets people follow the journal, and stops the work if another writer has taken over.
+func (l *lease) keepPushing() {
+	ctx, cancel := context.WithCancel(context.Background())
+	done, m := make(chan struct{}), l.mirror
+	l.closers = append(l.closers, func() error {
+		cancel()
+		<-done
+		return nil
+	})
+	go func() {
+		defer close(done)
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(time.Second):
+			}
+			// Any other error comes again at the activity's own push.
+			if errors.Is(m.Push(ctx), mirror.ErrFenced) {
+				l.turn.replace(nil)
+				return
+			}
+		}
+	}()
+}
+
+func (l *lease) close() {
+	for _, closer := range slices.Backward(l.closers) {
+		if err := closer(); err != nil {
+			l.Log.Warn("could not close an execution", "execution", l.key, "error", err)
+		}
+	}
+	l.site, l.closers = nil, nil
+}
+
+func takenOver(err error) error {
+	if errors.Is(err, mirror.ErrFenced) {
+		return activities.ErrTakenOver
+	}
+	return err
+}
+
+func (l *lease) Push(ctx context.Context) error { return takenOver(l.mirror.Push(ctx)) }
+
+func (l *lease) Charged(ctx context.Context, call record.Entry) error {
+	l.meters.called(call)
+	err := l.Push(ctx)
+	if errors.Is(err, activities.ErrTakenOver) {
+		call.Time = event.Now()
+		line, lost := json.Marshal(call)
+		if lost = errors.Join(lost, l.mirror.AddLate(ctx, append(line, '\n'))); lost != nil {
+			l.Log.Error("a model call is missing from the ledger", "execution", l.key, "error", lost)
+		}
+	}
+	return err
+}
+
+func (l *lease) Refresh(ctx context.Context) error {
+	if err := l.mirror.PullLate(ctx); err != nil {
+		return err
+	}
+	return l.site.Record.ReadLate()
+}
+
+func (l *lease) Follow(path string) { l.mirror.Touch(path) }
+
+func (l *lease) Fetch(ctx context.Context, bundle string) error {
+	return parcel.FetchObjects(ctx, l.Store, bundle, l.objects)
+}
+
+func (l *lease) Output(dir string) (string, error) {
+	_, err := l.allowed("output", dir)
+	return l.Name, err
+}
+
+func (l *lease) Vacate() { l.vacated = true }

@@ -1,0 +1,181 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/hankloom/hankloom/activities"
+	"github.com/hankloom/hankloom/internal/bucket"
+	"github.com/hankloom/hankloom/internal/cluster"
+	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/mirror"
+)
+
+const (
+	// idleCheck is how long an execution is idle before the worker asks whether it is still wanted.
+	idleCheck = 3 * time.Second
+	// comeBack is how long a folder or a slot is kept for an execution that has not arrived.
+	comeBack = time.Minute
+)
+
+// Place implements activities.Pool.
+func (m *member) Place(ctx context.Context, in activities.PlaceInput) (string, error) {
+	refuse := func(after time.Duration, format string, args ...any) error {
+		return temporal.NewApplicationErrorWithOptions(fmt.Sprintf(format, args...), "NotPlaced",
+			temporal.ApplicationErrorOptions{NextRetryDelay: after, Category: temporal.ApplicationErrorCategoryBenign})
+	}
+	if missing := in.Needs.Missing(m.Environ); len(missing) > 0 {
+		return "", refuse(time.Second, "the worker %s lacks %s", m.Name, strings.Join(missing, ", "))
+	}
+	for patience := time.After(time.Second); ; {
+		m.mu.Lock()
+		l, freed := m.lease(ctx, in.Execution), m.freed
+		m.mu.Unlock()
+		if l != nil {
+			return m.queue, nil
+		}
+		select {
+		case <-freed:
+		case <-patience:
+			return "", refuse(time.Millisecond, "the worker %s has no free slot", m.Name)
+		}
+	}
+}
+
+// lease returns an execution's lease, taking a slot for it if need be, or nil
+// if there is none to take. The caller holds m.mu.
+func (m *member) lease(ctx context.Context, key string) *lease {
+	if m.isDraining() || bucket.CheckName(key) != nil {
+		return nil
+	}
+	if m.leases[key] == nil && len(m.leases) < m.Slots {
+		m.leases[key] = &lease{
+			member: m, key: key, workflow: activity.GetInfo(ctx).WorkflowExecution.ID,
+			dir: execution.Dir(filepath.Join(m.executions(), key)), idleSince: time.Now(),
+		}
+	}
+	return m.leases[key]
+}
+
+// Enter implements activities.Host.
+func (m *member) Enter(ctx context.Context, key string, stop context.CancelCauseFunc) (*activities.Site, func(), error) {
+	m.mu.Lock()
+	l := m.lease(ctx, key)
+	if l != nil {
+		l.users++
+	}
+	m.mu.Unlock()
+	if l == nil {
+		return nil, nil, activities.ErrElsewhere
+	}
+	leave := m.leaving(l, l.turn.take(stop))
+	if err := l.ready(ctx); err != nil {
+		leave()
+		return nil, nil, err
+	}
+	return l.site, leave, nil
+}
+
+// leaving returns the end of a user's turn, which also gives up a lease that has been vacated.
+func (m *member) leaving(l *lease, endTurn func()) func() {
+	return func() {
+		vacated := l.vacated
+		if l.vacated = false; vacated {
+			l.close()
+			if err := execution.RemoveAll(string(l.dir)); err != nil {
+				m.Log.Warn("could not clear a workspace", "execution", l.key, "error", err)
+			}
+			m.Log.Info("execution left", "execution", l.key)
+		}
+		endTurn()
+
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		l.users--
+		if l.idleSince = time.Now(); vacated && l.users == 0 {
+			delete(m.leases, l.key)
+			close(m.freed)
+			m.freed = make(chan struct{})
+		}
+	}
+}
+
+// reap frees the slots of executions that have ended or moved without a word to
+// this worker, and clears the folders that an earlier process left.
+func (m *member) reap(ctx context.Context) {
+	leftovers := time.After(comeBack)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-leftovers:
+			m.clearLeftovers()
+		case <-time.After(time.Second):
+		}
+		for _, l := range m.allLeases() {
+			m.mu.Lock()
+			idle := time.Since(l.idleSince)
+			check := m.leases[l.key] == l && l.users == 0 && idle > idleCheck && l.turn.held.TryLock()
+			if check {
+				l.users++
+			}
+			m.mu.Unlock()
+			if check {
+				l.vacated = l.unwanted(ctx)
+				m.leaving(l, l.turn.held.Unlock)()
+			}
+		}
+	}
+}
+
+// unwanted is false while there is no telling.
+func (l *lease) unwanted(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	if d, err := cluster.Describe(ctx, l.Client, l.workflow, ""); err == nil && !cluster.IsRunning(d) {
+		return true
+	}
+	if l.site == nil {
+		l.unopenedChecks++
+		return time.Duration(l.unopenedChecks)*idleCheck >= activities.HeartbeatTimeout
+	}
+	return errors.Is(l.mirror.Check(ctx), mirror.ErrFenced)
+}
+
+func (m *member) clearLeftovers() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	entries, _ := os.ReadDir(m.executions())
+	for _, entry := range entries {
+		if m.leases[entry.Name()] == nil {
+			_ = execution.RemoveAll(filepath.Join(m.executions(), entry.Name())) // the next start tries again
+		}
+	}
+}
+
+func (m *member) allLeases() []*lease {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Collect(maps.Values(m.leases))
+}
+
+func (m *member) held() int { return len(m.allLeases()) }
+
+// closeAll keeps the folders, in case this worker is back before another has taken over.
+func (m *member) closeAll() {
+	for _, l := range m.allLeases() {
+		endTurn := l.turn.take(nil)
+		l.close()
+		endTurn()
+	}
+}

@@ -1,0 +1,99 @@
+package workflows
+
+import (
+	"fmt"
+	"strings"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/hankloom/hankloom/internal/budget"
+	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/excerpt"
+	"github.com/hankloom/hankloom/internal/plan"
+)
+
+// StatusQuery is the name of the query that returns a Status.
+const StatusQuery = "status"
+
+// Status is where a run stands. Its cost is as of the last seal.
+type Status struct {
+	Hank string `json:"hank"`
+	// State is queued, running, waiting, paused, completed or failed.
+	State   string     `json:"state"`
+	Step    string     `json:"step,omitempty"`
+	Stage   plan.Stage `json:"stage,omitempty"`
+	Attempt int        `json:"attempt,omitempty"`
+	CostUSD float64    `json:"costUsd"`
+	Queue   string     `json:"workerQueue,omitempty"`
+}
+
+func (r *run) status() (Status, error) {
+	s := Status{Hank: r.name, State: r.state, Step: summary(r.now.At.String()), CostUSD: r.spent[budget.Hank].Dollars, Queue: r.Carried.Queue}
+	if len(r.now.At) > 0 {
+		s.Stage, s.Attempt = r.now.Stage, r.job().Attempt
+	}
+	return s, nil
+}
+
+// show keeps the Temporal UI's columns and details up to date.
+func (r *run) show(ctx workflow.Context, state string) {
+	r.state = state
+	now, _ := r.status()
+	workflow.SetCurrentDetails(ctx, r.details(now))
+	// Each update is an event in history, so only a change is sent.
+	if now.Stage, now.Attempt, now.Queue = "", 0, ""; !r.searchable || now == r.shown {
+		return
+	}
+	r.shown = now
+	_ = workflow.UpsertTypedSearchAttributes(ctx, // fails only for a reserved name
+		temporal.NewSearchAttributeKeyKeyword(HankAttribute).ValueSet(now.Hank),
+		temporal.NewSearchAttributeKeyKeyword(StepAttribute).ValueSet(now.Step),
+		temporal.NewSearchAttributeKeyKeyword(StateAttribute).ValueSet(now.State),
+		temporal.NewSearchAttributeKeyFloat64(CostAttribute).ValueSet(now.CostUSD),
+	)
+}
+
+// Names of the search attributes. The last is a Double, and the others Keywords.
+const (
+	HankAttribute  = "HankName"
+	StepAttribute  = "HankStep"
+	StateAttribute = "HankState"
+	CostAttribute  = "HankCost"
+)
+
+// detailsReach is how many steps before and after the present one the details list.
+const detailsReach = 25
+
+func (r *run) details(s Status) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "**%s** is %s. It has spent %s", excerpt.Markdown(s.Hank), s.State, budget.Dollars(s.CostUSD))
+	if ceiling := r.plan.Budget.MaxDollars; ceiling > 0 {
+		fmt.Fprintf(&text, " of %s", budget.Dollars(ceiling))
+	}
+	text.WriteString(".\n\n| Step | Progress | Spent |\n|---|---|--:|\n")
+
+	present := -1
+	if len(r.now.At) > 0 {
+		present = r.plan.Index(r.now.At[0].ID)
+	} else if s.State == event.Completed {
+		present = len(r.plan.Steps)
+	}
+	for i := max(0, present-detailsReach); i < min(len(r.plan.Steps), present+detailsReach+1); i++ {
+		step, progress := r.plan.Steps[i], ""
+		switch {
+		case i < present:
+			progress = "done"
+		case i == present && step.Iterations > 0:
+			progress = fmt.Sprintf("round %d of %d: **%s** %s", r.now.At[0].Iteration+1, step.Iterations, excerpt.Markdown(s.Step), doing[s.Stage])
+		case i == present:
+			progress = "**" + doing[s.Stage] + "**"
+		}
+		fmt.Fprintf(&text, "| %s: %s | %s | %s |\n", excerpt.Markdown(summary(step.ID)), excerpt.Markdown(step.Name), progress, budget.Dollars(r.spent[step.ID].Dollars))
+	}
+	return text.String()
+}
+
+var doing = map[plan.Stage]string{
+	plan.Ready: "at its rig", plan.Rigged: "with its agent", plan.GateOwed: "at its gate", plan.ExportOwed: "exporting", plan.Done: "done",
+}

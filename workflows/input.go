@@ -1,0 +1,79 @@
+package workflows
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hankloom/hankloom/activities"
+	"github.com/hankloom/hankloom/internal/plan"
+)
+
+// Input starts a run. A new hank on a pool is an Argument or a Ticket. Resuming,
+// forking, recovering without a history and continuing as new all name an
+// Execution and a Head.
+type Input struct {
+	activities.Argument
+	Ticket string `json:"ticket,omitempty"`
+
+	Execution string `json:"execution,omitempty"`
+	// Local is set when one worker serves the execution, from its only copy.
+	Local bool `json:"local,omitempty"`
+	// Head is the state to go on from; the zero value is the start of the hank.
+	Head plan.State `json:"head,omitzero"`
+	// Carried is set only by the workflow itself, when it continues as new.
+	Carried carried `json:"carried,omitzero"`
+
+	problem string
+}
+
+// carried is what the workflow knows beyond its last seal.
+type carried struct {
+	Run    string `json:"run"`
+	Bundle string `json:"bundle"`
+	Try    try    `json:"try,omitzero"`
+	// Exact and Again go to the next activity; see activities.Job.
+	Exact bool `json:"exact,omitempty"`
+	Again bool `json:"again,omitempty"`
+	// Queue is that of the pool's worker that has the execution.
+	Queue  string `json:"queue,omitempty"`
+	Wishes wishes `json:"wishes,omitzero"`
+}
+
+// UnmarshalJSON keeps what is wrong with a person's argument for the workflow
+// to report. An unknown key is wrong: it may be a misspelt cap.
+func (in *Input) UnmarshalJSON(data []byte) error {
+	type fields Input
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode((*fields)(in))
+	var wrongType *json.UnmarshalTypeError
+	switch {
+	case errors.As(err, &wrongType) && wrongType.Field == "":
+		in.problem = "it is a JSON " + wrongType.Value + ", not an object"
+	case errors.As(err, &wrongType):
+		in.problem = fmt.Sprintf("%s cannot be a %s", strings.TrimPrefix(wrongType.Field, "Argument."), wrongType.Value)
+	case err != nil:
+		in.problem = summary(strings.TrimPrefix(err.Error(), "json: "))
+	}
+	return nil
+}
+
+func (in *Input) check() error {
+	problem := in.problem
+	switch {
+	case problem != "":
+	case in.Hank == "" && in.Ticket == "" && in.Execution == "":
+		problem = "it names no hank"
+	case in.MaxCost < 0:
+		problem = "maxCost must be above 0"
+	case len(in.Params) > 0:
+		problem = "this version of Hankloom has no params"
+	default:
+		return nil
+	}
+	return activities.Refusal(fmt.Sprintf(`The argument cannot be used: %s. Give one JSON object such as {"hank": "path/hank.json", "data": "path"}, `+
+		"which may also have output, model, maxCost and rehearse", problem))
+}

@@ -1,0 +1,52 @@
+package workflows
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/hankloom/hankloom/activities"
+	"github.com/hankloom/hankloom/internal/ticket"
+)
+
+// open has any worker of the pool put the execution in the shared store.
+func (r *run) open(ctx workflow.Context) error {
+	if r.Execution == "" {
+		info := workflow.GetInfo(ctx)
+		r.Execution = ticket.Key(info.WorkflowExecution.ID, info.FirstRunID)
+	}
+	r.show(ctx, "queued")
+	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		Summary: "the hank", StartToCloseTimeout: forever, HeartbeatTimeout: activities.HeartbeatTimeout,
+		RetryPolicy: &temporal.RetryPolicy{MaximumInterval: 10 * time.Second},
+	})
+	var opened activities.Opened
+	err := workflow.ExecuteActivity(ctx, a.Open, activities.OpenInput{Execution: r.Execution, Argument: r.Argument, Ticket: r.Ticket}).Get(ctx, &opened)
+	if known := applicationError(err); known != nil {
+		return activities.Refusal(known.Message())
+	}
+	r.name, r.needs, r.searchable = opened.Name, opened.Needs, opened.Searchable
+	return err
+}
+
+// place finds the execution a worker in the pool, if it has none. It waits for
+// as long as that takes, and the last refusal shows on the pending activity.
+func (r *run) place(ctx workflow.Context) error {
+	if r.Local || r.Carried.Queue != "" {
+		return nil
+	}
+	was := r.state
+	r.show(ctx, "queued")
+	options := workflow.ActivityOptions{
+		Summary: "on a worker", TaskQueue: activities.PlaceQueue(workflow.GetInfo(ctx).TaskQueueName),
+		StartToCloseTimeout: 5 * time.Second, RetryPolicy: &temporal.RetryPolicy{BackoffCoefficient: 1},
+	}
+	if r.Carried.Run != "" {
+		options.Priority.PriorityKey = 1 // work that has begun goes before work that has not
+	}
+	err := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), a.Place,
+		activities.PlaceInput{Execution: r.Execution, Needs: r.needs}).Get(ctx, &r.Carried.Queue)
+	r.show(ctx, was)
+	return err
+}

@@ -1,0 +1,147 @@
+package workflows
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/hankloom/hankloom/activities"
+	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan"
+)
+
+// Names of signals. Pause, Resume and Skip are updates too.
+const (
+	Pause  = "pause"
+	Resume = "resume"
+	Skip   = "skip"
+	// Amended ends a wait between attempts, since a new model or cap may make it pointless.
+	Amended = "amended"
+)
+
+// errSteered ends a step so that a person's wish can be heeded.
+var errSteered = errors.New("steered")
+
+// wishes are what people have asked for, and the run has not yet done.
+type wishes struct {
+	Hold *bool `json:"hold,omitempty"`
+	// Skip is the run-time id of a codon.
+	Skip string `json:"skip,omitempty"`
+}
+
+func (r *run) listen(ctx workflow.Context) error {
+	hold := func(on bool) func(workflow.Context) error {
+		return func(workflow.Context) error {
+			r.Carried.Wishes.Hold = &on
+			return nil
+		}
+	}
+	skip := func(workflow.Context) (string, error) {
+		r.Carried.Wishes.Skip = r.now.At.String()
+		return r.Carried.Wishes.Skip, nil
+	}
+	return errors.Join(
+		workflow.SetQueryHandler(ctx, StatusQuery, r.status),
+		workflow.SetUpdateHandler(ctx, Pause, hold(true)),
+		workflow.SetUpdateHandler(ctx, Resume, hold(false)),
+		workflow.SetUpdateHandlerWithOptions(ctx, Skip, skip, workflow.UpdateHandlerOptions{Validator: r.checkSkip}),
+	)
+}
+
+func (r *run) checkSkip() error {
+	switch {
+	case r.now.Owes():
+		return fmt.Errorf("%s is sealed and owes its gate or its outputs, which cannot be skipped", r.now.At)
+	case len(r.now.At) == 0 || r.now.Stage == plan.Done:
+		return errors.New("no codon is running")
+	}
+	return nil
+}
+
+func signalled(ctx workflow.Context) bool {
+	return slices.ContainsFunc([]string{Pause, Resume, Skip}, func(name string) bool { return workflow.GetSignalChannel(ctx, name).Len() > 0 })
+}
+
+func drain(ctx workflow.Context, name string) (received bool) {
+	for workflow.GetSignalChannel(ctx, name).ReceiveAsync(nil) {
+		received = true
+	}
+	return received
+}
+
+// readSignals turns signals into wishes. A pause and a resume that arrive together cancel out.
+func (r *run) readSignals(ctx workflow.Context) {
+	if pause, resume := drain(ctx, Pause), drain(ctx, Resume); pause != resume {
+		r.Carried.Wishes.Hold = &pause
+	}
+	if drain(ctx, Skip) && r.checkSkip() == nil {
+		r.Carried.Wishes.Skip = r.now.At.String()
+	}
+}
+
+func (r *run) mustHold() bool {
+	return r.Carried.Wishes.Hold != nil && *r.Carried.Wishes.Hold != r.held
+}
+
+func (r *run) mustSkip() bool {
+	return r.Carried.Wishes.Skip == r.now.At.String() && r.checkSkip() == nil
+}
+
+func (r *run) steered() bool { return r.mustHold() || r.mustSkip() }
+
+// await waits for done, reading signals meanwhile. With a timer it gives up when that fires.
+func (r *run) await(ctx workflow.Context, timer workflow.Future, done func() bool) error {
+	over := func() bool { return done() || (timer != nil && timer.IsReady()) }
+	for r.readSignals(ctx); !over(); r.readSignals(ctx) {
+		if err := workflow.Await(ctx, func() bool { return over() || signalled(ctx) }); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// hold records a pause or its end.
+func (r *run) hold(ctx workflow.Context) error {
+	wish, label := r.Carried.Wishes.Hold, Resume
+	if *wish {
+		label = Pause
+	}
+	held, err := call(ctx, r, a.Hold, label, func(job activities.Job) activities.HoldInput {
+		return activities.HoldInput{Job: activities.Job{Execution: job.Execution, Run: job.Run, Bundle: job.Bundle}, Held: *wish}
+	})
+	if err == nil {
+		r.held = held
+	}
+	return err
+}
+
+// skip seals the codon's files as they lie, and exports nothing.
+func (r *run) skip(ctx workflow.Context) error {
+	err := r.seal(ctx, activities.SealInput{Type: event.SkippedCheckpoint, Next: r.after(activities.Outcome{})})
+	if err == nil {
+		r.Carried.Wishes.Skip = ""
+	}
+	return err
+}
+
+// awaitTry sleeps until the next attempt is due, on a timer that outlives any restart.
+func (r *run) awaitTry(ctx workflow.Context) error {
+	if wait := r.try().NotBefore.Sub(workflow.Now(ctx)); wait > 0 {
+		r.show(ctx, "waiting")
+		ticking, cancel := workflow.WithCancel(ctx)
+		defer cancel()
+		timer := workflow.NewTimerWithOptions(ticking, wait, workflow.TimerOptions{Summary: summary(r.label("waiting"))})
+		amended := workflow.GetSignalChannel(ctx, Amended)
+		if err := r.await(ctx, timer, func() bool { return amended.Len() > 0 || r.steered() }); err != nil {
+			return err
+		} else if r.steered() {
+			return errSteered
+		}
+		r.show(ctx, event.Running)
+	}
+	r.try().NotBefore = time.Time{}
+	return nil
+}
