@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/hankloom/hankloom/internal/budget"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/internal/hank"
@@ -68,7 +69,7 @@ func (a *Activities) Finish(ctx context.Context, in FinishInput) (Result, error)
 func (t *task) result(status string) Result {
 	total := t.Record.Total()
 	r := Result{
-		Status: status, CostUSD: total.Dollars, CostUnknown: total.UnpricedCalls > 0, Rehearsal: t.bundle.Rehearsal != nil,
+		Status: status, CostUSD: budget.Round(total.Dollars), CostUnknown: total.UnpricedCalls > 0, Rehearsal: t.bundle.Rehearsal != nil,
 		Outputs: []string{}, NeverStarted: t.Record.Timeline().Head.State.Starved,
 	}
 	for _, e := range t.Record.Exports() {

@@ -101,8 +101,10 @@ func frozenWorker(t *testing.T, c *cluster, store string) {
 	id := p.submit()
 	a.await("the second step", func() bool { return a.home.read("agent") != "" })
 	a.signal(syscall.SIGSTOP)
+	frozen := time.Now()
 	b := p.worker("B")
 	b.await("take over", func() bool { return b.home.read("agent") != "" })
+	t.Logf("B took over %s after the freeze", time.Since(frozen).Round(100*time.Millisecond))
 	calls := len(p.api.Requests())
 
 	a.signal(syscall.SIGCONT)

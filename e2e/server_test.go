@@ -48,17 +48,8 @@ func TestTimelineNamesTheCodons(t *testing.T) {
 	submitted := report[control.Submitted](w, "submit", connector("hank.json"), connector("data"), "--rehearse")
 	says(t, w.run(0, "attach", submitted.ID), "Finished.")
 
-	args := words(`--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync
-		--window-size=1400,1600 --virtual-time-budget=20000 --dump-dom`)
-	// It can reach nothing but the server's own address.
-	args = append(args, "--user-data-dir="+w.path("browser"), "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox")
+	b := w.browse(chromium, submitted.Page)
+	for _, name := range []string{"research: Study the service", "implement#1: Make more tests pass", "document: Write the guide"} {
+		eventually(t, "the timeline shows "+name, func() bool { return strings.Contains(b.text(), name) })
 	}
-	var page string
-	eventually(t, "the timeline is drawn", func() bool {
-		page = w.startProgram(chromium, append(args, submitted.Page+"/timeline")...).wait(0)
-		return strings.Contains(page, "Finish")
-	})
-	says(t, page, "research: Study the service", "implement#1: Make more tests pass", "document: Write the guide")
 }

@@ -207,8 +207,11 @@ func (l lockedWriter) Write(data []byte) (int, error) {
 func (w *world) start(args ...string) *process { return w.startProgram(binary, args...) }
 
 func (w *world) startProgram(path string, args ...string) *process {
-	w.t.Helper()
-	p := &process{t: w.t, cmd: exec.Command(path, args...), done: make(chan struct{})}
+	return w.startCommand(exec.Command(path, args...))
+}
+
+func (w *world) startCommand(cmd *exec.Cmd) *process {
+	p := &process{t: w.t, cmd: cmd, done: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Env, p.cmd.WaitDelay = w.dir, w.env, time.Second
 	p.cmd.Stdout = lockedWriter{p, []*bytes.Buffer{&p.all, &p.stdout}}
 	p.cmd.Stderr = lockedWriter{p, []*bytes.Buffer{&p.all}}
@@ -219,7 +222,7 @@ func (w *world) startProgram(path string, args ...string) *process {
 	}()
 	w.t.Cleanup(func() {
 		if p.kill(); w.t.Failed() && p.cmd.ProcessState.ExitCode() == -1 {
-			w.t.Logf("%v printed:\n%s", args, last(p.output(), 3000))
+			w.t.Logf("%v printed:\n%s", cmd.Args[1:], last(p.output(), 3000))
 		}
 	})
 	return p

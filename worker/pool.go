@@ -86,7 +86,7 @@ func Serve(ctx context.Context, cfg Config) error {
 		}
 		defer w.Stop()
 	}
-	m.Log.Info("worker started", "name", m.Name, "taskQueue", m.TaskQueue, "slots", m.Slots, "allow", m.Allow)
+	m.Log.Info("worker started", "taskQueue", m.TaskQueue, "slots", m.Slots, "allow", m.Allow)
 
 	reaping, stopReaping := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopReaping()

@@ -46,7 +46,7 @@ func longWork[Out, In any](ctx workflow.Context, r *run, fn func(context.Context
 // scheduled again, on another worker if need be, and told so.
 func call[Out, In any](ctx workflow.Context, r *run, fn func(context.Context, In) (Out, error), label string, input func(activities.Job) In) (out Out, err error) {
 	var crashes crashCount
-	for faults, patience := 0, activities.HeartbeatTimeout; ; {
+	for faults := 0; ; {
 		if err := r.place(ctx); err != nil {
 			return out, err
 		}
@@ -55,7 +55,7 @@ func call[Out, In any](ctx workflow.Context, r *run, fn func(context.Context, In
 			WaitForCancellation: true, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 		}
 		if !r.Local {
-			options.TaskQueue, options.ScheduleToStartTimeout = r.Carried.Queue, patience
+			options.TaskQueue, options.ScheduleToStartTimeout = r.Carried.Queue, activities.HeartbeatTimeout
 		}
 		err = r.attend(ctx, options, func(ctx workflow.Context) workflow.Future {
 			return workflow.ExecuteActivity(ctx, fn, input(r.job()))
@@ -63,15 +63,13 @@ func call[Out, In any](ctx workflow.Context, r *run, fn func(context.Context, In
 
 		var timeout *temporal.TimeoutError
 		var pulse activities.Pulse
-		patience = activities.HeartbeatTimeout
 		switch {
 		case errors.As(err, &timeout) && timeout.TimeoutType() == enumspb.TIMEOUT_TYPE_SCHEDULE_TO_START:
 			r.Carried.Queue = ""
 			continue
 		case timeout != nil:
 			_ = timeout.LastHeartbeatDetails(&pulse) // there are none before the first heartbeat
-			// The worker has the files, so it is asked again, but has had its lease.
-			patience = 1500 * time.Millisecond
+			pulse.Leaving = !r.Local && !r.stillThere(ctx)
 		case errorType(err) == activities.Interrupted:
 			_ = applicationError(err).Details(&pulse)
 		case errorType(err) == activities.Fault && faults < maxFaults:

@@ -29,7 +29,7 @@ type Status struct {
 }
 
 func (r *run) status() (Status, error) {
-	s := Status{Hank: r.name, State: r.state, Step: summary(r.now.At.String()), CostUSD: r.spent[budget.Hank].Dollars, Queue: r.Carried.Queue}
+	s := Status{Hank: r.name, State: r.state, Step: summary(r.now.At.String()), CostUSD: budget.Round(r.spent[budget.Hank].Dollars), Queue: r.Carried.Queue}
 	if len(r.now.At) > 0 {
 		s.Stage, s.Attempt = r.now.Stage, r.job().Attempt
 	}

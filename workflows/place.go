@@ -40,7 +40,7 @@ func (r *run) place(ctx workflow.Context) error {
 	r.show(ctx, "queued")
 	options := workflow.ActivityOptions{
 		Summary: "on a worker", TaskQueue: activities.PlaceQueue(workflow.GetInfo(ctx).TaskQueueName),
-		StartToCloseTimeout: 5 * time.Second, RetryPolicy: &temporal.RetryPolicy{BackoffCoefficient: 1},
+		StartToCloseTimeout: 3 * time.Second, RetryPolicy: &temporal.RetryPolicy{BackoffCoefficient: 1},
 	}
 	if r.Carried.Run != "" {
 		options.Priority.PriorityKey = 1 // work that has begun goes before work that has not
@@ -49,4 +49,15 @@ func (r *run) place(ctx workflow.Context) error {
 		activities.PlaceInput{Execution: r.Execution, Needs: r.needs}).Get(ctx, &r.Carried.Queue)
 	r.show(ctx, was)
 	return err
+}
+
+// stillThere asks a worker that has outstayed its lease whether it is alive, since
+// it has the files. Sending it the work instead would cost another lease: a
+// machine that is lost without a word leaves polls open, and they take tasks.
+func (r *run) stillThere(ctx workflow.Context) bool {
+	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		Summary: "on the same worker", TaskQueue: r.Carried.Queue,
+		ScheduleToCloseTimeout: 1500 * time.Millisecond, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
+	})
+	return workflow.ExecuteActivity(ctx, a.Place, activities.PlaceInput{Execution: r.Execution, Needs: r.needs}).Get(ctx, nil) == nil
 }

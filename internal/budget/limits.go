@@ -2,6 +2,7 @@ package budget
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 )
 
@@ -116,6 +117,9 @@ func (e *Exceeded) Error() string {
 		return fmt.Sprintf("budget reached: %.0f tokens of context, with a limit of %.0f", e.Used, e.Limit)
 	}
 }
+
+// Round drops the noise that summing leaves in an amount.
+func Round(dollars float64) float64 { return math.Round(dollars*1e9) / 1e9 }
 
 // Dollars formats an amount, with four decimals where two would hide it.
 func Dollars(v float64) string {

@@ -64,7 +64,7 @@ func (h *held) drive(ctx context.Context, open *cluster.Description, amended boo
 		err = h.startWorkflow(ctx)
 	}
 	if err == nil {
-		err = h.endPause(ctx)
+		err = h.endPause(ctx, open)
 	}
 	if err != nil {
 		return err

@@ -36,7 +36,10 @@ func (c *Control) Fork(ctx context.Context, found execution.Found, point string,
 	if err != nil {
 		return found, err
 	}
-	original := store.Dir(found.Dir.Store())
+	original, err := store.OpenDir(found.Dir.Store())
+	if err != nil {
+		return found, err
+	}
 	if found.Meta.Pooled() {
 		if err := parcel.FetchObjects(ctx, c.pool.bucket, s.timeline.Bundle, original); err != nil {
 			return found, err

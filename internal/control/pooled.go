@@ -123,7 +123,7 @@ func (c *Control) ResumePooled(ctx context.Context, found execution.Found, req R
 			return false, err
 		}
 	}
-	return true, errors.Join(h.signal(ctx, workflows.Amended), h.endPause(ctx))
+	return true, errors.Join(h.signal(ctx, workflows.Amended), h.endPause(ctx, open))
 }
 
 // pooledTarget takes the hank from the store unless the request names a file,

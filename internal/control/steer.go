@@ -91,9 +91,10 @@ func (h *held) signal(ctx context.Context, name string) error {
 	return h.client.SignalWorkflow(ctx, h.Meta.ID, "", name, nil)
 }
 
-// endPause is for a person who has asked that the execution go on.
-func (h *held) endPause(ctx context.Context) error {
-	if !h.record.Timeline().Held {
+// endPause is for a person who has asked that the execution go on. An open
+// workflow may have a pause that is not yet in the record.
+func (h *held) endPause(ctx context.Context, open *cluster.Description) error {
+	if open == nil && !h.record.Timeline().Held {
 		return nil
 	}
 	return h.signal(ctx, workflows.Resume)

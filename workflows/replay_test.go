@@ -1,0 +1,29 @@
+package workflows
+
+import (
+	"log/slog"
+	"path/filepath"
+	"testing"
+
+	sdklog "go.temporal.io/sdk/log"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+)
+
+// A history that no longer replays is a running hank that an upgrade would
+// strand. Guard the change with workflow.GetVersion; do not save the history anew.
+func TestSavedHistoriesReplay(t *testing.T) {
+	histories, err := filepath.Glob("testdata/*.json")
+	if err != nil || len(histories) == 0 {
+		t.Fatalf("no saved histories: %v", err)
+	}
+	for _, history := range histories {
+		t.Run(filepath.Base(history), func(t *testing.T) {
+			replayer := worker.NewWorkflowReplayer()
+			replayer.RegisterWorkflowWithOptions(Hank, workflow.RegisterOptions{Name: Name})
+			if err := replayer.ReplayWorkflowHistoryFromJSONFile(sdklog.NewStructuredLogger(slog.New(slog.DiscardHandler)), history); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+}
