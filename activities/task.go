@@ -10,6 +10,7 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/hankloom/hankloom/internal/bundle"
+	"github.com/hankloom/hankloom/internal/edits"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/internal/hank"
@@ -90,10 +91,14 @@ func (t *task) restoreIf(ctx context.Context, needed bool, to plan.Point) error 
 		return nil
 	}
 	t.touched = true
-	if _, err := t.Repo.Restore(ctx, to.Snapshot, t.Record.Timeline().Edits...); err != nil {
-		return fmt.Errorf("restore the workspace: %w", err)
+	return t.notice(edits.Restore(ctx, t.Repo, t.Record, to.Snapshot))
+}
+
+func (t *task) notice(message string, err error) error {
+	if message == "" || err != nil {
+		return err
 	}
-	return nil
+	return t.Record.Emit(event.Info{Message: message})
 }
 
 // advance makes a state the one that the execution resumes from.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -166,6 +167,8 @@ func TestChoosingAFolder(t *testing.T) {
 	w.run(0, line("-n", "-f", "--no-wipe")...)
 	equal(t, "the kept workspace", w.read("out/log.txt"), "a\na\n")
 	says(t, w.run(1, line("-n", "-f")...), ".hankweave.backup-")
+	kept, _ := filepath.Glob(w.path("exec/.hankweave.backup-*/agentRoot/pass"))
+	equal(t, "backups with a person's file", len(kept), 1)
 	equal(t, "the wiped workspace", w.read("exec/agentRoot/log.txt"), "a\n")
 
 	w.write("theirs/.hankweave/execution-meta.json", `{"version": "1.1.0", "hankweaveVersion": "0.10.0"}`)

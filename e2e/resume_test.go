@@ -113,7 +113,7 @@ func TestStepThatKillsItsWorkerFailsInTheEnd(t *testing.T) {
 		p.await("run the rig", func() bool { return strings.Count(w.read("tries"), "try") == i })
 		p.kill()
 	}
-	says(t, w.run(1, line()...), "The worker died 5 times")
+	says(t, w.run(1, line("--rehearse")...), "The worker died 5 times")
 }
 
 // failing is signing, except that one codon does its work and then fails, for as long as broken says.
@@ -171,10 +171,79 @@ func TestResumeAfterAFailureRerunsNothingSealed(t *testing.T) {
 func TestHankThatLostItsPlaceIsRefused(t *testing.T) {
 	w := newWorld(t)
 	w.serve(failing("b", func(apitest.Request) bool { return true }))
-	w.hank(codon("a"), codon("b"))
+	w.hank(codon("first"), codon("a"), codon("b"))
 	w.run(1, line()...)
-	w.hank(codon("renamed"), codon("b"))
-	says(t, w.run(1, line("-y")...), "stands at the codon a")
+	for refusal, steps := range map[string][]string{
+		"stands at the codon a":  {codon("first"), codon("renamed"), codon("b")},
+		"b now comes before a":   {codon("first"), codon("b"), codon("a")},
+		"new now comes before a": {codon("new"), codon("first"), codon("a"), codon("b")},
+		"first is sealed":        {codon("a"), codon("first"), codon("b")},
+	} {
+		w.hank(steps...)
+		says(t, w.run(1, line("-y")...), refusal)
+	}
+}
+
+func TestEditedRigOfACodonUnderWayIsExplained(t *testing.T) {
+	w := newWorld(t)
+	trap := newTrap()
+	w.serve(trap.holding(at("a", 1), signing))
+	const copies = `"rigSetup": [{"type": "copy", "copy": {"from": "gate.sh", "to": "gate.sh"}}]`
+	w.write("gate.sh", "false")
+	w.hank(codon("a", output("log.txt", "sh gate.sh")))
+	p := w.start(line()...)
+	p.await("the trap", trap.isSprung)
+	p.kill()
+	w.hank(codon("a", copies, output("log.txt", "sh gate.sh")))
+	says(t, w.run(1, line("-y")...), "a starts over, because it now has a rig", "Restored log.txt")
+	w.write("gate.sh", "true")
+	says(t, w.run(1, line()...), "The rig of a has run already", "Edit the workspace's copy")
+}
+
+func TestOwnLogInTheDataDoesNotStartItOver(t *testing.T) {
+	w := newWorld(t)
+	w.write("data/hank.json", `{"hank": [`+codon("a", rig(`touch "$WORLD/rigging"; `+until("$WORLD/go")))+`]}`)
+	const logged = "cd data && exec hankloom hank.json --rehearse >> run.log 2>&1"
+	twins := []*process{w.startProgram("sh", "-c", logged), w.startProgram("sh", "-c", logged)}
+	eventually(t, "one runs and the other is refused", func() bool { return w.exists("rigging") && (twins[0].exited() || twins[1].exited()) })
+	says(t, w.read("data/run.log"), "is in use by")
+	twins[0].kill()
+	twins[1].kill()
+
+	w.write("data/stray.txt", "")
+	says(t, w.run(1, "data", "--rehearse"), "which has not ended", "--force", "--start-new")
+	must(t, os.Remove(w.path("data/stray.txt")))
+	w.write("go", "")
+	w.run(0, "data", "--rehearse")
+	equal(t, "executions", len(report[[]control.Summary](w, "list")), 1)
+}
+
+func TestOutputFolderGivenLateGetsEverything(t *testing.T) {
+	w := newWorld(t)
+	w.hank(codon("a", rig("echo a > a.txt"), output("a.txt", "")), codon("b", rig("echo b > b.txt"), output("b.txt", `test -e "$WORLD/pass"`)))
+	w.run(1, "hank.json", "data", "-e", "exec", "--rehearse")
+	w.write("pass", "")
+	says(t, w.run(1, line()...), "is a rehearsal")
+	for range 2 {
+		w.run(0, line("--rehearse")...)
+		equal(t, "outputs", w.files("out"), map[string]string{"a.txt": "a\n", "b.txt": "b\n"})
+		must(t, os.RemoveAll(w.path("out")))
+	}
+}
+
+func TestEditDuringAPauseIsKept(t *testing.T) {
+	w := newWorld(t)
+	w.hank(codon("a", rig("echo theirs > a.txt"), output("a.txt", `touch "$WORLD/gating"; `+until("$WORLD/go"))))
+	p := w.start(line("--rehearse")...)
+	p.await("the gate", func() bool { return w.exists("gating") })
+	w.run(0, "pause", "exec")
+	eventually(t, "it is paused", func() bool { return report[control.Status](w, "status", "exec").State == control.Paused })
+	says(t, w.run(1, "resume", "exec", "--max-cost", "9"), "cannot take new settings")
+	w.write("exec/agentRoot/a.txt", "mine")
+	w.write("go", "")
+	w.run(0, "resume", "exec")
+	says(t, p.wait(0), "Keeping what was changed")
+	equal(t, "the output", w.read("out/a.txt"), "mine")
 }
 
 func TestOwedGatePassesOnceItIsMended(t *testing.T) {

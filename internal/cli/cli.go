@@ -11,6 +11,7 @@ import (
 	"log"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -74,7 +75,10 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	if err != nil {
 		return fmt.Errorf("find the current directory: %w", err)
 	}
-	a.Control = &control.Control{Environ: os.Environ(), Cwd: cwd, Notice: a.errOut.Notice, Confirm: a.confirm, StartTemporal: startTemporal}
+	a.Control = &control.Control{
+		Environ: os.Environ(), Cwd: cwd, Redirects: redirects(),
+		Notice: a.errOut.Notice, Confirm: a.confirm, StartTemporal: startTemporal,
+	}
 
 	root := a.rootCommand()
 	root.AddCommand(
@@ -99,6 +103,17 @@ func (a *app) execute(ctx context.Context, args []string) error {
 
 func startTemporal(ctx context.Context, dir string, log *slog.Logger, onFault func(error)) (control.Temporal, error) {
 	return embedded.Start(ctx, dir, log, onFault)
+}
+
+// redirects lists the files that standard output and error go to, where the system tells.
+func redirects() []string {
+	var files []string
+	for _, fd := range []string{"1", "2"} {
+		if path, err := os.Readlink("/proc/self/fd/" + fd); err == nil && filepath.IsAbs(path) {
+			files = append(files, path)
+		}
+	}
+	return files
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

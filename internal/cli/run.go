@@ -212,7 +212,8 @@ func (a *app) run(ctx context.Context, req control.Request) error {
 	handle := a.handle(outcome.Summary)
 	if outcome.AlreadyFinished {
 		a.out.Status(outcome.Status, handle)
-		a.out.Printf("There was nothing left to run. To start over, add --start-new (with --force if you name the folder); to redo a part, see \"hankloom rollback\".")
+		a.out.Printf("There was nothing left to run, so no change to the hank or its flags was applied.")
+		a.out.Printf("To start over, add --start-new. To redo a part, or run steps that you have added: hankloom rollback %s --to CODON", handle)
 		return err
 	}
 	if err != nil && ctx.Err() == nil {

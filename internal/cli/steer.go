@@ -60,15 +60,13 @@ func (a *app) resume(ctx context.Context, found execution.Found, req control.Req
 	if found.Meta.Pooled() {
 		return a.resumePooled(ctx, found, req, follow)
 	}
-	if req.Options == (execution.Options{}) {
-		if unpaused, err := a.Unpause(ctx, found); err != nil {
-			return err
-		} else if unpaused {
-			a.out.Printf("The process that holds it goes on.")
-			return nil
-		}
+	if unpaused, err := a.Unpause(ctx, found, req); err != nil {
+		return err
+	} else if unpaused {
+		a.out.Printf("The process that holds it goes on.")
+		return nil
 	}
-	req.Dir = string(found.Dir)
+	req.Dir, req.Options.Rehearse = string(found.Dir), found.Meta.Options.Rehearse
 	return a.run(ctx, req)
 }
 

@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -96,6 +97,8 @@ func (c *Console) verdict(s control.Status, handle string) {
 	case event.Completed:
 		if s.NeverStarted > 0 {
 			c.Notice(fmt.Sprintf("Finished, but %s never started for lack of budget.", count(s.NeverStarted, "codon")))
+		} else if n := len(slices.DeleteFunc(slices.Clone(s.Codons), func(c record.Codon) bool { return !c.Ignored && c.Status != event.Skipped })); n > 0 {
+			c.Notice(fmt.Sprintf("Finished. Skipped or failed, and so with no outputs: %s.", count(n, "codon")))
 		} else {
 			c.print(green, "Finished.")
 		}

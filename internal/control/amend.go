@@ -12,6 +12,7 @@ import (
 	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/paths"
+	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/record"
 )
 
@@ -59,6 +60,11 @@ func (h *held) amend(ctx context.Context, t *target, checked *Checked) (bool, er
 		return false, err
 	}
 	h.record.KeepStateFile(b.Hank)
+	if !h.Meta.Pooled() {
+		if err := h.catchUp(ctx, b.Settings.Output, b.Settings.OverwriteOutput); err != nil {
+			return false, err
+		}
+	}
 	if id == lastID {
 		return false, nil
 	}
@@ -66,6 +72,7 @@ func (h *held) amend(ctx context.Context, t *target, checked *Checked) (bool, er
 		for _, change := range changes(last, b) {
 			h.Notice(change)
 		}
+		h.noticeIf(h.rigChange(last, b))
 	}
 	return last != nil, h.record.Update(func(timeline *record.Timeline) { timeline.Bundle = id })
 }
@@ -75,7 +82,7 @@ func (h *held) checkData(ctx context.Context, t *target, checked *Checked) (bool
 	if t.keepsCopy() || h.Meta.Pooled() {
 		return false, nil
 	}
-	t.meta.Unhashed = t.unhashed(t.old.Unhashed, ownFiles(t, checked)...)
+	t.meta.Unhashed = t.unhashed(t.old.Unhashed, h.ownFiles(t, checked)...)
 	hash, err := t.hash(ctx, t.meta.Unhashed)
 	if err != nil {
 		return false, err
@@ -101,11 +108,50 @@ func (h *held) checkEdit(t *target, last, b *bundle.Bundle) error {
 	if len(at) > 0 && outline.Path(at) == nil {
 		return fmt.Errorf("this execution stands at the codon %s, which the hank no longer has in that place; put it back, roll back to before it, or start another execution", at)
 	}
+	if len(at) > 0 {
+		was, now := codonsUpTo(last, at), codonsUpTo(b, at)
+		for _, codon := range b.Hank.Codons() {
+			if done := slices.Contains(was, codon.ID); done && !slices.Contains(now, codon.ID) {
+				return fmt.Errorf("the codon %s is sealed, and would run again where the hank now has it; put it back before %s, or start another execution", codon.ID, at.Codon())
+			} else if !done && slices.Contains(now, codon.ID) {
+				return fmt.Errorf("the codon %s now comes before %s, where this execution stands, and would never run; move it after, roll back to before its place, or start another execution", codon.ID, at.Codon())
+			}
+		}
+	}
 	if b.Hank.Digest == last.Hank.Digest || t.Yes || t.Force ||
 		h.Confirm("The hank has been edited since this execution last ran. Use it for the steps that are not yet sealed?") {
 		return nil
 	}
 	return errors.New("the hank has been edited since this execution last ran; pass -y to use it for the steps that are not yet sealed, or --start-new to start over")
+}
+
+func codonsUpTo(b *bundle.Bundle, at plan.Cursor) []string {
+	var ids []string
+	for _, codon := range b.Hank.Codons() {
+		if ids = append(ids, codon.ID); codon.ID == at.Codon() {
+			break
+		}
+	}
+	return ids
+}
+
+// rigChange says what an edit to its rig means for a codon that is under way.
+func (h *held) rigChange(last, b *bundle.Bundle) string {
+	t, was, now := h.record.Timeline(), last.Plan(), b.Plan()
+	at, underWay := t.Head.State.At, t.Ended == "" && t.Rewind == nil && t.Run != ""
+	if was.Path(at) == nil && len(at) > 0 {
+		return ""
+	} else if len(at) == 0 || t.Head.State.Stage == plan.Done {
+		at, _ = was.Next(at, false)
+	}
+	switch {
+	case at == nil || now.Path(at) == nil || was.Codon(at).Rig == now.Codon(at).Rig:
+	case underWay && was.Codon(at).Rig == "" && !t.Head.State.Owes():
+		return fmt.Sprintf("%s starts over, because it now has a rig", at)
+	case t.Head.State.Owes() || (underWay && t.Head.State.Stage == plan.Rigged):
+		return fmt.Sprintf("The rig of %s has run already, so its edit does not reach that codon. Edit the workspace's copy too, or roll back to the codon before", at)
+	}
+	return ""
 }
 
 // saveMeta puts the data in the workspace, and then the metadata that says so.

@@ -17,7 +17,10 @@ func (c *Control) Chosen(ctx context.Context, req Request) (execution.Found, err
 		return c.Find(ctx, req.Dir)
 	}
 	req.StartNew = false
-	t, err := c.choose(ctx, req)
+	t, err := c.locate(ctx, req)
+	if err == nil {
+		t, err = c.choose(ctx, t)
+	}
 	if err != nil {
 		return execution.Found{}, err
 	} else if t.old == nil {

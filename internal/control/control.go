@@ -19,6 +19,8 @@ import (
 type Control struct {
 	Environ []string
 	Cwd     string
+	// Redirects are the files that the command's own output goes to, which are not data.
+	Redirects []string
 	// Notice tells the person something that needs no answer.
 	Notice func(message string)
 	// Confirm asks a question; false is also the answer when nobody can be asked.
@@ -40,6 +42,12 @@ type Temporal interface {
 }
 
 func (c *Control) noticef(format string, args ...any) { c.Notice(fmt.Sprintf(format, args...)) }
+
+func (c *Control) noticeIf(message string) {
+	if message != "" {
+		c.Notice(message)
+	}
+}
 
 func (c *Control) getenv(name string) string {
 	for _, entry := range c.Environ {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hankloom/hankloom/activities"
 	"github.com/hankloom/hankloom/internal/cluster"
+	"github.com/hankloom/hankloom/internal/edits"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/worker"
@@ -54,10 +55,11 @@ func (h *held) openWorkflow(ctx context.Context) (*cluster.Description, error) {
 
 // drive runs the workflow until it closes, ctx ends or the machine has a fault.
 func (h *held) drive(ctx context.Context, open *cluster.Description, amended bool) error {
-	if err := h.keepEdits(ctx); err != nil {
+	notice, err := edits.Keep(ctx, h.repo, h.record)
+	if err != nil {
 		return err
 	}
-	var err error
+	h.noticeIf(notice)
 	if open != nil {
 		err = h.takeOver(ctx, open, amended)
 	} else {
@@ -79,7 +81,7 @@ func (h *held) drive(ctx context.Context, open *cluster.Description, amended boo
 		return err
 	}
 	err = errors.Join(h.await(ctx), stopWorker())
-	if stopErr := h.markStop(context.WithoutCancel(ctx)); err == nil {
+	if stopErr := edits.Mark(context.WithoutCancel(ctx), h.repo, h.record); err == nil {
 		err = stopErr
 	}
 	return err

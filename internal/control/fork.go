@@ -9,7 +9,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/hankloom/hankloom/internal/bundle"
-	"github.com/hankloom/hankloom/internal/checkpoint"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/parcel"
@@ -76,7 +75,8 @@ func (c *Control) Fork(ctx context.Context, found execution.Found, point string,
 		return found, err
 	}
 	if !h.Meta.Pooled() {
-		return h.Found, h.standAt(ctx, from)
+		_, err := h.standAt(ctx, from)
+		return h.Found, err
 	}
 	if err := h.mirror.Create(ctx); err != nil {
 		return found, err
@@ -115,8 +115,7 @@ func (c *Control) pooledFork(ctx context.Context, found execution.Found, req Req
 	if req.Dir != "" {
 		return nil, errors.New("the fork of a pool's execution runs on the pool; leave out --execution")
 	}
-	req.Options.Output, req.Options.OverwriteOutput = "", false // those are this machine's
-	t := c.pooledTarget(found, req)
+	t := c.storedTarget(found, req)
 	if _, err := c.check(t, b); err != nil {
 		return nil, err
 	}
@@ -135,12 +134,4 @@ func (c *Control) pooledFork(ctx context.Context, found execution.Found, req Req
 		return nil, errors.Join(err, lock.Release(), os.RemoveAll(string(dir)))
 	}
 	return c.holdScratch(execution.Found{Dir: dir, Meta: t.meta}, m, lock)
-}
-
-// standAt makes a local workspace what it was at a checkpoint, and notes that as a stop.
-func (h *held) standAt(ctx context.Context, c checkpoint.Checkpoint) error {
-	if _, err := h.repo.Restore(ctx, c.Snapshot); err != nil {
-		return fmt.Errorf("restore the workspace: %w", err)
-	}
-	return h.markStop(ctx)
 }

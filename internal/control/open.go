@@ -89,9 +89,7 @@ func (h *held) serve(ctx context.Context, verb string) error {
 		return err
 	}
 	h.closers = append(h.closers, h.temporal.Stop)
-	if why := h.temporal.Replaced(); why != "" {
-		h.Notice(why)
-	}
+	h.noticeIf(h.temporal.Replaced())
 	if h.client, err = cluster.Dial(ctx, client.Options{HostPort: h.temporal.Address()}, log); err != nil {
 		return err
 	}

@@ -92,7 +92,7 @@ func (c *Control) holdPooled(ctx context.Context, found execution.Found) (*held,
 // returns once the pool has it, and reports false if there was nothing left to run.
 func (c *Control) ResumePooled(ctx context.Context, found execution.Found, req Request) (_ bool, err error) {
 	open, t, err := c.pooledState(ctx, found)
-	req.Options.Output, req.Options.OverwriteOutput = "", false // those are this machine's
+	req.Options.Output, req.Options.OverwriteOutput = "", false // those amend nothing
 	amends := req.Options != execution.Options{} || req.Hank != ""
 	switch {
 	case err != nil:
@@ -112,7 +112,7 @@ func (c *Control) ResumePooled(ctx context.Context, found execution.Found, req R
 		return false, err
 	}
 	defer func() { err = errors.Join(err, h.close()) }()
-	if _, err := h.amend(ctx, c.pooledTarget(h.Found, req), nil); err != nil {
+	if _, err := h.amend(ctx, c.storedTarget(h.Found, req), nil); err != nil {
 		return false, err
 	}
 	if err := h.mirror.Push(ctx); err != nil {
@@ -126,11 +126,14 @@ func (c *Control) ResumePooled(ctx context.Context, found execution.Found, req R
 	return true, errors.Join(h.signal(ctx, workflows.Amended), h.endPause(ctx, open))
 }
 
-// pooledTarget takes the hank from the store unless the request names a file,
-// since the path that it was submitted from may be another machine's.
-func (c *Control) pooledTarget(found execution.Found, req Request) *target {
+// storedTarget takes the hank from the execution unless the request names a
+// file. On a pool, the path that it was submitted from may be another machine's.
+func (c *Control) storedTarget(found execution.Found, req Request) *target {
 	t := &target{Request: c.absOptions(req), dir: found.Dir, old: &found.Meta, meta: found.Meta, storedHank: req.Hank == ""}
-	t.meta.Options, t.meta.LaunchDir = t.Options.Over(found.Meta.Options), c.Cwd
+	if t.meta.Options = t.Options.Over(found.Meta.Options); found.Meta.Pooled() {
+		// The request's output folder is this machine's, not a worker's.
+		t.meta.Options.Output, t.meta.Options.OverwriteOutput, t.meta.LaunchDir = found.Meta.Options.Output, false, c.Cwd
+	}
 	if !t.storedHank {
 		t.meta.HankPath = c.abs(req.Hank)
 	}

@@ -53,11 +53,7 @@ func (c *Control) Rollback(ctx context.Context, found execution.Found, point str
 	}
 
 	h.record.KeepStateFile(b.Hank)
-	if found.Meta.Pooled() {
-		options.Output, options.OverwriteOutput = "", false // those are this machine's
-	}
-	h.Meta.Options = c.absOptions(Request{Options: options}).Options.Over(h.Meta.Options)
-	if _, err := h.Dir.SaveMeta(h.Meta); err != nil {
+	if err := h.keepOptions(options, b); err != nil {
 		return to, err
 	}
 
@@ -80,7 +76,23 @@ func (c *Control) Rollback(ctx context.Context, found execution.Found, point str
 	if found.Meta.Pooled() {
 		return to, h.mirror.Push(ctx)
 	}
-	return to, h.standAt(ctx, to)
+	notice, err := h.standAt(ctx, to)
+	c.noticeIf(notice)
+	return to, err
+}
+
+// keepOptions saves options for the next resume, once it is clear that they work.
+func (h *held) keepOptions(options execution.Options, last *bundle.Bundle) (err error) {
+	if options == (execution.Options{}) {
+		return nil
+	}
+	t := h.storedTarget(h.Found, Request{Options: options})
+	if _, err := h.check(t, last); err != nil {
+		return err
+	}
+	h.Meta.Options = t.meta.Options
+	h.Meta, err = h.Dir.SaveMeta(h.Meta)
+	return err
 }
 
 func (c *Control) holdAny(ctx context.Context, found execution.Found, verb string) (*held, error) {

@@ -11,7 +11,6 @@ import (
 	"github.com/hankloom/hankloom/internal/durable"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/export"
 	"github.com/hankloom/hankloom/internal/paths"
 	"github.com/hankloom/hankloom/internal/prepare"
 	"github.com/hankloom/hankloom/internal/record"
@@ -42,20 +41,7 @@ type Outcome struct {
 // until it ends or ctx does. An error that comes with an Outcome has stopped an
 // execution that can be resumed.
 func (c *Control) Run(ctx context.Context, req Request, w Watcher) (*Outcome, error) {
-	t, err := c.choose(ctx, req)
-	if err != nil {
-		return nil, err
-	}
-	var h *held
-	var checked *Checked
-	if t.old == nil {
-		// Nothing is created or wiped for a hank that cannot run.
-		if checked, err = c.runnable(t, nil); err == nil {
-			h, err = c.create(ctx, t, checked)
-		}
-	} else {
-		h, err = c.lockAndHold(execution.Found{Dir: t.dir, Meta: t.meta}, "run")
-	}
+	h, t, checked, err := c.take(ctx, req)
 	if err != nil {
 		return nil, err
 	}
@@ -63,9 +49,29 @@ func (c *Control) Run(ctx context.Context, req Request, w Watcher) (*Outcome, er
 	return outcome, errors.Join(err, h.close())
 }
 
+// take holds the execution that a request chooses. The hank is checked only if that is new.
+func (c *Control) take(ctx context.Context, req Request) (h *held, t *target, checked *Checked, err error) {
+	if t, err = c.locate(ctx, req); err != nil {
+		return nil, nil, nil, err
+	}
+	if req.Dir == "" && !req.StartNew {
+		// The same command given twice at once must not make two executions.
+		defer execution.Choosing(t.meta.HankPath)()
+	}
+	if t, err = c.choose(ctx, t); err != nil {
+		return nil, nil, nil, err
+	}
+	if t.old != nil {
+		h, err = c.lockAndHold(execution.Found{Dir: t.dir, Meta: t.meta}, "run")
+	} else if checked, err = c.runnable(t, nil); err == nil { // nothing is created or wiped for a hank that cannot run
+		h, err = c.create(ctx, t, checked)
+	}
+	return h, t, checked, err
+}
+
 // create makes the folder of a new execution.
 func (c *Control) create(ctx context.Context, t *target, checked *Checked) (*held, error) {
-	t.meta.Unhashed = t.unhashed(nil, ownFiles(t, checked)...)
+	t.meta.Unhashed = t.unhashed(nil, c.ownFiles(t, checked)...)
 	var err error
 	if t.meta.DataHash, err = t.hash(ctx, t.meta.Unhashed); err != nil {
 		return nil, err
@@ -124,13 +130,13 @@ func (c *Control) makeRoom(t *target) error {
 	}
 	backup, err := t.dir.SetAside(t.NoWipe)
 	if err == nil {
-		c.noticef("The state and checkpoints of the execution that was here are kept in %s", backup)
+		c.noticef("The execution that was here is kept in %s", backup)
 	}
 	return err
 }
 
 // ownFiles are the paths that belong to the run, wherever they lie.
-func ownFiles(t *target, checked *Checked) []string {
+func (c *Control) ownFiles(t *target, checked *Checked) []string {
 	h := checked.Bundle.Hank
 	own := []string{
 		string(t.dir), checked.Bundle.Settings.Output, t.meta.HankPath, filepath.Join(t.meta.LaunchDir, "hankweave.json"),
@@ -141,7 +147,7 @@ func ownFiles(t *target, checked *Checked) []string {
 			own = append(own, filepath.Join(h.Root, ref))
 		}
 	}
-	return own
+	return append(own, c.Redirects...)
 }
 
 func (h *held) run(ctx context.Context, t *target, checked *Checked, w Watcher) (*Outcome, error) {
@@ -153,7 +159,7 @@ func (h *held) run(ctx context.Context, t *target, checked *Checked, w Watcher) 
 		return nil, err
 	}
 	if open == nil && h.record.Timeline().Ended == event.Completed {
-		err := h.exportAgain(ctx, t.Options)
+		err := h.catchUp(ctx, t.Options.Output, t.Options.OverwriteOutput)
 		return &Outcome{h.status(), true}, err
 	}
 
@@ -166,17 +172,4 @@ func (h *held) run(ctx context.Context, t *target, checked *Checked, w Watcher) 
 	err = h.drive(ctx, open, amended)
 	stopFollowing()
 	return &Outcome{Status: h.status()}, err
-}
-
-// exportAgain gives a finished execution's outputs to a folder that has not had them.
-func (h *held) exportAgain(ctx context.Context, options execution.Options) error {
-	for _, e := range h.record.Exports() {
-		if options.Output != "" && e.Dir != options.Output {
-			e.Dir = options.Output
-			if _, err := export.Deliver(ctx, h.repo, h.record, e, options.OverwriteOutput); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

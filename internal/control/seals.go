@@ -52,7 +52,7 @@ func (s seals) find(point string) (checkpoint.Checkpoint, error) {
 		for _, seal := range slices.Backward(s) {
 			switch {
 			case seal.Current != current:
-			case seal.Codon == point && seal.Type == event.CompletedCheckpoint:
+			case seal.Codon == point && (seal.Type == event.CompletedCheckpoint || seal.Type == event.SkippedCheckpoint):
 				return seal.Checkpoint, nil
 			case seal.Codon == codon && start:
 				return s.startOf(seal.Checkpoint)

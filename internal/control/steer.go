@@ -55,10 +55,12 @@ func (c *Control) Pause(ctx context.Context, found execution.Found) error {
 
 // Unpause lets a local execution go on that another process holds paused. It
 // reports false if the execution is not in that state.
-func (c *Control) Unpause(ctx context.Context, found execution.Found) (bool, error) {
+func (c *Control) Unpause(ctx context.Context, found execution.Found, req Request) (bool, error) {
 	t, err := record.ReadTimeline(found.Dir.State())
 	if holder, live := found.Dir.Holder(); err != nil || !t.Held || !live || holder.Verb == uiVerb {
 		return false, err
+	} else if req.Options != (execution.Options{}) || req.Hank != "" || req.Data != "" {
+		return false, fmt.Errorf("the execution is paused in process %d, which cannot take new settings; stop that with Ctrl-C or SIGTERM, and give this command again", holder.Pid)
 	}
 	return true, c.tell(ctx, found, func(t client.Client) error { return t.SignalWorkflow(ctx, found.Meta.ID, "", workflows.Resume, nil) })
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/paths"
+	"github.com/hankloom/hankloom/internal/record"
 	"github.com/hankloom/hankloom/internal/remote"
 )
 
@@ -125,13 +126,10 @@ func (c *Control) adopt(t *target, old execution.Meta) {
 	}
 }
 
-// choose is locate, and for a request with no folder also looks for the newest
-// execution of the same hank on the same data.
-func (c *Control) choose(ctx context.Context, req Request) (*target, error) {
-	t, err := c.locate(ctx, req)
-	if err != nil {
-		return nil, err
-	}
+// choose checks the folder of a located target or, if it has none, looks for
+// the newest execution of the same hank on the same data.
+func (c *Control) choose(ctx context.Context, t *target) (*target, error) {
+	req := t.Request
 	if t.dir != "" {
 		return t, c.checkFolder(t)
 	} else if req.StartNew {
@@ -149,7 +147,7 @@ func (c *Control) choose(ctx context.Context, req Request) (*target, error) {
 			old.HankPath != t.meta.HankPath || old.Options.Rehearse != req.Options.Rehearse {
 			continue
 		}
-		skip := t.unhashed(old.Unhashed, t.Options.Output)
+		skip := t.unhashed(old.Unhashed, append([]string{t.Options.Output}, c.Redirects...)...)
 		key := fmt.Sprintf("%q", skip)
 		if hashes[key] == "" {
 			if hashes[key], err = t.hash(ctx, skip); err != nil {
@@ -168,6 +166,10 @@ func (c *Control) choose(ctx context.Context, req Request) (*target, error) {
 		}
 	}
 	if nearest != nil {
+		// A stray file in the data must not cost a run that is half done.
+		if timeline, err := record.ReadTimeline(nearest.Dir.State()); err == nil && timeline.Run != "" && timeline.Ended == "" {
+			return nil, fmt.Errorf("the data has changed since the execution %s, which has not ended; go on with it with \"hankloom resume %[1]s --force\", or pass --start-new", nearest.Meta.ID)
+		}
 		c.noticef("The data has changed since the execution %s, so this is a new one. To go on with that one instead: hankloom resume %[1]s --force", nearest.Meta.ID)
 	}
 	return t, nil
@@ -178,6 +180,8 @@ func (c *Control) checkFolder(t *target) error {
 	if t.old != nil {
 		if t.Options.Rehearse && !t.old.Options.Rehearse {
 			return fmt.Errorf("the execution in %s is a real one, and cannot go on as a rehearsal; give the rehearsal another folder", t.dir)
+		} else if t.Hank != "" && !t.Options.Rehearse && t.old.Options.Rehearse {
+			return fmt.Errorf("the execution in %s is a rehearsal; go on with it with --rehearse, or give the real run another folder", t.dir)
 		}
 		return nil
 	}

@@ -93,11 +93,11 @@ func (d Dir) Logs(codon string) []string {
 	return logs
 }
 
-// SetAside makes room for a new execution. The old one's state, with every
-// snapshot of its workspace, is kept in a backup folder, whose path it returns.
+// SetAside makes room for a new execution. The old one's state goes to a backup
+// folder, whose path it returns, and so does its workspace unless that is to stay.
 func (d Dir) SetAside(keepWorkspace bool) (string, error) {
-	if !keepWorkspace {
-		if err := RemoveAll(d.Workspace()); err != nil {
+	if aside := filepath.Join(d.State(), "agentRoot"); !keepWorkspace && exists(d.Workspace()) {
+		if err := errors.Join(RemoveAll(aside), os.Rename(d.Workspace(), aside)); err != nil {
 			return "", err
 		}
 	}

@@ -133,6 +133,18 @@ func (d Dir) readHolder() Holder {
 	return h
 }
 
+// Choosing keeps other processes from choosing an execution for the same hank,
+// until the function that it returns is called. It locks the hank's own file, so
+// that nothing is created; where that cannot be had, the caller goes on without.
+func Choosing(hankPath string) (done func()) {
+	f, err := os.OpenFile(hankPath, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return func() {}
+	}
+	_ = flock(f, syscall.LOCK_EX, 10*time.Second)
+	return func() { f.Close() }
+}
+
 func (d Dir) holderPath() string    { return filepath.Join(d.State(), "runtime.lock") }
 func (d Dir) processesPath() string { return filepath.Join(d.State(), "processes.lock") }
 

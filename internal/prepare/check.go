@@ -71,6 +71,9 @@ func Check(environ []string, meta execution.Meta, stored *bundle.Bundle) (*Check
 		if err != nil {
 			return nil, err
 		}
+		if meta.ForkedFrom != "" {
+			configured.Output = "" // that one is the original's
+		}
 		b.Settings = withOptions(configured, options)
 	}
 	if info, err := os.Stat(b.Settings.Output); err == nil && !info.IsDir() {

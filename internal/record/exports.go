@@ -91,7 +91,7 @@ func (r *Record) Exports() []Export {
 	defer r.mu.Unlock()
 	head := r.timeline.Head.State
 	var all []Export
-	for _, attempt := range r.runs.history(0) {
+	for _, attempt := range r.history(0) {
 		for _, e := range r.exports.byCheckpoint[attempt.CompletionCheckpoint] {
 			if owed := head.Owes() && e.Checkpoint == head.Files.Checkpoint && e.Group >= head.Group; !owed {
 				all = append(all, e)

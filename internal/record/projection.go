@@ -131,10 +131,16 @@ func (p *projection) startRun(at event.Time, c event.Change) {
 		RunID: c.RunID, RunFolder: c.RunFolder, GitBranch: c.GitBranch, Status: event.Running, StartTime: at,
 		ServerPid: c.ServerPid, StartingConditions: c.StartingConditions, Codons: []*attempt{},
 	})
-	from := c.StartingConditions.Source.CheckpointSha
-	if p.tip = p.byCheckpoint[from]; p.tip != nil && p.tip.RigSetupCheckpoint == from {
-		p.tip = p.tip.before
+	p.tip = p.endingAt(c.StartingConditions.Source.CheckpointSha)
+}
+
+// endingAt returns the newest attempt that had ended by a checkpoint.
+func (p *projection) endingAt(checkpoint string) *attempt {
+	a := p.byCheckpoint[checkpoint]
+	if a != nil && a.RigSetupCheckpoint == checkpoint {
+		return a.before
 	}
+	return a
 }
 
 func (r *run) end(at event.Time, status string) {
@@ -196,9 +202,13 @@ func (a *attempt) end(at event.Time, status string, ending *event.Ending) {
 	}
 }
 
-func (p *projection) history(limit int) []event.Attempt {
+func (r *Record) history(limit int) []event.Attempt {
+	tip := r.runs.tip
+	if rewind := r.timeline.Rewind; rewind != nil { // the run that goes on from there has not started
+		tip = r.runs.endingAt(rewind.ToCheckpoint)
+	}
 	attempts := []event.Attempt{}
-	for a := p.tip; a != nil && (limit == 0 || len(attempts) < limit); a = a.before {
+	for a := tip; a != nil && (limit == 0 || len(attempts) < limit); a = a.before {
 		attempts = append(attempts, a.Attempt)
 	}
 	slices.Reverse(attempts)
@@ -210,7 +220,7 @@ func (p *projection) history(limit int) []event.Attempt {
 func (r *Record) Attempts(limit int) []event.Attempt {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.runs.history(limit)
+	return r.history(limit)
 }
 
 // Round returns the attempts of the iteration that the timeline has just ended.
