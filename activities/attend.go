@@ -51,17 +51,21 @@ func guard[R any](ctx context.Context, a *Activities, work func(context.Context,
 	go a.beat(beating, p)
 
 	result, err := work(ctx, p)
-	var known *temporal.ApplicationError
-	switch last := p.now(); {
-	case err == nil || errors.As(err, &known):
-		return result, err
-	case ctx.Err() != nil || errors.Is(err, ErrElsewhere) || errors.Is(err, ErrTakenOver):
-		last.Orderly, last.Leaving = true, errors.Is(err, ErrElsewhere) || a.draining()
-		return result, Interruption(last)
-	default:
+	if isFault(ctx, err) {
 		a.OnFault(err)
 		return result, temporal.NewApplicationError(conceal(err.Error(), a.Environ, nil), Fault)
+	} else if _, known := errors.AsType[*temporal.ApplicationError](err); known || err == nil {
+		return result, err
 	}
+	last := p.now()
+	last.Orderly, last.Leaving = true, errors.Is(err, ErrElsewhere) || a.draining()
+	return result, Interruption(last)
+}
+
+// isFault reports whether an error is neither a verdict nor an interruption.
+func isFault(ctx context.Context, err error) bool {
+	_, known := errors.AsType[*temporal.ApplicationError](err)
+	return err != nil && !known && ctx.Err() == nil && !errors.Is(err, ErrElsewhere) && !errors.Is(err, ErrTakenOver)
 }
 
 // beat runs on a timer, so that silent work is not taken for a dead worker. It

@@ -58,7 +58,7 @@ func (l exportLog) AddExport(e record.Export) error {
 	if err := l.Record.AddExport(e); err != nil {
 		return err
 	}
-	return l.push(l.lasting)
+	return l.clock.without(func() error { return l.push(l.lasting) })
 }
 
 func describeExport(e record.Export) []event.Data {

@@ -66,7 +66,7 @@ func (o *observer) Called(call agent.Call) error {
 		o.transition(event.MessageCountSet, event.Change{NewCount: attempt.Calls}),
 	))
 	if o.Remote != nil {
-		err = errors.Join(err, o.Remote.Charged(o.lasting, entry))
+		err = errors.Join(err, o.clock.without(func() error { return o.Remote.Charged(o.lasting, entry) }))
 	}
 	if exceeded := o.in.Limits.Check(o.usage()); err == nil && exceeded != nil {
 		return exceeded
@@ -107,7 +107,7 @@ func (o *observer) ToolReturned(result agent.ToolResult) error {
 		return ErrElsewhere
 	case time.Since(o.saved) >= saveEvery:
 		o.saved = time.Now()
-		return o.save(o.lasting)
+		return o.clock.without(func() error { return o.save(o.lasting) })
 	}
 	return nil
 }

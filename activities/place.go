@@ -2,6 +2,9 @@ package activities
 
 import (
 	"context"
+	"errors"
+
+	"go.temporal.io/sdk/temporal"
 
 	"github.com/hankloom/hankloom/internal/prepare"
 )
@@ -59,6 +62,9 @@ func (a *Activities) Open(ctx context.Context, in OpenInput) (Opened, error) {
 	return guard(ctx, a, func(ctx context.Context, _ *pulse) (Opened, error) {
 		opened, err := a.Pool.Open(ctx, in)
 		opened.Searchable = a.Searchable
+		if refused, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+			err = Refusal(conceal(refused.Message(), a.Environ, nil))
+		}
 		return opened, err
 	})
 }

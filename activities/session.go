@@ -103,10 +103,10 @@ func (s *session) usage() budget.Usage {
 }
 
 func (s *session) launch(ctx context.Context, c *conversation) (Outcome, error) {
-	if err := s.refresh(ctx); err != nil {
+	if err := s.clock.without(func() error { return s.refresh(ctx) }); err != nil {
 		return Outcome{}, err
 	}
-	s.clock.setAgent(true)
+	s.clock.setAgent()
 	used := s.usage()
 	allowance := s.in.Limits.Allowance(used)
 	files, err := s.initialize(allowance)
@@ -118,9 +118,10 @@ func (s *session) launch(ctx context.Context, c *conversation) (Outcome, error) 
 		return s.judge(exceeded, Outcome{AgentStarted: codon.Calls > 0})
 	}
 	if limit := allowance.Seconds; limit != nil {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, seconds(*limit-used.Seconds), &budget.Exceeded{Currency: budget.Duration, Limit: *limit, Used: *limit})
-		defer cancel()
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		s.clock.setAlarm(seconds(*limit-used.Seconds), func() { cancel(&budget.Exceeded{Currency: budget.Duration, Limit: *limit, Used: *limit}) })
 	}
 
 	harness, err := s.harness()

@@ -53,7 +53,11 @@ func perform[R any](ctx context.Context, a *Activities, job Job, work func(conte
 
 		t.clock = startClock(t.Record, job.account())
 		result, err = work(ctx, t)
-		t.clock.stop()
+		t.clock.halt()
+		if t.Remote != nil && isFault(ctx, err) {
+			// Nobody is watching this worker's console. If the fault is in the journal, this is lost.
+			_ = t.Record.Emit(event.Error{Severity: event.Warning, Codon: job.At.String(), Message: fmt.Sprintf("%s will be tried again: %v", info.ActivityType.Name, err)})
+		}
 		keep := t.push
 		if t.touched {
 			keep = t.save
@@ -70,7 +74,7 @@ func (t *task) beginWork() error {
 	t.touched = true
 	if missing := t.Missing; missing != nil {
 		t.Missing = nil
-		return t.failRun("snapshot", fmt.Sprintf("The run moved to another worker without %s, which no snapshot holds because of --snapshot-limit. "+
+		return t.failRun("snapshot", fmt.Sprintf("This worker does not have %s, which no snapshot holds because of --snapshot-limit. "+
 			"Roll back to before the step that made it, or resume to go on without it", excerpt.Line(strings.Join(missing, ", "), 500)))
 	}
 	return nil

@@ -71,7 +71,8 @@ func (b *browser) call(method, params string) browserReply {
 	}
 }
 
-// text is what the page shows, which is nothing while it loads.
+// text is what the page shows, with its frames, in which the Temporal UI draws labels.
 func (b *browser) text() string {
-	return b.call("Runtime.evaluate", `{"expression": "document.body?.innerText ?? ''"}`).Result.Value
+	const script = `[document, ...Array.from(document.querySelectorAll("iframe"), f => f.contentDocument)].map(d => d?.body?.innerText).join("\n")`
+	return b.call("Runtime.evaluate", `{"expression": `+quote(script)+`}`).Result.Value
 }

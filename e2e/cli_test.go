@@ -237,7 +237,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	equal(t, "transcripts", len(w.files(dir+"/.hankweave/runs")), 1)
 	equal(t, "changes", report[[]checkpoint.Change](w, "diff", dir, id), []checkpoint.Change{{Path: "made.txt", Kind: "added"}})
 	equal(t, "a file from a shell write", all[event.FileUpdated](w.journal(dir))[0].Content, "made\n")
-	equal(t, "the workflow's status", w.temporal(dir).status(), "Completed")
+	says(t, w.temporal(dir).labels()[1], `\[2J`)
 }
 
 func TestUIShowsTheRunLater(t *testing.T) {

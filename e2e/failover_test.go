@@ -139,8 +139,10 @@ func missedFiles(t *testing.T, c *cluster, store string) {
 	a.signal(syscall.SIGTERM)
 	a.wait(0)
 	p.worker("B")
-	says(t, p.awaitState(id, "failed").Failure, "moved to another worker without deps", "--snapshot-limit")
+	says(t, p.awaitState(id, "failed").Failure, "does not have deps", "--snapshot-limit")
 	equal(t, "calls", len(p.api.Requests()), 2)
+	p.run(0, "resume", id, "--follow")
+	says(t, p.run(1, "rollback", id, "--to", "a:start", "--follow"), "does not have deps")
 }
 
 func TestTemporalOutages(t *testing.T) {
@@ -175,12 +177,13 @@ func TestStoreOutageOnlyDelaysARun(t *testing.T) {
 		return doing(r, `touch "$WORLD/working"; `+until("$WORLD/go"), "echo a >> log.txt")
 	})
 	w := p.worker("A")
-	p.hank(codon("a", output("log.txt", "")))
+	p.hank(codon("a", `"budget": {"maxTimeSeconds": 15, "onExceeded": "fail"}`, output("log.txt", "")))
 	id := p.submit()
 	w.await("the first step", func() bool { return w.home.exists("working") })
 	must(t, os.Rename(store, store+".away"))
 	w.home.write("go", "")
 	w.awaitText("waiting for the store")
+	time.Sleep(17 * time.Second) // the outage outlasts the time cap
 	must(t, os.Rename(store+".away", store))
 	p.wantOneResult(id, "a\n")
 	equal(t, "calls", len(p.api.Requests()), 3)

@@ -208,13 +208,20 @@ func (l *lease) Charged(ctx context.Context, call record.Entry) error {
 	l.meters.called(call)
 	err := l.Push(ctx)
 	if errors.Is(err, activities.ErrTakenOver) {
-		call.Time = event.Now()
-		line, lost := json.Marshal(call)
-		if lost = errors.Join(lost, l.mirror.AddLate(ctx, append(line, '\n'))); lost != nil {
-			l.Log.Error("a model call is missing from the ledger", "execution", l.key, "error", lost)
-		}
+		l.reportLate(ctx, l.mirror, call)
+	} else if err != nil {
+		// By the time the store is back, another worker may have the execution.
+		go l.reportLate(context.WithoutCancel(ctx), l.mirror, call)
 	}
 	return err
+}
+
+func (l *lease) reportLate(ctx context.Context, m *mirror.Mirror, call record.Entry) {
+	call.Time = event.Now()
+	line, err := json.Marshal(call)
+	if err = errors.Join(err, m.AddLate(ctx, append(line, '\n'))); err != nil {
+		l.Log.Error("a model call is missing from the ledger", "execution", l.key, "error", err)
+	}
 }
 
 func (l *lease) Refresh(ctx context.Context) error {

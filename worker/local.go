@@ -6,6 +6,7 @@ import (
 
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
 	sdkworker "go.temporal.io/sdk/worker"
 
@@ -22,8 +23,8 @@ type local struct {
 	turn turn
 }
 
-func (l *local) Enter(_ context.Context, execution string, stop context.CancelCauseFunc) (*activities.Site, func(), error) {
-	if execution != l.site.ID {
+func (l *local) Enter(ctx context.Context, execution string, stop context.CancelCauseFunc) (*activities.Site, func(), error) {
+	if execution != l.site.ID || activity.GetInfo(ctx).WorkflowExecution.ID != l.site.ID {
 		return nil, nil, activities.Refusal("this worker serves only the execution " + l.site.ID)
 	}
 	return l.site, l.turn.take(stop), nil

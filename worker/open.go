@@ -17,6 +17,7 @@ import (
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/jsonfile"
 	"github.com/hankloom/hankloom/internal/mirror"
 	"github.com/hankloom/hankloom/internal/parcel"
 	"github.com/hankloom/hankloom/internal/paths"
@@ -71,6 +72,9 @@ func (o *opening) existing(ctx context.Context) (t ticket.Ticket, err error) {
 	}
 	if t.Meta, err = o.dir.Meta(); err != nil {
 		return t, activities.Refusal(err.Error())
+	} else if t.Meta.ID != activity.GetInfo(ctx).WorkflowExecution.ID {
+		// Two workflows would take the execution from each other for ever.
+		return t, activities.Refusal(fmt.Sprintf("That execution belongs to the workflow %s; use \"hankloom resume\" or \"hankloom fork\"", t.Meta.ID))
 	}
 	timeline, err := record.ReadTimeline(o.dir.State())
 	if err == nil {
@@ -163,6 +167,14 @@ func (o *opening) checkArgument(ctx context.Context, meta *execution.Meta) (_ *p
 		}
 	}
 	checked, err := prepare.Check(o.Environ, *meta, nil)
+	if invalid, ok := errors.AsType[*jsonfile.InvalidError](err); ok {
+		// The refusal goes into history, and these findings can quote a secret.
+		for i, f := range invalid.Findings {
+			if strings.Contains(f.Path, ".env") || (f.Path == "" && f.Line > 0) {
+				invalid.Findings[i].Message = `not valid; "hankloom validate" says why`
+			}
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

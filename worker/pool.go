@@ -14,7 +14,6 @@ import (
 	"go.temporal.io/api/operatorservice/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/interceptor"
 	sdkworker "go.temporal.io/sdk/worker"
 
 	"github.com/hankloom/hankloom/activities"
@@ -110,7 +109,7 @@ func Serve(ctx context.Context, cfg Config) error {
 // pollers returns the SDK's workers for the pool's queue, its queue for Place, and this worker's own.
 func (m *member) pollers(acts *activities.Activities, onFatal func(error)) (shared, placing, own sdkworker.Worker) {
 	options := sdkOptions(acts)
-	options.OnFatalError, options.Interceptors = onFatal, []interceptor.WorkerInterceptor{m.meters}
+	options.OnFatalError, options.Interceptors = onFatal, append(options.Interceptors, m.meters)
 	shared = sdkworker.New(m.Client, m.TaskQueue, options)
 	registerWorkflow(shared)
 	shared.RegisterActivity(acts.Open)

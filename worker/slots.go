@@ -19,6 +19,8 @@ import (
 	"github.com/hankloom/hankloom/internal/cluster"
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/mirror"
+	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/ticket"
 )
 
 const (
@@ -59,12 +61,16 @@ func (m *member) lease(ctx context.Context, key string) *lease {
 		return nil
 	}
 	if m.leases[key] == nil && len(m.leases) < m.Slots {
-		m.leases[key] = &lease{
-			member: m, key: key, workflow: activity.GetInfo(ctx).WorkflowExecution.ID,
-			dir: execution.Dir(filepath.Join(m.executions(), key)), idleSince: time.Now(),
-		}
+		m.leases[key] = m.newLease(key)
+	}
+	if l := m.leases[key]; l != nil && l.workflow == "" {
+		l.workflow = activity.GetInfo(ctx).WorkflowExecution.ID
 	}
 	return m.leases[key]
+}
+
+func (m *member) newLease(key string) *lease {
+	return &lease{member: m, key: key, dir: execution.Dir(filepath.Join(m.executions(), key)), idleSince: time.Now()}
 }
 
 // Enter implements activities.Host.
@@ -92,9 +98,7 @@ func (m *member) leaving(l *lease, endTurn func()) func() {
 		vacated := l.vacated
 		if l.vacated = false; vacated {
 			l.close()
-			if err := execution.RemoveAll(string(l.dir)); err != nil {
-				m.Log.Warn("could not clear a workspace", "execution", l.key, "error", err)
-			}
+			m.clear(l.dir)
 			m.Log.Info("execution left", "execution", l.key)
 		}
 		endTurn()
@@ -111,9 +115,9 @@ func (m *member) leaving(l *lease, endTurn func()) func() {
 }
 
 // reap frees the slots of executions that have ended or moved without a word to
-// this worker, and clears the folders that an earlier process left.
+// this worker, and clears the folders that no execution has a slot for.
 func (m *member) reap(ctx context.Context) {
-	leftovers := time.After(comeBack)
+	leftovers := time.Tick(comeBack)
 	for {
 		select {
 		case <-ctx.Done():
@@ -140,25 +144,53 @@ func (m *member) reap(ctx context.Context) {
 
 // unwanted is false while there is no telling.
 func (l *lease) unwanted(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	if d, err := cluster.Describe(ctx, l.Client, l.workflow, ""); err == nil && !cluster.IsRunning(d) {
+	if l.hasEnded(ctx, l.workflow, l.key) {
 		return true
 	}
 	if l.site == nil {
 		l.unopenedChecks++
 		return time.Duration(l.unopenedChecks)*idleCheck >= activities.HeartbeatTimeout
 	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
 	return errors.Is(l.mirror.Check(ctx), mirror.ErrFenced)
 }
 
+// hasEnded is false while there is no telling.
+func (m *member) hasEnded(ctx context.Context, workflow, key string) bool {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	d, err := cluster.Describe(ctx, m.Client, workflow, "")
+	return err == nil && (!cluster.IsRunning(d) || ticket.KeyOf(d) != key)
+}
+
+// clear deletes an execution's folder, unless that has files which no snapshot
+// holds and the execution may come back for them. The caller has its turn.
+func (m *member) clear(dir execution.Dir) {
+	if t, _ := record.ReadTimeline(dir.State()); len(t.Unsaved) > 0 && t.Ended == "" {
+		if meta, err := dir.Meta(); err == nil && !m.hasEnded(context.Background(), meta.ID, meta.Key) {
+			return
+		}
+	}
+	if err := execution.RemoveAll(string(dir)); err != nil {
+		m.Log.Warn("could not clear a workspace", "folder", dir, "error", err)
+	}
+}
+
+// clearLeftovers holds a lease on each folder meanwhile, so that nothing moves in.
 func (m *member) clearLeftovers() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	entries, _ := os.ReadDir(m.executions())
 	for _, entry := range entries {
-		if m.leases[entry.Name()] == nil {
-			_ = execution.RemoveAll(filepath.Join(m.executions(), entry.Name())) // the next start tries again
+		m.mu.Lock()
+		l := m.newLease(entry.Name())
+		free := m.leases[l.key] == nil
+		if free {
+			m.leases[l.key], l.users, l.vacated = l, 1, true
+			l.turn.held.Lock()
+		}
+		m.mu.Unlock()
+		if free {
+			m.leaving(l, l.turn.held.Unlock)()
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"go.temporal.io/sdk/interceptor"
 	sdkworker "go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
@@ -37,7 +38,8 @@ func newActivities(name string, host activities.Host, environ []string, onFault 
 
 func sdkOptions(acts *activities.Activities) sdkworker.Options {
 	return sdkworker.Options{
-		Identity: acts.Worker,
+		Identity:     acts.Worker,
+		Interceptors: []interceptor.WorkerInterceptor{&workflows.Interceptor{}},
 		// Without an id, the SDK hashes the whole executable at start-up.
 		BuildID: version.String(), //nolint:staticcheck // its successor turns on deployments
 		// A task that was sent to a dead worker's own queue waits this long.

@@ -69,7 +69,7 @@ func call[Out, In any](ctx workflow.Context, r *run, fn func(context.Context, In
 			continue
 		case timeout != nil:
 			_ = timeout.LastHeartbeatDetails(&pulse) // there are none before the first heartbeat
-			pulse.Leaving = !r.Local && !r.stillThere(ctx)
+			r.confirmPlace(ctx)
 		case errorType(err) == activities.Interrupted:
 			_ = applicationError(err).Details(&pulse)
 		case errorType(err) == activities.Fault && faults < maxFaults:
@@ -94,7 +94,7 @@ func call[Out, In any](ctx workflow.Context, r *run, fn func(context.Context, In
 			return out, errSteered
 		case crashes.add(pulse) >= maxCrashes:
 			return out, activities.Refusal(fmt.Sprintf(
-				"The worker died %d times at \"%s\" without progress; see whether that step exhausts its memory or kills it", maxCrashes, summary(label)))
+				"The worker died %d times at \"%s\" without progress; see whether that step exhausts its memory or kills it", maxCrashes, short(label)))
 		}
 	}
 }
@@ -162,5 +162,8 @@ func errorType(err error) string {
 	return ""
 }
 
-// summary keeps a label within Temporal's limit.
-func summary(label string) string { return excerpt.Line(label, 120) }
+// short keeps a user's text well within Temporal's limits.
+func short(text string) string { return excerpt.Line(text, 120) }
+
+// summary is text for the UI, which reads it as Markdown.
+func summary(text string) string { return excerpt.Markdown(short(text)) }

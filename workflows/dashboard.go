@@ -9,7 +9,6 @@ import (
 
 	"github.com/hankloom/hankloom/internal/budget"
 	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/internal/plan"
 )
 
@@ -29,7 +28,7 @@ type Status struct {
 }
 
 func (r *run) status() (Status, error) {
-	s := Status{Hank: r.name, State: r.state, Step: summary(r.now.At.String()), CostUSD: budget.Round(r.spent[budget.Hank].Dollars), Queue: r.Carried.Queue}
+	s := Status{Hank: r.Carried.Opened.Name, State: r.state, Step: short(r.now.At.String()), CostUSD: budget.Round(r.spent[budget.Hank].Dollars), Queue: r.Carried.Queue}
 	if len(r.now.At) > 0 {
 		s.Stage, s.Attempt = r.now.Stage, r.job().Attempt
 	}
@@ -42,7 +41,7 @@ func (r *run) show(ctx workflow.Context, state string) {
 	now, _ := r.status()
 	workflow.SetCurrentDetails(ctx, r.details(now))
 	// Each update is an event in history, so only a change is sent.
-	if now.Stage, now.Attempt, now.Queue = "", 0, ""; !r.searchable || now == r.shown {
+	if now.Stage, now.Attempt, now.Queue = "", 0, ""; !r.Carried.Opened.Searchable || now == r.shown {
 		return
 	}
 	r.shown = now
@@ -67,7 +66,7 @@ const detailsReach = 25
 
 func (r *run) details(s Status) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "**%s** is %s. It has spent %s", excerpt.Markdown(s.Hank), s.State, budget.Dollars(s.CostUSD))
+	fmt.Fprintf(&text, "**%s** is %s. It has spent %s", summary(s.Hank), s.State, budget.Dollars(s.CostUSD))
 	if ceiling := r.plan.Budget.MaxDollars; ceiling > 0 {
 		fmt.Fprintf(&text, " of %s", budget.Dollars(ceiling))
 	}
@@ -85,11 +84,11 @@ func (r *run) details(s Status) string {
 		case i < present:
 			progress = "done"
 		case i == present && step.Iterations > 0:
-			progress = fmt.Sprintf("round %d of %d: **%s** %s", r.now.At[0].Iteration+1, step.Iterations, excerpt.Markdown(s.Step), doing[s.Stage])
+			progress = fmt.Sprintf("round %d of %d: **%s** %s", r.now.At[0].Iteration+1, step.Iterations, summary(s.Step), doing[s.Stage])
 		case i == present:
 			progress = "**" + doing[s.Stage] + "**"
 		}
-		fmt.Fprintf(&text, "| %s: %s | %s | %s |\n", excerpt.Markdown(summary(step.ID)), excerpt.Markdown(step.Name), progress, budget.Dollars(r.spent[step.ID].Dollars))
+		fmt.Fprintf(&text, "| %s: %s | %s | %s |\n", summary(step.ID), summary(step.Name), progress, budget.Dollars(r.spent[step.ID].Dollars))
 	}
 	return text.String()
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/hankloom/hankloom/internal/budget"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/plan"
-	"github.com/hankloom/hankloom/internal/prepare"
 )
 
 // Names in Temporal.
@@ -33,12 +32,11 @@ type run struct {
 	held bool
 	// steerable is set during an activity that a pause or a skip interrupts.
 	steerable bool
-	needs     prepare.Needs
+	cancelled bool
 
 	// For the Temporal UI.
-	name, state string
-	searchable  bool
-	shown       Status
+	state string
+	shown Status
 }
 
 // a is for naming activities only.
@@ -46,9 +44,9 @@ var a *activities.Activities
 
 // Hank runs a hank to its end.
 func Hank(ctx workflow.Context, in Input) (activities.Result, error) {
-	r := &run{Input: in}
-	err := cmp.Or(in.check(), r.listen(ctx))
-	if err == nil && !r.Local {
+	r := &run{Input: in, spent: budget.Spent{}}
+	err := cmp.Or(in.check(workflow.GetInfo(ctx)), r.listen(ctx))
+	if err == nil && !r.Local && r.Carried.Run == "" {
 		err = r.open(ctx)
 	}
 	if err != nil {
@@ -60,6 +58,8 @@ func Hank(ctx workflow.Context, in Input) (activities.Result, error) {
 		// After a Reset or an amendment, the run goes on from its last seal.
 		if errorType(err) != activities.Stale {
 			return result, err
+		} else if ctx.Err() != nil {
+			return result, ctx.Err()
 		}
 	}
 }
@@ -111,21 +111,27 @@ func (r *run) step(ctx workflow.Context) (bool, error) {
 // which run this is, the hank as amended, and all that has been spent.
 func (r *run) load(ctx workflow.Context) error {
 	loaded, err := call(ctx, r, a.Load, "the plan", func(activities.Job) activities.LoadInput {
-		return activities.LoadInput{Execution: r.Execution, Head: r.Head, Continues: workflow.GetInfo(ctx).ContinuedExecutionRunID}
+		in := activities.LoadInput{Execution: r.Execution, Head: r.Head}
+		if r.Carried.Run != "" {
+			in.Continues = workflow.GetInfo(ctx).ContinuedExecutionRunID
+		}
+		return in
 	})
 	if err != nil {
 		return err
 	}
-	drain(ctx, Amended) // this load has answered it
+	for workflow.GetSignalChannel(ctx, Amended).ReceiveAsync(nil) {
+		continue // this load has answered it
+	}
 	newRun := loaded.Run != r.Carried.Run
 	if newRun {
 		// A skip was meant for a codon of the old timeline.
-		r.Carried = carried{Exact: true, Queue: r.Carried.Queue, Wishes: wishes{Hold: r.Carried.Wishes.Hold}}
+		r.Carried = carried{Exact: true, Opened: r.Carried.Opened, Queue: r.Carried.Queue, Wishes: wishes{Hold: r.Carried.Wishes.Hold}}
 	}
-	if !r.Local && !loaded.Needs.Equal(r.needs) {
-		r.needs, r.Carried.Queue = loaded.Needs, ""
+	if !loaded.Needs.Equal(r.Carried.Opened.Needs) {
+		r.Carried.Queue = "" // its worker was chosen for other needs
 	}
-	r.name, r.searchable, r.held = loaded.Name, loaded.Searchable, loaded.Held
+	r.Carried.Opened, r.held = loaded.Opened, loaded.Held
 	r.Carried.Run, r.Carried.Bundle = loaded.Run, loaded.Bundle
 	r.plan, r.spent = loaded.Plan, budget.Spent{}
 	r.addSpent(loaded.Spent)
@@ -184,10 +190,10 @@ func (r *run) finish(ctx workflow.Context, cause error) (result activities.Resul
 			r.show(ctx, state)
 		}
 	}()
-	// A run that is cancelled while it has no worker does not wait for one to say so.
-	if r.Carried.Run == "" || (temporal.IsCanceledError(cause) && !r.Local && r.Carried.Queue == "") {
+	if r.Carried.Run == "" {
 		return activities.Result{}, cause
 	}
+	r.cancelled = temporal.IsCanceledError(cause)
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
 	result, err = work(ctx, r, a.Finish, state, func(job activities.Job) activities.FinishInput {
 		job.At, job.Attempt = nil, 0

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 
+	"go.temporal.io/sdk/workflow"
+
 	"github.com/hankloom/hankloom/activities"
 	"github.com/hankloom/hankloom/internal/plan"
 )
@@ -38,8 +40,9 @@ type carried struct {
 	Exact bool `json:"exact,omitempty"`
 	Again bool `json:"again,omitempty"`
 	// Queue is that of the pool's worker that has the execution.
-	Queue  string `json:"queue,omitempty"`
-	Wishes wishes `json:"wishes,omitzero"`
+	Queue  string            `json:"queue,omitempty"`
+	Wishes wishes            `json:"wishes,omitzero"`
+	Opened activities.Opened `json:"opened,omitzero"`
 }
 
 // UnmarshalJSON keeps what is wrong with a person's argument for the workflow
@@ -56,12 +59,16 @@ func (in *Input) UnmarshalJSON(data []byte) error {
 	case errors.As(err, &wrongType):
 		in.problem = fmt.Sprintf("%s cannot be a %s", strings.TrimPrefix(wrongType.Field, "Argument."), wrongType.Value)
 	case err != nil:
-		in.problem = summary(strings.TrimPrefix(err.Error(), "json: "))
+		in.problem = short(strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return nil
 }
 
-func (in *Input) check() error {
+func (in *Input) check(info *workflow.Info) error {
+	if info.CronSchedule != "" {
+		// Its runs share a first run id, and would all be one execution.
+		return activities.Refusal(`A hank cannot be a cron workflow; make a Schedule, with "hankloom submit --cron" or "temporal schedule create"`)
+	}
 	problem := in.problem
 	switch {
 	case problem != "":

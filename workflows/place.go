@@ -21,12 +21,10 @@ func (r *run) open(ctx workflow.Context) error {
 		Summary: "the hank", StartToCloseTimeout: forever, HeartbeatTimeout: activities.HeartbeatTimeout,
 		RetryPolicy: &temporal.RetryPolicy{MaximumInterval: 10 * time.Second},
 	})
-	var opened activities.Opened
-	err := workflow.ExecuteActivity(ctx, a.Open, activities.OpenInput{Execution: r.Execution, Argument: r.Argument, Ticket: r.Ticket}).Get(ctx, &opened)
+	err := workflow.ExecuteActivity(ctx, a.Open, activities.OpenInput{Execution: r.Execution, Argument: r.Argument, Ticket: r.Ticket}).Get(ctx, &r.Carried.Opened)
 	if known := applicationError(err); known != nil {
 		return activities.Refusal(known.Message())
 	}
-	r.name, r.needs, r.searchable = opened.Name, opened.Needs, opened.Searchable
 	return err
 }
 
@@ -35,6 +33,8 @@ func (r *run) open(ctx workflow.Context) error {
 func (r *run) place(ctx workflow.Context) error {
 	if r.Local || r.Carried.Queue != "" {
 		return nil
+	} else if r.cancelled {
+		return workflow.ErrCanceled // it does not wait for a slot only to say so
 	}
 	was := r.state
 	r.show(ctx, "queued")
@@ -46,18 +46,23 @@ func (r *run) place(ctx workflow.Context) error {
 		options.Priority.PriorityKey = 1 // work that has begun goes before work that has not
 	}
 	err := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), a.Place,
-		activities.PlaceInput{Execution: r.Execution, Needs: r.needs}).Get(ctx, &r.Carried.Queue)
+		activities.PlaceInput{Execution: r.Execution, Needs: r.Carried.Opened.Needs}).Get(ctx, &r.Carried.Queue)
 	r.show(ctx, was)
 	return err
 }
 
-// stillThere asks a worker that has outstayed its lease whether it is alive, since
-// it has the files. Sending it the work instead would cost another lease: a
-// machine that is lost without a word leaves polls open, and they take tasks.
-func (r *run) stillThere(ctx workflow.Context) bool {
+// confirmPlace asks the execution's worker, after a silence or a pause, whether
+// it will still have it, since it may have the files. Sending it the work instead
+// would cost a lease: a lost machine leaves polls open, and they take tasks.
+func (r *run) confirmPlace(ctx workflow.Context) {
+	if r.Carried.Queue == "" {
+		return
+	}
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		Summary: "on the same worker", TaskQueue: r.Carried.Queue,
 		ScheduleToCloseTimeout: 1500 * time.Millisecond, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 	})
-	return workflow.ExecuteActivity(ctx, a.Place, activities.PlaceInput{Execution: r.Execution, Needs: r.needs}).Get(ctx, nil) == nil
+	if workflow.ExecuteActivity(ctx, a.Place, activities.PlaceInput{Execution: r.Execution, Needs: r.Carried.Opened.Needs}).Get(ctx, nil) != nil {
+		r.Carried.Queue = ""
+	}
 }

@@ -3,7 +3,6 @@ package workflows
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"go.temporal.io/sdk/workflow"
@@ -61,24 +60,16 @@ func (r *run) checkSkip() error {
 	return nil
 }
 
-func signalled(ctx workflow.Context) bool {
-	return slices.ContainsFunc([]string{Pause, Resume, Skip}, func(name string) bool { return workflow.GetSignalChannel(ctx, name).Len() > 0 })
-}
+func signalled(ctx workflow.Context) bool { return workflow.GetSignalChannel(ctx, orders).Len() > 0 }
 
-func drain(ctx workflow.Context, name string) (received bool) {
-	for workflow.GetSignalChannel(ctx, name).ReceiveAsync(nil) {
-		received = true
-	}
-	return received
-}
-
-// readSignals turns signals into wishes. A pause and a resume that arrive together cancel out.
+// readSignals turns signals into wishes.
 func (r *run) readSignals(ctx workflow.Context) {
-	if pause, resume := drain(ctx, Pause), drain(ctx, Resume); pause != resume {
-		r.Carried.Wishes.Hold = &pause
-	}
-	if drain(ctx, Skip) && r.checkSkip() == nil {
-		r.Carried.Wishes.Skip = r.now.At.String()
+	for name := ""; workflow.GetSignalChannel(ctx, orders).ReceiveAsync(&name); {
+		if name != Skip {
+			r.Carried.Wishes.Hold = new(name == Pause)
+		} else if r.checkSkip() == nil {
+			r.Carried.Wishes.Skip = r.now.At.String()
+		}
 	}
 }
 
@@ -108,6 +99,8 @@ func (r *run) hold(ctx workflow.Context) error {
 	wish, label := r.Carried.Wishes.Hold, Resume
 	if *wish {
 		label = Pause
+	} else {
+		r.confirmPlace(ctx)
 	}
 	held, err := call(ctx, r, a.Hold, label, func(job activities.Job) activities.HoldInput {
 		return activities.HoldInput{Job: activities.Job{Execution: job.Execution, Run: job.Run, Bundle: job.Bundle}, Held: *wish}
@@ -141,6 +134,9 @@ func (r *run) awaitTry(ctx workflow.Context) error {
 			return errSteered
 		}
 		r.show(ctx, event.Running)
+		if wait > time.Minute {
+			r.confirmPlace(ctx)
+		}
 	}
 	r.try().NotBefore = time.Time{}
 	return nil

@@ -73,7 +73,7 @@ func (r *Repo) Seal(ctx context.Context, req SealRequest) (c Checkpoint, omitted
 		if c, err = r.Checkpoint(e.checkpoint.String()); err != nil {
 			return err
 		}
-		if omitted, err = r.omittedFrom(c.Snapshot); err != nil {
+		if omitted, err = r.Omitted(c.Snapshot); err != nil {
 			return err
 		}
 		return r.advance(branchOf(c.Run), e)

@@ -167,7 +167,8 @@ func (r *Repo) State(snapshot string) ([]byte, error) {
 	return r.snapshotFile(snapshot, stateName)
 }
 
-func (r *Repo) omittedFrom(snapshot string) ([]string, error) {
+// Omitted lists the paths that a snapshot leaves out.
+func (r *Repo) Omitted(snapshot string) ([]string, error) {
 	list, err := r.snapshotFile(snapshot, omittedName)
 	if err != nil {
 		return nil, err

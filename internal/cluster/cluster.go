@@ -3,6 +3,7 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -47,6 +48,13 @@ func Describe(ctx context.Context, c client.Client, id, run string) (*Descriptio
 // IsRunning reports whether a described workflow is open.
 func IsRunning(d *Description) bool {
 	return d.GetWorkflowExecutionInfo().GetStatus() == enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING
+}
+
+// Memo returns a text that a workflow was started with, or "".
+func Memo(d *Description, name string) string {
+	var value string
+	_ = json.Unmarshal(d.GetWorkflowExecutionInfo().GetMemo().GetFields()[name].GetData(), &value) // absent is empty
+	return value
 }
 
 // IsNotFound reports whether Temporal does not have, or no longer has, what was asked for.

@@ -17,6 +17,7 @@ import (
 	"github.com/hankloom/hankloom/internal/edits"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/excerpt"
+	"github.com/hankloom/hankloom/internal/ticket"
 	"github.com/hankloom/hankloom/worker"
 	"github.com/hankloom/hankloom/workflows"
 )
@@ -130,7 +131,7 @@ func (h *held) startWorkflow(ctx context.Context) error {
 			return err
 		}
 		in.Execution, in.Local = h.Meta.Key, false
-		options.Memo = map[string]any{executionMemo: h.Meta.Key, contentMemo: memo(last, contentMemo)}
+		options.Memo = map[string]any{ticket.KeyMemo: h.Meta.Key, contentMemo: cluster.Memo(last, contentMemo)}
 	}
 	_, err := h.client.ExecuteWorkflow(ctx, options, workflows.Name, in)
 	if err != nil {

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/google/uuid"
 
 	"github.com/hankloom/hankloom/internal/bundle"
 	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/parcel"
 	"github.com/hankloom/hankloom/internal/paths"
@@ -71,10 +73,17 @@ func (c *Control) Fork(ctx context.Context, found execution.Found, point string,
 	if err := h.repo.Import(ctx, s.repo, from.ID); err != nil {
 		return found, fmt.Errorf("copy the checkpoints: %w", err)
 	}
-	if err := h.record.Update(func(t *record.Timeline) { t.Bundle, t.Head = id, record.Head{State: head.State} }); err != nil {
+	omitted, err := h.repo.Omitted(from.Snapshot)
+	if err != nil {
+		return found, err
+	}
+	if err := h.record.Update(func(t *record.Timeline) { t.Bundle, t.Head, t.Unsaved = id, record.Head{State: head.State}, omitted }); err != nil {
 		return found, err
 	}
 	if !h.Meta.Pooled() {
+		if len(omitted) > 0 {
+			c.noticef("Warning: the fork lacks %s, which no snapshot holds", excerpt.Line(strings.Join(omitted, ", "), 300))
+		}
 		_, err := h.standAt(ctx, from)
 		return h.Found, err
 	}

@@ -35,9 +35,6 @@ type PoolFlags struct {
 // ErrNoPool means that nothing names a pool, and no local server has run.
 var ErrNoPool = errors.New(`no pool is named; start one here with "hankloom server", or give --address and --store`)
 
-// executionMemo names the execution of a workflow that did not create it.
-const executionMemo = "execution"
-
 // serverInfo is what "hankloom server" leaves in its folder for the other commands.
 type serverInfo struct {
 	Address   string `json:"address"`
@@ -128,21 +125,10 @@ func (p *pool) describe(ctx context.Context, meta execution.Meta) (d *cluster.De
 	if err != nil {
 		return nil, false, err
 	}
-	if d, err = cluster.Describe(ctx, c, meta.ID, ""); d != nil && keyOf(d) != meta.Key {
+	if d, err = cluster.Describe(ctx, c, meta.ID, ""); d != nil && ticket.KeyOf(d) != meta.Key {
 		return nil, true, nil
 	}
 	return d, false, err
-}
-
-func memo(d *cluster.Description, name string) string {
-	var value string
-	_ = json.Unmarshal(d.GetWorkflowExecutionInfo().GetMemo().GetFields()[name].GetData(), &value) // absent is empty
-	return value
-}
-
-func keyOf(d *cluster.Description) string {
-	info := d.GetWorkflowExecutionInfo()
-	return cmp.Or(memo(d, executionMemo), ticket.Key(info.GetExecution().GetWorkflowId(), info.GetFirstRunId()))
 }
 
 // find resolves a workflow id, or the start of an execution's key.
@@ -153,9 +139,9 @@ func (p *pool) find(ctx context.Context, name string) (execution.Found, error) {
 		if err != nil {
 			return execution.Found{}, err
 		} else if d != nil && d.GetWorkflowExecutionInfo().GetType().GetName() == workflows.Name {
-			found, err := p.copyOf(ctx, keyOf(d))
+			found, err := p.copyOf(ctx, ticket.KeyOf(d))
 			if errors.Is(err, mirror.ErrNone) { // no worker has opened it yet
-				found.Meta.Own, err = execution.Own{ID: name, Key: keyOf(d), Name: name}, nil
+				found.Meta.Own, err = execution.Own{ID: name, Key: ticket.KeyOf(d), Name: name}, nil
 			}
 			return found, err
 		}

@@ -47,6 +47,10 @@ func (c *Control) Rollback(ctx context.Context, found execution.Found, point str
 	if err != nil {
 		return to, err
 	}
+	omitted, err := h.repo.Omitted(to.Snapshot)
+	if err != nil {
+		return to, err
+	}
 	b, err := bundle.Load(ctx, h.store, t.Bundle)
 	if err != nil {
 		return to, err
@@ -68,7 +72,7 @@ func (c *Control) Rollback(ctx context.Context, found execution.Found, point str
 	err = h.record.Update(func(t *record.Timeline) {
 		t.Head, t.Rewind, t.Owner = head, &started, ""
 		t.Ended, t.Failure, t.WaitUntil, t.Stop, t.Edits = "", "", time.Time{}, "", nil
-		t.Unsaved = nil
+		t.Held, t.Unsaved = false, omitted
 	})
 	if err != nil {
 		return to, err

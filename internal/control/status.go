@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
@@ -128,7 +129,9 @@ func whyQueued(d *cluster.Description) string {
 			return cmp.Or(pending.GetLastFailure().GetMessage(), nobody)
 		}
 	}
-	if cluster.IsRunning(d) && d.GetWorkflowExecutionInfo().GetHistoryLength() <= 2 {
+	task := d.GetPendingWorkflowTask()
+	if cluster.IsRunning(d) && d.GetWorkflowExecutionInfo().GetHistoryLength() <= 2 ||
+		task.GetState() == enumspb.PENDING_WORKFLOW_TASK_STATE_SCHEDULED && task.GetAttempt() <= 2 && time.Since(task.GetScheduledTime().AsTime()) > 5*time.Second {
 		return nobody
 	}
 	return ""

@@ -71,7 +71,11 @@ func (c *Control) Submit(ctx context.Context, req Request, s Submission) (Submit
 	}
 
 	s.ID = cmp.Or(s.ID, record.NewID(6))
-	id, err := c.send(ctx, t, b, ticket.Submitter(s.ID))
+	user := ticket.Submitter(s.ID)
+	if s.Cron != "" {
+		user = ticket.Scheduler(s.ID)
+	}
+	id, err := c.send(ctx, t, b, user)
 	if err != nil {
 		return Submitted{}, err
 	}
@@ -115,7 +119,7 @@ func (p *pool) startOnce(ctx context.Context, options client.StartWorkflowOption
 		return submitted, err
 	}
 	d, err := cluster.Describe(ctx, p.client, options.ID, "")
-	if err == nil && memo(d, contentMemo) != options.Memo[contentMemo] {
+	if err == nil && cluster.Memo(d, contentMemo) != options.Memo[contentMemo] {
 		err = fmt.Errorf("the id %s belongs to a run of another hank, other data or other settings; choose another --id", options.ID)
 	}
 	return submitted, err

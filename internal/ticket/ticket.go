@@ -3,6 +3,7 @@ package ticket
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/hankloom/hankloom/internal/bucket"
 	"github.com/hankloom/hankloom/internal/bundle"
+	"github.com/hankloom/hankloom/internal/cluster"
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/parcel"
 	"github.com/hankloom/hankloom/internal/store"
@@ -67,6 +69,15 @@ var unsafe = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 // workflow id that someone uses again starts clean.
 func Key(workflowID, firstRunID string) string { return Prefix(workflowID) + "." + firstRunID }
 
+// KeyMemo names the execution of a workflow that did not create it.
+const KeyMemo = "execution"
+
+// KeyOf is the key of the execution that a workflow drives.
+func KeyOf(d *cluster.Description) string {
+	info := d.GetWorkflowExecutionInfo()
+	return cmp.Or(cluster.Memo(d, KeyMemo), Key(info.GetExecution().GetWorkflowId(), info.GetFirstRunId()))
+}
+
 // Prefix is a workflow id as the start of a key.
 func Prefix(workflowID string) string {
 	if safe := unsafe.ReplaceAllString(workflowID, "-"); safe != workflowID || len(safe) > 100 {
@@ -78,3 +89,6 @@ func Prefix(workflowID string) string {
 
 // Submitter is the user of the parcels that were sent for a workflow id.
 func Submitter(workflowID string) string { return Prefix(workflowID) + ".submitted" }
+
+// Scheduler is the user of a schedule's parcels, which outlive its executions.
+func Scheduler(scheduleID string) string { return Prefix(scheduleID) + ".scheduled" }
