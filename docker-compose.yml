@@ -30,10 +30,7 @@ x-worker: &worker
   # A name with no value is passed on only if it is set, in the shell or in .env.
   environment:
     ANTHROPIC_API_KEY:
-    ANTHROPIC_AUTH_TOKEN:
-    CLAUDE_CODE_OAUTH_TOKEN:
-    AWS_BEARER_TOKEN_BEDROCK:
-    AWS_REGION:
+    BASETEN_API_KEY:
     DEEPSEEK_API_KEY:
     GEMINI_API_KEY:
     GOOGLE_API_KEY:

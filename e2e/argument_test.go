@@ -132,3 +132,43 @@ func schedule(t *testing.T, c *cluster, _ string) {
 		equal(t, "outputs", p.finish(s.ID), map[string]string{"log.txt": "a\n"})
 	}
 }
+
+// repository commits the world's hank, and returns its URL.
+func (w *world) repository() string {
+	w.write("repos/hanks/hank.json", w.read("hank.json"))
+	w.startProgram("sh", "-c", "cd repos/hanks && git init -b main && git add . && git -c user.name=test -c user.email=test@example.com commit -m first").wait(0)
+	return "file://" + w.path("repos/hanks")
+}
+
+func hankFromAURL(t *testing.T, c *cluster, store string) {
+	p := newPool(t, c, store, signing)
+	w := p.machine()
+	w.hank(codon("a", output("log.txt", "")))
+	url := w.repository()
+	p.workerOn(w, "one", "--allow", "file://"+w.path("repos"))
+	f := p.workflow(p.queue)
+	f.cli("start", "--type", "Hank", "--task-queue", p.queue, "--input", `{"hank": `+quote(url+"#main")+`}`)
+	equal(t, "outputs", p.finish(f.id), map[string]string{"log.txt": "a\n"})
+
+	w.run(0, url, "data", "-e", "exec", "-o", "out")
+	equal(t, "the output of a local run", w.read("out/log.txt"), "a\n")
+}
+
+// The namespace has one of our attributes with another type, which no worker can mend.
+func TestPoolOnAProfileAndWithoutSearchAttributes(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, "--namespace", "team", "--search-attribute", "HankCost=Bool")
+	p := newPool(t, c, "", signing)
+	c.write("temporal.toml", fmt.Sprintf("[profile.ours]\naddress = %q\nnamespace = \"team\"\n", c.address()))
+	p.settings = slices.DeleteFunc(p.settings, func(entry string) bool { return strings.HasPrefix(entry, "TEMPORAL_ADDRESS=") })
+	p.settings = append(p.settings, "TEMPORAL_CONFIG_FILE="+c.path("temporal.toml"))
+	says(t, p.worker("one", "--profile", "ours").output(), "doing without search attributes")
+
+	w := p.machine()
+	w.hank(codon("a", output("log.txt", "")))
+	says(t, w.run(1, "list"), "--address")
+	w.env = append(w.env, "TEMPORAL_PROFILE=ours")
+	w.run(0, "hank.json", "data", "-o", "out", "--task-queue", p.queue)
+	equal(t, "the output", w.read("out/log.txt"), "a\n")
+	equal(t, "the worker", report[[]control.Summary](w, "list")[0].Worker, "one")
+}

@@ -218,7 +218,7 @@ func TestOutputs(t *testing.T) {
 	equal(t, "the overwritten file", w.read("out/report.md"), "new\n")
 
 	says(t, w.run(0, "hank.json", "data", "-e", "kept"), "Output: report.md", "-o FOLDER")
-	w.run(0, "resume", "kept", "-o", "later")
+	w.run(0, "resume", "kept", "-o", w.path("later"))
 	equal(t, "outputs taken later", len(w.files("later")), 3)
 }
 

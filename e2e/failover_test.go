@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -146,7 +147,6 @@ func missedFiles(t *testing.T, c *cluster, store string) {
 }
 
 func TestTemporalOutages(t *testing.T) {
-	t.Parallel()
 	c := newCluster(t)
 	outage := func(d time.Duration) {
 		c.server.kill()
@@ -165,6 +165,8 @@ func TestTemporalOutages(t *testing.T) {
 	w.await("the trap", trap.isSprung)
 	equal(t, "rigs run", words(w.home.read("rigs")), words("rig"))
 
+	// Only from here, since on a busy machine a restart would make the short outage a long one.
+	t.Parallel()
 	outage(60 * time.Second)
 	p.wantOneResult(id, nineSteps)
 	equal(t, "calls", len(p.api.Requests()), 11)
@@ -224,4 +226,25 @@ func TestLoad(t *testing.T) {
 		equal(t, "attempts of "+input, p.events(id).attempts(), words("a:ok b:ok"))
 	}
 	equal(t, "executions listed", len(report[[]control.Summary](p.world, "list")), hanks)
+}
+
+func TestSlowSealOutlastsTheHeartbeatTimeout(t *testing.T) {
+	t.Parallel()
+	store, trap := t.TempDir()+"/store", newTrap()
+	p := newPool(t, newCluster(t), store, trap.holding(at("a", 1), signing))
+	w := p.worker("A")
+	p.hank(codon("a"))
+	f := p.workflow(p.submit())
+	w.await("the trap", trap.isSprung)
+	p.run(0, "pause", f.id)
+	p.awaitState(f.id, control.Paused)
+
+	// Skipping a paused codon is a seal and nothing else, and this one has to wait for the store.
+	must(t, os.Rename(store, store+".away"))
+	f.cli("signal", "--name", "skip")
+	w.awaitText("waiting for the store")
+	time.Sleep(17 * time.Second)
+	must(t, os.Rename(store+".away", store))
+	p.run(0, "resume", f.id, "--follow")
+	equal(t, "seals", slices.DeleteFunc(f.labels(), func(label string) bool { return !strings.HasPrefix(label, "Seal") }), []string{"Seal a: skipped"})
 }

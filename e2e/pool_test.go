@@ -32,6 +32,7 @@ func TestPool(t *testing.T) {
 		"Temporal's own tools":                     temporalsTools,
 		"orders that wait for a worker":            ordersWithNoWorker,
 		"a slot outlives no execution":             slotsAreFreed,
+		"a hank from a URL":                        hankFromAURL,
 		"bad arguments":                            badArguments,
 		"no secret reaches history":                poolSecrets,
 		"a schedule skips overlapping runs":        schedule,

@@ -52,4 +52,6 @@ func TestTimelineNamesTheCodons(t *testing.T) {
 	for _, name := range []string{"research: Study the service", "implement#1: Make more tests pass", "document: Write the guide"} {
 		eventually(t, "the timeline shows "+name, func() bool { return strings.Contains(b.text(), name) })
 	}
+	b.call("Runtime.evaluate", `{"expression": "location = location.pathname.replace('timeline', 'user-metadata')"}`)
+	eventually(t, "the details show the spend", func() bool { return strings.Contains(b.text(), "It has spent $0.1249 of $5.00") })
 }

@@ -37,11 +37,11 @@ func newActivities(name string, host activities.Host, environ []string, onFault 
 }
 
 func sdkOptions(acts *activities.Activities) sdkworker.Options {
+	// Otherwise the SDK hashes the whole executable, which takes half a second.
+	sdkworker.SetBinaryChecksum(version.String())
 	return sdkworker.Options{
 		Identity:     acts.Worker,
 		Interceptors: []interceptor.WorkerInterceptor{&workflows.Interceptor{}},
-		// Without an id, the SDK hashes the whole executable at start-up.
-		BuildID: version.String(), //nolint:staticcheck // its successor turns on deployments
 		// A task that was sent to a dead worker's own queue waits this long.
 		StickyScheduleToStartTimeout: time.Second,
 		WorkerStopTimeout:            30 * time.Second,

@@ -66,9 +66,9 @@ const detailsReach = 25
 
 func (r *run) details(s Status) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "**%s** is %s. It has spent %s", summary(s.Hank), s.State, budget.Dollars(s.CostUSD))
+	fmt.Fprintf(&text, "**%s** is %s. It has spent %s", summary(s.Hank), s.State, summary(budget.Dollars(s.CostUSD)))
 	if ceiling := r.plan.Budget.MaxDollars; ceiling > 0 {
-		fmt.Fprintf(&text, " of %s", budget.Dollars(ceiling))
+		fmt.Fprintf(&text, " of %s", summary(budget.Dollars(ceiling)))
 	}
 	text.WriteString(".\n\n| Step | Progress | Spent |\n|---|---|--:|\n")
 
@@ -88,7 +88,7 @@ func (r *run) details(s Status) string {
 		case i == present:
 			progress = "**" + doing[s.Stage] + "**"
 		}
-		fmt.Fprintf(&text, "| %s: %s | %s | %s |\n", summary(step.ID), summary(step.Name), progress, budget.Dollars(r.spent[step.ID].Dollars))
+		fmt.Fprintf(&text, "| %s: %s | %s | %s |\n", summary(step.ID), summary(step.Name), progress, summary(budget.Dollars(r.spent[step.ID].Dollars)))
 	}
 	return text.String()
 }

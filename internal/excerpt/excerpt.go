@@ -37,7 +37,7 @@ func Ends(s string, n int) string {
 	return start + "\n…\n" + strings.ToValidUTF8(s[len(s)-n*2/3:], "")
 }
 
-var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>!|~&]")
+var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>!|~&$]")
 
 // Markdown escapes a line, so that it stays text among Markdown.
 func Markdown(s string) string { return markup.ReplaceAllString(s, `\$0`) }
