@@ -60,12 +60,14 @@ func (c *Control) Events(ctx context.Context, found execution.Found, keepOn bool
 			holder, held := found.Dir.Holder()
 			live = held && holder.Verb != uiVerb
 		}
-		if err := errors.Join(c.pull(ctx, found, mirror.Record), tail.Next(each)); ctx.Err() != nil {
-			return nil
-		} else if err != nil || !live {
+		if err := errors.Join(c.pull(ctx, found, mirror.Record), tail.Next(each)); ctx.Err() == nil && (err != nil || !live) {
 			return err
 		}
-		time.Sleep(pause)
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pause):
+		}
 	}
 }
 
