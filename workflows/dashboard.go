@@ -2,7 +2,6 @@ package workflows
 
 import (
 	"fmt"
-	"strings"
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
@@ -65,12 +64,11 @@ const (
 const detailsReach = 25
 
 func (r *run) details(s Status) string {
-	var text strings.Builder
-	fmt.Fprintf(&text, "**%s** is %s. It has spent %s", summary(s.Hank), s.State, summary(budget.Dollars(s.CostUSD)))
+	text := fmt.Sprintf("**%s** is %s. It has spent %s", summary(s.Hank), s.State, summary(budget.Dollars(s.CostUSD)))
 	if ceiling := r.plan.Budget.MaxDollars; ceiling > 0 {
-		fmt.Fprintf(&text, " of %s", summary(budget.Dollars(ceiling)))
+		text += " of " + summary(budget.Dollars(ceiling))
 	}
-	text.WriteString(".\n\n| Step | Progress | Spent |\n|---|---|--:|\n")
+	text += ".\n\n| Step | Progress | Spent |\n|---|---|--:|\n"
 
 	present := -1
 	if len(r.now.At) > 0 {
@@ -88,9 +86,9 @@ func (r *run) details(s Status) string {
 		case i == present:
 			progress = "**" + doing[s.Stage] + "**"
 		}
-		fmt.Fprintf(&text, "| %s: %s | %s | %s |\n", summary(step.ID), summary(step.Name), progress, summary(budget.Dollars(r.spent[step.ID].Dollars)))
+		text += fmt.Sprintf("| %s: %s | %s | %s |\n", summary(step.ID), summary(step.Name), progress, summary(budget.Dollars(r.spent[step.ID].Dollars)))
 	}
-	return text.String()
+	return text
 }
 
 var doing = map[plan.Stage]string{
