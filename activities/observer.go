@@ -112,6 +112,10 @@ func (o *observer) ToolReturned(result agent.ToolResult) error {
 	return nil
 }
 
+func (o *observer) Compacted() error {
+	return o.Record.Emit(infof("%s: the conversation was full, and has been compacted", o.At))
+}
+
 func (o *observer) Noted(message string) error {
 	return o.Record.Emit(infof("%s: %s", o.At, o.conceal(message)))
 }

@@ -15,6 +15,9 @@ import (
 const (
 	Claude  = "claude"
 	Builtin = "builtin"
+	Codex   = "codex"
+	// External is no program: "hankloom step" hands the job to a person's own agent.
+	External = "external"
 )
 
 // Harness runs one conversation with a coding agent until the agent is done.
@@ -47,8 +50,16 @@ type Request struct {
 	Resume bool
 	Notice string
 	Prompt string
+	// Turn names a Prompt that is not the conversation's first, and comes with
+	// Resume. A conversation that has not had it is sent Prompt, without Notice;
+	// one that has goes on like any other that is resumed.
+	Turn   string
 	System string // appended to the harness's own system prompt
 	Env    Env
+	// Tools, unless nil, are the only ones that the agent gets, by Claude Code's names.
+	Tools []string
+	// AutoCompact has a full conversation summarized. Without it that is a Failure with ContextExceeded.
+	AutoCompact bool
 	// IdleTimeout is the longest silence outside a tool call; 0 is the harness's default.
 	IdleTimeout time.Duration
 	// Hold, if set, stays open in another process until the agent's last process is dead.
@@ -61,6 +72,8 @@ type Step struct {
 	ID        string // as the hank spells it
 	Iteration int    // of the loop around it, from 0
 	Attempt   int    // from 1
+	RunTimeID string // such as build#2
+	Extension int    // how often exhaustWithPrompt has been sent, counting this launch's
 }
 
 // Observer hears what a session does, in order, from one goroutine at a time.
@@ -72,6 +85,8 @@ type Observer interface {
 	Called(Call) error
 	Acted(Action) error
 	ToolReturned(ToolResult) error
+	// Compacted comes after a full conversation has been summarized.
+	Compacted() error
 	// Noted is progress that a person would want to see, such as a retry.
 	Noted(message string) error
 }

@@ -4,10 +4,11 @@ import "time"
 
 // Types of Failure, as events spell them.
 const (
-	Timeout   = "timeout"
-	RateLimit = "rate-limit"
-	APIError  = "api-error"
-	Unknown   = "unknown"
+	Timeout      = "timeout"
+	RateLimit    = "rate-limit"
+	APIError     = "api-error"
+	Unknown      = "unknown"
+	SentinelLoad = "sentinel-load-failure"
 )
 
 // Failure is a classified failure of an attempt.
@@ -20,7 +21,8 @@ type Failure struct {
 	// ResetAt is when a quota or rate limit lifts, if the provider said so.
 	ResetAt time.Time `json:"resetAt,omitzero"`
 	// ContextExceeded is set when the conversation no longer fits the model.
-	ContextExceeded bool `json:"contextExceeded,omitempty"`
+	ContextExceeded bool     `json:"contextExceeded,omitempty"`
+	SentinelRefs    []string `json:"sentinelRefs,omitempty"`
 }
 
 func (f *Failure) Error() string { return f.Message }

@@ -18,7 +18,9 @@ type Event struct {
 	Timestamp Time            `json:"timestamp"`
 	Type      string          `json:"type"`
 	Data      json.RawMessage `json:"data"`
-	Seq       int64           `json:"seq"`
+	// Branch names the branch of a parallel or forEach step that the event is from.
+	Branch string `json:"branch,omitempty"`
+	Seq    int64  `json:"seq"`
 }
 
 // Data is the payload of an event.
@@ -67,16 +69,18 @@ type Error struct {
 	Severity string `json:"severity,omitempty"`
 	Codon    string `json:"codon,omitempty"`
 	Context  string `json:"context,omitempty"`
+	Code     string `json:"code,omitempty"`
 }
 
 // CodonStarted is written once per attempt, when its agent is up.
 type CodonStarted struct {
-	CodonID          string            `json:"codonId"`
-	CodonName        string            `json:"codonName"`
-	CodonDescription string            `json:"codonDescription,omitempty"`
-	SessionID        string            `json:"sessionId"`
-	StartTime        Time              `json:"startTime"`
-	PromptMetadata   *hank.Frontmatter `json:"promptMetadata,omitempty"`
+	CodonID           string            `json:"codonId"`
+	CodonName         string            `json:"codonName"`
+	CodonDescription  string            `json:"codonDescription,omitempty"`
+	SessionID         string            `json:"sessionId"`
+	PreviousSessionID string            `json:"previousSessionId,omitempty"`
+	StartTime         Time              `json:"startTime"`
+	PromptMetadata    *hank.Frontmatter `json:"promptMetadata,omitempty"`
 }
 
 // CodonCompleted ends an attempt, whatever became of it.

@@ -18,12 +18,13 @@ type Hank struct {
 	// Digest is the SHA-256 of the hank file's bytes, in hex.
 	Digest string `json:"digest"`
 
-	Meta                   Meta         `json:"meta,omitzero"`
-	Overrides              Overrides    `json:"overrides,omitzero"`
-	Requirements           Requirements `json:"requirements,omitzero"`
-	GlobalSystemPromptFile Refs         `json:"globalSystemPromptFile,omitempty"`
-	GlobalSystemPromptText string       `json:"globalSystemPromptText,omitempty"`
-	Steps                  []Step       `json:"hank"`
+	Meta                   Meta             `json:"meta,omitzero"`
+	Overrides              Overrides        `json:"overrides,omitzero"`
+	Requirements           Requirements     `json:"requirements,omitzero"`
+	GlobalSystemPromptFile Refs             `json:"globalSystemPromptFile,omitempty"`
+	GlobalSystemPromptText string           `json:"globalSystemPromptText,omitempty"`
+	Params                 map[string]Param `json:"params,omitempty"`
+	Steps                  []Step           `json:"hank"`
 
 	// source places findings in the hank file. It is nil unless Load made the Hank.
 	source *jsonfile.File
@@ -65,6 +66,12 @@ type SentinelDefaults struct {
 	WaitForAllHealthChecks   *bool `json:"waitForAllHealthChecks,omitempty"`
 }
 
+// Param is a value that a run is given with --param. One with no default is required.
+type Param struct {
+	Default     *string `json:"default,omitempty"`
+	Description string  `json:"description,omitempty"`
+}
+
 // Requirements are what must be there before the first step runs.
 type Requirements struct {
 	Env   []string `json:"env,omitempty"`
@@ -73,8 +80,12 @@ type Requirements struct {
 
 // Values of the hank format's enumerations.
 const (
-	TypeCodon = "codon"
-	TypeLoop  = "loop"
+	TypeCodon    = "codon"
+	TypeLoop     = "loop"
+	TypeCommand  = "command"
+	TypeApproval = "approval"
+	TypeParallel = "parallel"
+	TypeForEach  = "forEach"
 
 	Fresh            = "fresh"
 	ContinuePrevious = "continue-previous"
@@ -82,9 +93,11 @@ const (
 	Abort  = "abort"
 	Retry  = "retry"
 	Ignore = "ignore"
+	Block  = "block"
 
 	IterationLimit  = "iterationLimit"
 	ContextExceeded = "contextExceeded"
+	CommandSucceeds = "commandSucceeds"
 
 	Shared             = "shared"
 	Proportional       = "proportional"
@@ -100,7 +113,7 @@ const (
 	InLastCopied = "lastCopied"
 )
 
-// Step is a codon or a loop.
+// Step is a codon, a command, an approval, or a container of steps.
 type Step struct {
 	Type             string   `json:"type"`
 	ID               string   `json:"id"`
@@ -108,12 +121,24 @@ type Step struct {
 	Description      string   `json:"description,omitempty"`
 	Budget           *Budget  `json:"budget,omitempty"`
 	ArchiveOnSuccess []string `json:"archiveOnSuccess,omitempty"`
+	When             string   `json:"when,omitempty"`
 
-	// Of a loop.
-	TerminateOn TerminateOn `json:"terminateOn,omitzero"`
-	Codons      []Step      `json:"codons,omitempty"`
+	// Of a container.
+	TerminateOn    TerminateOn `json:"terminateOn,omitzero"`
+	Codons         []Step      `json:"codons,omitempty"`
+	Items          []string    `json:"items,omitempty"`
+	ItemsFrom      string      `json:"itemsFrom,omitempty"`
+	MaxConcurrency int         `json:"maxConcurrency,omitempty"`
 
-	// Of a codon. Model is the string in force, after any override.
+	// Of a command or an approval. An approval with no TimeoutSeconds waits for ever.
+	Run            string   `json:"run,omitempty"`
+	Once           bool     `json:"once,omitempty"`
+	Recognize      string   `json:"recognize,omitempty"`
+	Message        string   `json:"message,omitempty"`
+	Files          []string `json:"files,omitempty"`
+	TimeoutSeconds float64  `json:"timeoutSeconds,omitempty"`
+
+	// Of a codon, and in part of a command. Model is the string in force, after any override.
 	Model                  string            `json:"model,omitempty"`
 	Resolved               model.Spec        `json:"resolved,omitzero"`
 	ContinuationMode       string            `json:"continuationMode,omitempty"`
@@ -132,12 +157,35 @@ type Step struct {
 	MaxExtensions          int               `json:"maxExtensions,omitempty"`
 	AutoCompact            bool              `json:"autoCompact,omitempty"`
 	ShimIdleTimeout        int               `json:"shimIdleTimeout,omitempty"` // seconds; 0 leaves it to the run
+	Accept                 *Accept           `json:"accept,omitempty"`
+	Repair                 Repair            `json:"repair,omitzero"`
+	Harness                string            `json:"harness,omitempty"`
+	Effort                 string            `json:"effort,omitempty"` // as written; Resolved has the one in force
+	Tools                  []string          `json:"tools,omitzero"`   // nil is all of them
+}
+
+// Accept is what a codon's work must pass before it is sealed as completed.
+type Accept struct {
+	Files []string `json:"files,omitempty"`
+	// Schemas maps a path in the workspace to the ref of a JSON Schema.
+	Schemas map[string]string `json:"schemas,omitempty"`
+	Run     string            `json:"run,omitempty"`
+	Retries int               `json:"retries"`
+}
+
+// Repair is filled in for every step whose OnFailure is Block.
+type Repair struct {
+	Limit int `json:"limit"`
+	// Scope, unless nil, is the globs of what a person may change.
+	Scope []string `json:"scope,omitzero"`
 }
 
 // TerminateOn says when a loop ends.
 type TerminateOn struct {
-	Type  string `json:"type"`
-	Limit int    `json:"limit,omitempty"`
+	Type    string `json:"type"`
+	Limit   int    `json:"limit,omitempty"`
+	Run     string `json:"run,omitempty"`
+	OnLimit string `json:"onLimit,omitempty"` // Fail or Complete
 }
 
 // Budget limits a codon, a loop or the hank. Zero means no limit, and an
@@ -190,9 +238,4 @@ type OutputGroup struct {
 type GateItem struct {
 	Type    string  `json:"type"`
 	Command Command `json:"command"`
-}
-
-// Sentinel is an entry of a codon's sentinels.
-type Sentinel struct {
-	ID string `json:"id"`
 }

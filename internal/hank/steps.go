@@ -65,6 +65,7 @@ func (h *Hank) Files() []string {
 	for _, codon := range h.Codons() {
 		refs = append(refs, codon.PromptFile...)
 		refs = append(refs, codon.AppendSystemPromptFile...)
+		refs = append(refs, codon.sentinelFiles()...)
 		for _, rig := range codon.RigSetup {
 			if rig.Type == RigCopy {
 				refs = append(refs, rig.Copy.From)

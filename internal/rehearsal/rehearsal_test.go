@@ -73,6 +73,7 @@ type audience struct {
 
 func (*audience) Started(int) error                   { return nil }
 func (*audience) ToolReturned(agent.ToolResult) error { return nil }
+func (*audience) Compacted() error                    { return nil }
 func (*audience) Noted(message string) error          { return errors.New("unexpected note: " + message) }
 
 func (a *audience) Called(c agent.Call) error {

@@ -50,6 +50,9 @@ func (r *Recorder) ToolReturned(result agent.ToolResult) error {
 	return r.heard("ToolReturned")
 }
 
+// Compacted implements agent.Observer.
+func (r *Recorder) Compacted() error { return r.heard("Compacted") }
+
 // Noted implements agent.Observer.
 func (r *Recorder) Noted(message string) error {
 	r.Notes = append(r.Notes, message)

@@ -45,6 +45,7 @@ func (d *diary) Started(int) error                     { return d.add("started")
 func (d *diary) Called(agent.Call) error               { return d.add("called") }
 func (d *diary) Acted(a agent.Action) error            { return d.add(a.Kind, a.Text+a.ToolName) }
 func (d *diary) ToolReturned(r agent.ToolResult) error { return d.add("result", r.ToolName) }
+func (d *diary) Compacted() error                      { return d.add("compacted") }
 func (d *diary) Noted(string) error                    { return d.add("noted") }
 
 func (d *diary) want(t *testing.T, lines ...string) {
