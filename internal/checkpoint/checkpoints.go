@@ -22,6 +22,7 @@ type Checkpoint struct {
 	Codon    string    `json:"codon"`
 	Name     string    `json:"name"`
 	Time     time.Time `json:"time"`
+	Aside    bool      `json:"branch,omitempty"` // sealed in a parallel branch
 }
 
 // factsHeader is a commit header that holds sealFacts. The message is for
@@ -36,6 +37,7 @@ type sealFacts struct {
 	Name     string    `json:"name"`
 	Time     time.Time `json:"time"`
 	Key      string    `json:"key"` // keeps two like seals of one millisecond apart
+	Aside    bool      `json:"aside,omitempty"`
 }
 
 func asCheckpoint(c *object.Commit) (Checkpoint, bool) {
@@ -43,7 +45,7 @@ func asCheckpoint(c *object.Commit) (Checkpoint, bool) {
 	if c.Committer.Email != authorEmail || len(c.ParentHashes) != 1 || json.Unmarshal([]byte(header(c, factsHeader)), &f) != nil {
 		return Checkpoint{}, false
 	}
-	found := Checkpoint{ID: c.Hash.String(), Snapshot: f.Snapshot, Run: f.Run, Type: f.Type, Codon: f.Codon, Name: f.Name, Time: f.Time}
+	found := Checkpoint{ID: c.Hash.String(), Snapshot: f.Snapshot, Run: f.Run, Type: f.Type, Codon: f.Codon, Name: f.Name, Time: f.Time, Aside: f.Aside}
 	if parent := c.ParentHashes[0]; parent != initialID {
 		found.Parent = parent.String()
 	}

@@ -32,6 +32,8 @@ const (
 // ErrNotFound means that this repository has no snapshot or checkpoint with an id.
 var ErrNotFound = errors.New("not found")
 
+var errReadOnly = errors.New("the checkpoint repository is open for reading only")
+
 // Dirs says where things are. A snapshot holds the last three; Archive and
 // Sessions may be absent or "". None may lie inside another.
 type Dirs struct{ Git, Workspace, Archive, Sessions string }
@@ -46,10 +48,11 @@ type Repo struct {
 	db    *odb.Store
 	dirs  Dirs // zero when read-only
 	limit int64
+	view  bool // made by At
 
 	turn chan struct{} // held for a write; guards the fields below
 	seen *node         // the last scan whose objects are all stored
-	keys keyIndex
+	keys *keyIndex
 }
 
 // Open opens the repository for writing. It creates one that is absent, and
@@ -88,7 +91,7 @@ func open(gitDir string, prepare func(*Repo) error) (*Repo, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open checkpoint repository: %w", err)
 	}
-	r := &Repo{db: db, turn: make(chan struct{}, 1)}
+	r := &Repo{db: db, turn: make(chan struct{}, 1), keys: &keyIndex{}}
 	tip, err := db.Ref(snapshotLog)
 	if err == nil && tip.IsZero() {
 		err = foreign(gitDir)
@@ -104,6 +107,20 @@ func open(gitDir string, prepare func(*Repo) error) (*Repo, error) {
 		return nil, err
 	}
 	return r, nil
+}
+
+// At returns the same repository over other folders, for a parallel branch.
+// dirs.Git is disregarded. The result needs no Close, and ends with r's.
+func (r *Repo) At(dirs Dirs) (*Repo, error) {
+	if r.dirs.Git == "" {
+		return nil, errReadOnly
+	}
+	dirs.Git = r.dirs.Git
+	dirs, err := dirs.checked()
+	if err != nil {
+		return nil, err
+	}
+	return &Repo{db: r.db, dirs: dirs, limit: r.limit, view: true, turn: r.turn, keys: r.keys}, nil
 }
 
 func foreign(gitDir string) error {
@@ -126,6 +143,9 @@ func (r *Repo) heal() error {
 
 // Close waits for a write that is under way. Open blobs stay readable.
 func (r *Repo) Close() error {
+	if r.view {
+		return nil
+	}
 	r.turn <- struct{}{}
 	defer func() { <-r.turn }()
 	r.db.Close()
@@ -138,7 +158,7 @@ func (r *Repo) Initial() string { return initialID.String() }
 // write runs one change as the only writer.
 func (r *Repo) write(ctx context.Context, change func(*odb.Batch) error) error {
 	if r.dirs.Git == "" {
-		return errors.New("the checkpoint repository is open for reading only")
+		return errReadOnly
 	}
 	select {
 	case r.turn <- struct{}{}:

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/hankloom/hankloom/internal/checkpoint/odb"
 )
@@ -66,9 +67,12 @@ func (r *Repo) restore(ctx context.Context, b *odb.Batch, snapshot string, goal 
 		}
 		return "", nil
 	}
-	saved, err := r.keep(b, rescueLog, "Before restoring "+snapshot, root, nil)
-	if err != nil {
-		return "", err
+	var saved Snapshot
+	// A branch starts with no files, and a rescue for each would say nothing.
+	if !r.view || slices.ContainsFunc(root.children, func(top *node) bool { return len(top.children) > 0 || top.omitted() }) {
+		if saved, err = r.keep(b, rescueLog, "Before restoring "+snapshot, root, nil); err != nil {
+			return "", err
+		}
 	}
 	for _, s := range steps {
 		if err := os.MkdirAll(filepath.Dir(s.name), 0o755); err != nil {

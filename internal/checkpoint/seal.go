@@ -26,6 +26,7 @@ type SealRequest struct {
 	Key    string // a repeated Seal with the same Key, also after a crash, yields the same commit
 	Run    string // the branch is run-<Run>
 	Parent string // the previous checkpoint; "" for Initial
+	Aside  string // of a parallel branch: the seal goes on run-<Run>-<Aside>, and HEAD stays
 
 	Type, Codon, Name string        // the subject is "<Type>:<Codon> [run:<Run>] <Name>"
 	Duration          time.Duration // 0 leaves the line out
@@ -34,6 +35,14 @@ type SealRequest struct {
 }
 
 func branchOf(run string) string { return "refs/heads/" + branchPrefix + run }
+
+// line is the name of the seal's branch, without the prefix.
+func (req SealRequest) line() string {
+	if req.Aside == "" {
+		return req.Run
+	}
+	return req.Run + "-" + req.Aside
+}
 
 func checkRun(run string) error {
 	if run == "" || len(run) > 200 || strings.Contains(run, "/") || plumbing.ReferenceName(branchOf(run)).Validate() != nil {
@@ -49,7 +58,7 @@ func (req SealRequest) check() error {
 	case !slices.Contains(sealTypes, req.Type):
 		return fmt.Errorf("the type %q is not one of %s", req.Type, strings.Join(sealTypes, ", "))
 	}
-	return checkRun(req.Run)
+	return cmp.Or(checkRun(req.Run), checkRun(req.line()))
 }
 
 func (req SealRequest) subject() string {
@@ -76,7 +85,8 @@ func (r *Repo) Seal(ctx context.Context, req SealRequest) (c Checkpoint, omitted
 		if omitted, err = r.Omitted(c.Snapshot); err != nil {
 			return err
 		}
-		return r.advance(branchOf(c.Run), e)
+		req.Run = c.Run // a repeat may come from a later run
+		return r.advance(branchOf(req.line()), e, !c.Aside)
 	})
 	if err != nil {
 		return Checkpoint{}, nil, fmt.Errorf("seal %q: %w", req.Codon, err)
@@ -97,7 +107,7 @@ func (r *Repo) seal(ctx context.Context, b *odb.Batch, req SealRequest) (e logEn
 		}
 	}
 	e = logEntry{label: req.subject(), key: keyDigest(req.Key)}
-	if e.replaced, err = r.db.Ref(branchOf(req.Run)); err != nil {
+	if e.replaced, err = r.db.Ref(branchOf(req.line())); err != nil {
 		return e, err
 	}
 	root, err := r.scanWorkspace(ctx, b)
@@ -126,6 +136,7 @@ func putCheckpoint(b *odb.Batch, req SealRequest, e logEntry, tree, parent odb.I
 	now := time.Now().UTC().Truncate(time.Millisecond)
 	facts, err := json.Marshal(sealFacts{
 		Snapshot: e.snapshot.String(), Run: req.Run, Type: req.Type, Codon: req.Codon, Name: req.Name, Time: now, Key: e.key,
+		Aside: req.Aside != "",
 	})
 	if err != nil {
 		return odb.ID{}, err
@@ -145,7 +156,7 @@ func putCheckpoint(b *odb.Batch, req SealRequest, e logEntry, tree, parent odb.I
 
 // advance moves the branch and HEAD to a published seal, unless the branch has
 // moved on since, as it may have when a seal is repeated.
-func (r *Repo) advance(branch string, e logEntry) error {
+func (r *Repo) advance(branch string, e logEntry, head bool) error {
 	tip, err := r.db.Ref(branch)
 	if err != nil || tip != e.replaced && tip != e.checkpoint {
 		return err
@@ -154,6 +165,9 @@ func (r *Repo) advance(branch string, e logEntry) error {
 		if err := r.db.SetRef(branch, e.checkpoint); err != nil {
 			return err
 		}
+	}
+	if !head {
+		return nil
 	}
 	return r.db.SetHead(branch)
 }

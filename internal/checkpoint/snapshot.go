@@ -59,15 +59,19 @@ func (r *Repo) keep(b *odb.Batch, log, label string, root *node, state []byte) (
 	if err != nil {
 		return Snapshot{}, err
 	}
-	latest, err := r.latest(log)
-	if err == nil && (latest != id || !b.Empty()) {
-		err = r.publish(b, log, logEntry{label: label, snapshot: id})
-	}
-	if err != nil {
+	if err := r.publishSnapshot(b, log, label, id); err != nil {
 		return Snapshot{}, err
 	}
 	r.seen = root
 	return Snapshot{ID: id.String(), Omitted: omitted}, nil
+}
+
+func (r *Repo) publishSnapshot(b *odb.Batch, log, label string, id odb.ID) error {
+	latest, err := r.latest(log)
+	if err != nil || latest == id && b.Empty() {
+		return err
+	}
+	return r.publish(b, log, logEntry{label: label, snapshot: id})
 }
 
 func (r *Repo) latest(log string) (odb.ID, error) {
@@ -91,20 +95,25 @@ func (r *Repo) putSnapshot(b *odb.Batch, root *node, state []byte) (id odb.ID, o
 		omitted = appendOmitted(omitted, dir, root.child(t.name))
 	}
 	slices.Sort(omitted)
+	id, err = putRoot(b, root.children, omitted, state)
+	return id, omitted, err
+}
+
+// putRoot stores a snapshot of folders that are stored already.
+func putRoot(b *odb.Batch, tops []*node, omitted []string, state []byte) (id odb.ID, err error) {
 	var list []byte
 	for _, path := range omitted {
 		list = fmt.Appendf(list, "%+q\n", path)
 	}
-	children := slices.Clone(root.children)
+	children := slices.Clone(tops)
 	for name, data := range map[string][]byte{formatName: []byte(format), omittedName: list, stateName: state} {
 		file := &node{name: name, kind: regular, perm: 0o644}
 		if file.id, err = b.Put(plumbing.BlobObject, data); err != nil {
-			return id, nil, err
+			return id, err
 		}
 		children = append(children, file)
 	}
-	id, err = putFolder(b, children)
-	return id, omitted, err
+	return putFolder(b, children)
 }
 
 func appendOmitted(paths []string, path string, n *node) []string {

@@ -118,7 +118,7 @@ func (r *Repo) readTree(id odb.ID) (children []*node, notes odb.ID, err error) {
 			return nil, notes, malformed(id)
 		}
 		mode, name, _ := strings.Cut(string(head), " ")
-		c := &node{id: odb.ID(rest)}
+		c := &node{id: odb.ID(rest), vouched: !strings.HasPrefix(name, escapePrefix)}
 		data = rest[len(id):]
 		if name == notesName {
 			notes = c.id

@@ -53,6 +53,9 @@ func (s Scope) Enter(dir string) (Scope, bool) {
 	return s, s.whole || slices.ContainsFunc(s.set.Include, func(g Glob) bool { return g.Reaches(dir) })
 }
 
+// Whole reports whether a pattern named the folder, or one above it.
+func (s Scope) Whole() bool { return s.whole }
+
 // Picks reports whether a file of the scope's folder is picked.
 func (s Scope) Picks(file string) bool {
 	included := s.whole || slices.ContainsFunc(s.set.Include, func(g Glob) bool { return g.Matches(file, false) })
