@@ -6,14 +6,6 @@ import (
 	"github.com/hankloom/hankloom/internal/jsonfile"
 )
 
-// Sentinel is an entry of a codon's sentinels.
-type Sentinel struct {
-	ID string `json:"id"`
-}
-
-// sentinelFiles lists the refs that a bundle must hold for a codon's sentinels.
-func (s *Step) sentinelFiles() []string { return nil }
-
 // sentinelConfig is as much of a sentinel as the schema cannot check alone.
 type sentinelConfig struct {
 	ID               string `json:"id"`
