@@ -2,7 +2,7 @@ export CGO_ENABLED := 0
 
 # Installs the named tools (all if none), and exports where they are.
 use = vars=$$(bash .ci/tools $(1)) && eval "$$vars"
-TEST_TOOLS := claude temporal weed chromium
+TEST_TOOLS := claude codex temporal weed chromium
 E2E := go test -count=1 -timeout 2h -v
 
 .PHONY: help build test lint tools ci chaos load histories
