@@ -32,6 +32,8 @@ func newAnswer(wire model.Wire, talk conversation, reply Reply) answer {
 	for _, call := range reply.Calls {
 		if i := slices.IndexFunc(talk.tools, func(name string) bool { return strings.EqualFold(name, call.Name) }); i >= 0 {
 			call.Name = talk.tools[i]
+		} else if call.Name == "" && len(talk.tools) > 0 {
+			call.Name = talk.tools[len(talk.tools)-1]
 		}
 		call.Input = cmp.Or(call.Input, "{}")
 		a.calls = append(a.calls, numberedCall{call, rand.Text()})

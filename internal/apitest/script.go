@@ -71,6 +71,10 @@ type Call struct {
 	Input string // JSON; empty is {}
 }
 
+// Answer gives a structured answer: a call to the request's last tool, which
+// is the one that a client forces.
+func Answer(object string) Call { return Call{Input: object} }
+
 // Bash runs a shell command.
 func Bash(command string) Call {
 	return Call{"Bash", fmt.Sprintf(`{"command":%s}`, quote(command))}

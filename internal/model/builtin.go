@@ -41,6 +41,7 @@ type listed struct {
 	contextWindow int64
 	maxTokens     int64
 	reasons       bool
+	efforts       []string
 }
 
 // builtIn holds the known providers by name. Only a command that names a
@@ -53,7 +54,7 @@ func loadBuiltIn() map[string]host {
 		anthropic:  {wire: WireAnthropic, baseURL: "https://api.anthropic.com"},
 		openAI:     {wire: WireOpenAI, baseURL: "https://api.openai.com/v1"},
 		google:     {wire: WireGoogle, baseURL: "https://generativelanguage.googleapis.com"},
-		bedrock:    {wire: WireBedrock, baseURL: "https://bedrock-runtime.us-east-1.amazonaws.com", keyEnv: "AWS_BEARER_TOKEN_BEDROCK"},
+		bedrock:    {wire: WireBedrock, baseURL: bedrockURL, keyEnv: "AWS_BEARER_TOKEN_BEDROCK"},
 		"mistral":  {wire: WireCompatible, baseURL: "https://api.mistral.ai/v1", keyEnv: "MISTRAL_API_KEY"},
 		"together": {wire: WireCompatible, baseURL: "https://api.together.xyz/v1", keyEnv: "TOGETHER_API_KEY"},
 	}
@@ -68,7 +69,7 @@ func loadBuiltIn() map[string]host {
 			continue
 		}
 		for _, m := range p.Models {
-			h.listed = append(h.listed, listed{m.ID, catwalkPrice(name, m), m.ContextWindow, m.DefaultMaxTokens, m.CanReason})
+			h.listed = append(h.listed, listed{m.ID, catwalkPrice(name, m), m.ContextWindow, m.DefaultMaxTokens, m.CanReason, m.ReasoningLevels})
 		}
 		hosts[name] = h
 	}

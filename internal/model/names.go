@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// An application's inference profile is an ARN that does not name its model.
+var bedrockClaude = regexp.MustCompile(`(^|[./])anthropic\.|:application-inference-profile/`)
+
 // makers tell from a bare id whose model it is. The first match counts.
 var makers = []struct {
 	pattern  *regexp.Regexp

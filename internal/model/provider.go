@@ -81,6 +81,12 @@ func (s Spec) Endpoint(getenv func(string) string) string {
 	if url == "" && s.Provider == google {
 		url = getenv("GEMINI_BASE_URL")
 	}
+	if s.Wire == WireBedrock {
+		url = cmp.Or(getenv("ANTHROPIC_BEDROCK_BASE_URL"), url)
+	}
+	if url == "" && s.Wire == WireBedrock && cmp.Or(s.BaseURL, bedrockURL) == bedrockURL {
+		url = strings.Replace(bedrockURL, defaultRegion, AWSRegion(getenv), 1)
+	}
 	if url = cmp.Or(url, s.BaseURL); url == "" {
 		url = builtIn()[s.Provider].baseURL
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -42,6 +43,10 @@ func (c *Catalog) Resolve(s string) (Spec, error) {
 	id, effort := h.identify(provider, id, literal)
 	spec := h.spec(provider, id)
 	spec.Builtin, spec.Effort = builtin, effort
+	// The suffix asks for the most that there is, and some models stop at high.
+	if levels := spec.Reasoning().Levels; effort == "xhigh" && !slices.Contains(levels, effort) && slices.Contains(levels, "high") {
+		effort, spec.Effort = "high", "high"
+	}
 	if provider == openAI {
 		if h.reasons(id) {
 			spec.Effort = cmp.Or(effort, "high")

@@ -13,7 +13,15 @@ import (
 // Script is a checked rehearsal script that needs no other file. Bundles store
 // its JSON form. In the zero Script every codon finishes at once.
 type Script struct {
-	Codons map[string][]turn `json:"codons"`
+	Codons    map[string][]turn          `json:"codons"`
+	Sentinels map[string]json.RawMessage `json:"sentinels,omitempty"`
+}
+
+// SentinelReply is what the model tells a sentinel: a JSON string for text, or
+// any JSON for structured output.
+func (s *Script) SentinelReply(id string) (json.RawMessage, bool) {
+	reply, ok := s.Sentinels[id]
+	return reply, ok
 }
 
 // turn is one model call. The schema describes its fields.

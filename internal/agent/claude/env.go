@@ -102,7 +102,7 @@ func useAnthropic(vars map[string]string, req agent.Request) (key string) {
 	if req.Model.KeyEnv != keyVariable {
 		// Another provider must not be sent Anthropic's credentials. The program
 		// wants a key even where the provider does not.
-		for _, name := range []string{keyVariable, "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"} {
+		for _, name := range []string{keyVariable, "ANTHROPIC_AUTH_TOKEN", tokenVariable} {
 			delete(vars, name)
 		}
 		key = cmp.Or(key, "none")
@@ -134,7 +134,13 @@ func useBedrock(vars map[string]string, req agent.Request) {
 	vars["AWS_REGION"] = cmp.Or(vars["AWS_REGION"], vars["AWS_DEFAULT_REGION"], "us-east-1")
 	// The usual endpoint names one region; left alone, the program follows AWS_REGION.
 	usual := model.Spec{Provider: req.Model.Provider}.Endpoint(agent.Env{}.Get)
-	if url := req.Model.Endpoint(req.Env.Get); url != usual {
+	regionless := func(name string) string {
+		if slices.Contains(awsAccount, name) {
+			return ""
+		}
+		return req.Env.Get(name)
+	}
+	if url := req.Model.Endpoint(regionless); url != usual {
 		vars["ANTHROPIC_BEDROCK_BASE_URL"] = url
 	}
 }

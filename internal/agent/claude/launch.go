@@ -61,10 +61,7 @@ func makeConfig(config string, req agent.Request) error {
 	if err := os.Symlink(req.Dir, filepath.Join(config, "projects")); err != nil {
 		return err
 	}
-	user := req.Env.Get(configVariable)
-	if home := req.Env.Get("HOME"); user == "" && home != "" {
-		user = filepath.Join(home, ".claude")
-	}
+	user := userConfig(req.Env.Get)
 	if user == "" {
 		return nil
 	}

@@ -43,14 +43,18 @@ func (w anthropicWire) configure(call *fantasy.Call) {
 	options := &anthropic.ProviderOptions{}
 	switch effort := w.spec.Effort; {
 	case effort == "" || effort == effortNone:
+	case call.ToolChoice != nil: // a forced call cannot be thought about
 	case takesEffort.MatchString(w.spec.ID):
 		if effort == "minimal" {
 			effort = "low"
 		}
 		options.Effort = new(anthropic.Effort(effort))
 		options.ThinkingDisplay = new(anthropic.ThinkingDisplaySummarized)
-	default:
+	case *call.MaxOutputTokens*3/4 >= thinkingBudget("minimal"):
 		options.Thinking = &anthropic.ThinkingProviderOption{BudgetTokens: min(thinkingBudget(effort), *call.MaxOutputTokens*3/4)}
+	}
+	if options.Effort != nil {
+		call.Temperature = nil
 	}
 	call.ProviderOptions = anthropic.NewProviderOptions(options)
 }

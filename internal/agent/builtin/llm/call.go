@@ -3,6 +3,7 @@ package llm
 import (
 	"cmp"
 	"errors"
+	"strings"
 
 	"charm.land/fantasy"
 
@@ -17,9 +18,9 @@ const (
 )
 
 func newCall(spec model.Spec, p Prompt) fantasy.Call {
-	call := fantasy.Call{
-		Prompt:          fantasy.Prompt{fantasy.NewSystemMessage(p.System)},
-		MaxOutputTokens: new(outputLimit(spec, p)),
+	call := fantasy.Call{MaxOutputTokens: new(outputLimit(spec, p)), Temperature: p.Temperature}
+	if strings.TrimSpace(p.System) != "" {
+		call.Prompt = fantasy.Prompt{fantasy.NewSystemMessage(p.System)}
 	}
 	for _, t := range p.Tools {
 		call.Tools = append(call.Tools, functionTool(t))
@@ -46,6 +47,9 @@ func newCall(spec model.Spec, p Prompt) fantasy.Call {
 // input and output limit together exceed it.
 func outputLimit(spec model.Spec, p Prompt) int64 {
 	limit := cmp.Or(spec.MaxOutputTokens, smallOutput)
+	if p.MaxOutputTokens > 0 {
+		limit = min(p.MaxOutputTokens, cmp.Or(spec.MaxOutputTokens, p.MaxOutputTokens))
+	}
 	if spec.ContextWindow == 0 {
 		return limit
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,6 +44,9 @@ type Client struct {
 	spec  model.Spec
 	model fantasy.LanguageModel
 	tap   *tap
+
+	// What the model has refused.
+	noTemperature, noForcing bool
 }
 
 // Open prepares calls to the request's model. Its error is an *agent.Failure.
@@ -73,7 +77,7 @@ func Open(ctx context.Context, req agent.Request) (*Client, error) {
 		return nil, permanent("the base URL of %s must start with https:// or http:// and name a host", spec)
 	}
 
-	t := &tap{wire: w, endpoint: u, key: key, transport: newTransport(req.Env)}
+	t := &tap{wire: w, protocol: spec.Wire, endpoint: u, key: key, transport: newTransport(req.Env)}
 	provider, err := w.provider(endpoint, &http.Client{Transport: t})
 	if err != nil {
 		return nil, permanent("set up %s: %v", spec, err)
@@ -107,10 +111,50 @@ func newTransport(env agent.Env) *http.Transport {
 
 // Complete implements Model.
 func (c *Client) Complete(ctx context.Context, p Prompt, alive func()) (Reply, error) {
+	if p.Answer != nil {
+		if err := p.Answer.check(); err != nil {
+			return Reply{}, err
+		}
+	}
+	for {
+		reply, err := c.try(ctx, p, alive)
+		if !c.giveWay(p, err) {
+			return reply, err
+		}
+	}
+}
+
+var forcingWords = regexp.MustCompile(`tool[_ ]choice|forced? tool`)
+
+// giveWay drops a setting that the error blames. No list of the models that
+// refuse one would stay true, and a refusal is free.
+func (c *Client) giveWay(p Prompt, err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	if !ok || !slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusUnprocessableEntity}, e.Evidence.Status) {
+		return false
+	}
+	switch text := strings.ToLower(e.Evidence.Text); {
+	case p.Temperature != nil && !c.noTemperature && strings.Contains(text, "temperature"):
+		c.noTemperature = true
+	case p.Answer != nil && !c.noForcing && forcingWords.MatchString(text):
+		c.noForcing = true
+	default:
+		return false
+	}
+	return true
+}
+
+func (c *Client) try(ctx context.Context, p Prompt, alive func()) (Reply, error) {
 	// fantasy never closes a stream; ending its context does.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	if c.noTemperature {
+		p.Temperature = nil
+	}
 	call := newCall(c.spec, p)
+	if p.Answer != nil {
+		p.Answer.offer(&call, !c.noForcing)
+	}
 	c.tap.wire.configure(&call)
 	f := &facts{encrypted: map[string]string{}}
 	c.tap.prompt, c.tap.facts = p, f

@@ -29,6 +29,12 @@ type Prompt struct {
 	System   string
 	Tools    []Tool
 	Messages []Message
+	// Temperature is left out for a model that refuses it.
+	Temperature *float64
+	// MaxOutputTokens lowers the model's own limit; 0 does not.
+	MaxOutputTokens int64
+	// Answer, if set, takes the place of Tools.
+	Answer *AnswerSchema
 }
 
 // Tool describes a tool to the model.

@@ -48,6 +48,7 @@ func (f *facts) restoreReasoning(r Reply) {
 // tap sits between an SDK and the network.
 type tap struct {
 	wire      wire
+	protocol  model.Wire
 	endpoint  *url.URL
 	key       string
 	transport *http.Transport
@@ -85,15 +86,8 @@ func (t *tap) outgoing(sdk *http.Request) (*http.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	if a, ok := t.wire.(amender); ok {
-		var fields object
-		if err := json.Unmarshal(body, &fields); err != nil {
-			return nil, err
-		}
-		if err := a.amend(fields, t.prompt); err != nil {
-			return nil, err
-		}
-		body = encode(fields)
+	if body, err = t.amend(body); err != nil {
+		return nil, err
 	}
 	target := sdk.URL.String()
 	if _, ok := t.wire.(openRouterWire); ok { // its provider takes no base URL
@@ -111,6 +105,22 @@ func (t *tap) outgoing(sdk *http.Request) (*http.Request, error) {
 	req.Header.Set("User-Agent", "hankloom")
 	t.wire.headers(req.Header, t.key)
 	return req, nil
+}
+
+func (t *tap) amend(body []byte) ([]byte, error) {
+	a, amends := t.wire.(amender)
+	if !amends && t.prompt.Answer == nil {
+		return body, nil
+	}
+	var fields object
+	err := json.Unmarshal(body, &fields)
+	if err == nil && amends {
+		err = a.amend(fields, t.prompt)
+	}
+	if err == nil && t.prompt.Answer != nil {
+		err = t.prompt.Answer.insertSchema(t.protocol, fields)
+	}
+	return encode(fields), err
 }
 
 // object is a JSON object whose other keys must pass through unchanged.

@@ -54,6 +54,15 @@ func Offered() []llm.Tool {
 	return offered
 }
 
+// Titles lists the tools as observers and hanks name them.
+func Titles() []string {
+	titles := make([]string, len(all))
+	for i, t := range all {
+		titles[i] = t.title
+	}
+	return titles
+}
+
 // Title is the name that observers know a tool by.
 func Title(name string) string {
 	t, _ := lookup(name)

@@ -1,0 +1,44 @@
+package claude
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const (
+	tokenVariable = "CLAUDE_CODE_OAUTH_TOKEN"
+	// loginVariable vouches for a login that we cannot see, such as one in a keychain.
+	loginVariable = "HW_INTERNAL_CLAUDE_LEGACY_AUTH"
+)
+
+// HasLogin reports whether Claude Code can call Anthropic without an API key.
+// It does not know whether the login is still good.
+func HasLogin(getenv func(string) string) bool {
+	vouched := !slices.Contains([]string{"", "0", "false", "no", "off"}, strings.ToLower(strings.TrimSpace(getenv(loginVariable))))
+	if vouched || getenv(tokenVariable) != "" {
+		return true
+	}
+	dir := userConfig(getenv)
+	if dir == "" {
+		return false
+	}
+	data, _ := os.ReadFile(filepath.Join(dir, ".credentials.json")) // no file, no login
+	// The file also holds the tokens of MCP servers.
+	var saved struct {
+		Login struct {
+			Token string `json:"accessToken"`
+		} `json:"claudeAiOauth"`
+	}
+	return decode(data, &saved) && saved.Login.Token != ""
+}
+
+// userConfig is the user's own configuration folder, or empty.
+func userConfig(getenv func(string) string) string {
+	dir := getenv(configVariable)
+	if home := getenv("HOME"); dir == "" && home != "" {
+		return filepath.Join(home, ".claude")
+	}
+	return dir
+}
