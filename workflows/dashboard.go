@@ -14,6 +14,9 @@ import (
 // StatusQuery is the name of the query that returns a Status.
 const StatusQuery = "status"
 
+// Asking is the state of a run that can do nothing until a person answers.
+const Asking = "asking"
+
 // Status is where a run stands. Its cost is as of the last seal.
 type Status struct {
 	Hank string `json:"hank"`

@@ -17,6 +17,9 @@ const (
 	Pause  = "pause"
 	Resume = "resume"
 	Skip   = "skip"
+	// Stepwise has the run pause after each step, until Autostart ends that.
+	Stepwise  = "stepwise"
+	Autostart = "autostart"
 	// Amended ends a wait between attempts, since a new model or cap may make it pointless.
 	Amended = "amended"
 )

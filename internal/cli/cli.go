@@ -33,6 +33,7 @@ func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 // Exit statuses. An interrupted command exits with 128 plus the signal's number.
 const (
 	failed       exit = 1
+	asking       exit = 3
 	neverStarted exit = 4
 )
 
@@ -87,6 +88,7 @@ func (a *app) execute(ctx context.Context, args []string) error {
 		a.attachCommand(), a.uiCommand(), a.cleanupCommand(), schemaCommand(), versionCommand(),
 		a.submitCommand(), a.serverCommand(), a.workerCommand(), a.outputsCommand(), a.logsCommand(), a.pauseCommand(), a.cancelCommand(), a.skipCommand(),
 	)
+	root.AddCommand(a.answerCommands()...)
 	a.addPoolFlags(root.PersistentFlags())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see \"%s --help\"", err, cmd.CommandPath())

@@ -68,12 +68,14 @@ func (a *app) addOptions(f *pflag.FlagSet, req *control.Request) {
 	f.StringVarP(&o.Output, "output", "o", "", "copy the outputs to this `folder`")
 	f.BoolVar(&o.OverwriteOutput, "overwrite-output", false, "replace files in the output folder instead of numbering the new ones")
 	f.StringVarP(&o.Model, "model", "m", "", "use this `model` for every codon")
-	f.Func("harness", "run every codon on this harness: `claude or builtin`", func(v string) error {
-		if o.Harness = v; !slices.Contains([]string{agent.Claude, agent.Builtin}, v) {
-			return errors.New("use claude or builtin")
+	f.Func("harness", "run every codon on this harness: `claude, builtin or codex`", func(v string) error {
+		if o.Harness = v; !slices.Contains([]string{agent.Claude, agent.Builtin, agent.Codex}, v) {
+			return errors.New("use claude, builtin or codex")
 		}
 		return nil
 	})
+	f.Var(params{&o.Params}, "param", "give one of the hank's params, as `NAME=VALUE`; may be repeated")
+	f.BoolVar(&req.Wait, "wait", false, "stay while the run waits for a person, instead of exiting with status 3")
 	f.Func("max-cost", "cap the hank at this many US `dollars`, in place of its own cap", a.amount("--max-cost", "dollars", &o.MaxDollars))
 	f.Func("max-time", "cap the hank at this many `seconds` of running time, in place of its own cap", a.amount("--max-time", "seconds", &o.MaxTimeSeconds))
 	f.BoolVarP(&req.Yes, "yes", "y", false, "answer questions with yes, such as whether to use an edited hank")
@@ -98,6 +100,25 @@ func (a *app) addOptions(f *pflag.FlagSet, req *control.Request) {
 		return err
 	})
 	f.BoolVar(&a.unattended, "headless", false, "never ask a question")
+}
+
+// params is the value of --param.
+type params struct{ values *map[string]string }
+
+func (params) String() string { return "" }
+func (params) Type() string   { return "stringArray" }
+
+func (p params) Set(v string) error {
+	name, value, ok := strings.Cut(v, "=")
+	if !ok || name == "" {
+		return errors.New("write it as NAME=VALUE")
+	} else if _, twice := (*p.values)[name]; twice {
+		return fmt.Errorf("%s is given twice", name)
+	} else if *p.values == nil {
+		*p.values = map[string]string{}
+	}
+	(*p.values)[name] = value
+	return nil
 }
 
 var leadingNumber = regexp.MustCompile(`^\d*\.?\d+([eE][-+]?\d+)?`)

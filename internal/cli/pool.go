@@ -173,6 +173,8 @@ func exitStatus(ctx context.Context, s control.Status) error {
 		return neverStarted
 	case s.State == event.Completed:
 		return nil
+	case s.State == control.Asking && ctx.Err() == nil:
+		return asking
 	case s.State == event.Failed || ctx.Err() == nil:
 		return failed
 	}

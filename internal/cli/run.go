@@ -22,7 +22,8 @@ import (
 // commandLine is Hankweave's command line, which is that of run.
 type commandLine struct {
 	control.Request
-	input                              string
+	input, replay                      string
+	init                               bool
 	version, validate, attach, cleanup bool
 	json                               bool
 }
@@ -31,7 +32,7 @@ type commandLine struct {
 // notYet those for what this version cannot do. Each says whether it takes a value.
 var (
 	notOffered = map[string]bool{"proxy": false, "without-proxy": false, "idle-timeout": true, "diet-journal": true, "restore-journal": true}
-	notYet     = map[string]bool{"init": false, "no-autostart": false, "port": true, "replay": true}
+	notYet     = map[string]bool{"no-autostart": false, "port": true}
 )
 
 func (a *app) rootCommand() *cobra.Command {
@@ -96,6 +97,8 @@ func (a *app) addCommandLine(f *pflag.FlagSet, line *commandLine) {
 	f.BoolVar(&line.Copy, "copy", false, "copy the data into the workspace instead of linking it")
 	f.BoolVar(&line.NoWipe, "no-wipe", false, "with --start-new --force, keep the workspace")
 	f.BoolVar(&line.json, "json", false, "with --validate, print JSON")
+	f.StringVar(&line.replay, "replay", "", "play the transcripts of the execution in this `folder`, with no model, in a temporary copy")
+	f.BoolVar(&line.init, "init", false, "the same as the init command")
 	f.BoolVar(&line.attach, "attach", false, "the same as the attach command")
 	f.BoolVar(&line.cleanup, "cleanup", false, "delete the execution that this command line would resume")
 	f.BoolVar(&line.version, "version", false, "print the version")
@@ -146,6 +149,8 @@ func (a *app) dispatch(cmd *cobra.Command, line *commandLine, args []string) err
 	}
 
 	switch {
+	case line.init:
+		return a.initProject(a.Cwd)
 	case line.validate && !line.attach:
 		return a.validate(ctx, line)
 	case line.json:
@@ -158,6 +163,8 @@ func (a *app) dispatch(cmd *cobra.Command, line *commandLine, args []string) err
 			return a.attach(ctx, found)
 		}
 		return a.cleanup(ctx, found, line.Yes)
+	case line.replay != "":
+		return a.replay(ctx, line.replay, line.Request)
 	case a.PoolChosen() && line.Dir == "":
 		return a.submit(ctx, *line, control.Submission{}, true)
 	}

@@ -69,7 +69,7 @@ func (c *Console) codons(s control.Status) {
 			}
 			continue
 		}
-		rows = append(rows, []string{codon.ID, codonStatus(codon, s.State), strconv.Itoa(codon.Attempts), duration(codon.Seconds), money(codon.Dollars, codon.CostUnknown)})
+		rows = append(rows, []string{codon.ID, codonStatus(codon, s.Summary), strconv.Itoa(codon.Attempts), duration(codon.Seconds), money(codon.Dollars, codon.CostUnknown)})
 	}
 	if other := s.Total.Dollars - shown; other > 0.00005 {
 		rows = append(rows, []string{"Work that was redone", "", "", "", money(other, false)})
@@ -78,7 +78,7 @@ func (c *Console) codons(s control.Status) {
 	c.table("llrrr", rows)
 }
 
-func codonStatus(codon record.Codon, execution string) string {
+func codonStatus(codon record.Codon, execution control.Summary) string {
 	switch {
 	case codon.NeverStarted:
 		return "never started: no budget"
@@ -86,7 +86,9 @@ func codonStatus(codon record.Codon, execution string) string {
 		return "stopped by its budget"
 	case codon.Ignored:
 		return "failed, ignored"
-	case codon.Status != event.Completed && codon.Status != event.Failed && codon.Status != event.Skipped && execution != event.Running:
+	case slices.ContainsFunc(execution.Questions, func(q event.Question) bool { return q.StepID == codon.ID }):
+		return "waits for a person"
+	case codon.Status != event.Completed && codon.Status != event.Failed && codon.Status != event.Skipped && execution.State != event.Running && (execution.State != control.Asking || (execution.Holder == nil && execution.Key == "")):
 		return "interrupted"
 	}
 	return codon.Status
@@ -111,6 +113,9 @@ func (c *Console) verdict(s control.Status, handle string) {
 		return
 	case control.Unknown:
 		c.Notice("It has not ended, and Temporal cannot be reached to tell more.")
+		return
+	case control.Asking:
+		c.questions(s.Questions, handle)
 		return
 	case control.Paused:
 		c.Notice("Paused.")

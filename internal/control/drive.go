@@ -54,8 +54,9 @@ func (h *held) openWorkflow(ctx context.Context) (*cluster.Description, error) {
 	return nil, nil
 }
 
-// drive runs the workflow until it closes, ctx ends or the machine has a fault.
-func (h *held) drive(ctx context.Context, open *cluster.Description, amended bool) error {
+// drive runs the workflow until it closes, ctx ends, the machine has a fault or,
+// without wait, only a person can move it on.
+func (h *held) drive(ctx context.Context, open *cluster.Description, amended, wait bool) error {
 	notice, err := edits.Keep(ctx, h.repo, h.record)
 	if err != nil {
 		return err
@@ -81,7 +82,7 @@ func (h *held) drive(ctx context.Context, open *cluster.Description, amended boo
 	if err != nil {
 		return err
 	}
-	err = errors.Join(h.await(ctx), stopWorker())
+	err = errors.Join(h.await(ctx, wait), stopWorker())
 	if stopErr := edits.Mark(context.WithoutCancel(ctx), h.repo, h.record); err == nil {
 		err = stopErr
 	}
@@ -97,6 +98,9 @@ func (h *held) takeOver(ctx context.Context, open *cluster.Description, amended 
 		message += "; its next attempt is due at " + until.Local().Format(time.DateTime)
 	}
 	if err := h.record.Emit(event.Info{Message: message}); err != nil {
+		return err
+	}
+	if err := h.sendAnswers(ctx); err != nil {
 		return err
 	}
 	if amended {
@@ -141,13 +145,14 @@ func (h *held) startWorkflow(ctx context.Context) error {
 }
 
 // await returns nil when the workflow has closed, however it did, or ctx has ended.
-func (h *held) await(ctx context.Context) error {
+func (h *held) await(ctx context.Context, wait bool) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	closed := make(chan error, 1)
 	go func() { closed <- h.awaitClose(ctx) }()
 	tick := time.NewTicker(5 * time.Second)
 	defer tick.Stop()
+	look := time.Tick(2 * followEvery)
 	for warned := false; ; {
 		select {
 		case err := <-h.faults:
@@ -159,6 +164,10 @@ func (h *held) await(ctx context.Context) error {
 				return nil
 			}
 			return err
+		case <-look:
+			if !wait && waitsForPerson(ctx, h.client, h.Meta.ID, h.record.Timeline()) {
+				return nil
+			}
 		case <-tick.C:
 			d, _ := cluster.Describe(ctx, h.client, h.Meta.ID, "") // the next tick asks again
 			if problem := stuck(d, h.Found); problem != "" && !warned {

@@ -93,7 +93,7 @@ func (c *Control) holdPooled(ctx context.Context, found execution.Found) (*held,
 func (c *Control) ResumePooled(ctx context.Context, found execution.Found, req Request) (_ bool, err error) {
 	open, t, err := c.pooledState(ctx, found)
 	req.Options.Output, req.Options.OverwriteOutput = "", false // those amend nothing
-	amends := req.Options != execution.Options{} || req.Hank != ""
+	amends := !req.Options.IsZero() || req.Hank != ""
 	switch {
 	case err != nil:
 		return false, err

@@ -72,7 +72,7 @@ func (c *Control) Rollback(ctx context.Context, found execution.Found, point str
 	err = h.record.Update(func(t *record.Timeline) {
 		t.Head, t.Rewind, t.Owner = head, &started, ""
 		t.Ended, t.Failure, t.WaitUntil, t.Stop, t.Edits = "", "", time.Time{}, "", nil
-		t.Held, t.Unsaved = false, omitted
+		t.Held, t.Unsaved, t.Questions = false, omitted, nil
 	})
 	if err != nil {
 		return to, err
@@ -87,7 +87,7 @@ func (c *Control) Rollback(ctx context.Context, found execution.Found, point str
 
 // keepOptions saves options for the next resume, once it is clear that they work.
 func (h *held) keepOptions(options execution.Options, last *bundle.Bundle) (err error) {
-	if options == (execution.Options{}) {
+	if options.IsZero() {
 		return nil
 	}
 	t := h.storedTarget(h.Found, Request{Options: options})
@@ -134,6 +134,9 @@ func headAt(repo *checkpoint.Repo, c checkpoint.Checkpoint) (record.Head, error)
 	}
 	if err != nil {
 		return head, fmt.Errorf("read the checkpoint %.7s: %w", c.ID, err)
+	}
+	if head.Branch != "" {
+		return head, fmt.Errorf("%s was sealed in the branch %s, and a run cannot go on from one branch alone; choose a point before its parallel or forEach step, or that step's own seal", c.Codon, head.Branch)
 	}
 	head.State.Files = plan.Point{Snapshot: c.Snapshot, Checkpoint: c.ID}
 	return head, nil

@@ -169,7 +169,7 @@ func (h *held) run(ctx context.Context, t *target, checked *Checked, w Watcher) 
 	}
 	w.Started(Start{h.Found, h.temporal.Page(h.Meta.ID)})
 	stopFollowing := follow(h.record.Tail(), w.Event)
-	err = h.drive(ctx, open, amended)
+	err = h.drive(ctx, open, amended, t.Wait)
 	stopFollowing()
 	return &Outcome{Status: h.status()}, err
 }

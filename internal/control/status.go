@@ -19,6 +19,7 @@ import (
 	"github.com/hankloom/hankloom/internal/mirror"
 	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/workflows"
 )
 
 // States of an execution, beside event.Running, event.Completed, event.Failed and event.Crashed.
@@ -27,6 +28,8 @@ const (
 	Stopped = "stopped"
 	Paused  = "paused"
 	Queued  = "queued"
+	// Asking is an execution with a step that waits for a person. Other branches may be running.
+	Asking = workflows.Asking
 	// Unknown is an unfinished execution of a pool whose Temporal cannot be reached.
 	Unknown = "unknown"
 )
@@ -44,10 +47,11 @@ type Summary struct {
 	CreatedAt  event.Time `json:"createdAt"`
 	State      string     `json:"state"`
 	// Sealed is the codon of the last seal, and Stage how far it has come.
-	Sealed    string     `json:"sealed,omitempty"`
-	Stage     plan.Stage `json:"stage,omitempty"`
-	WaitUntil event.Time `json:"waitUntil,omitzero"`
-	Failure   string     `json:"failure,omitempty"`
+	Sealed    string           `json:"sealed,omitempty"`
+	Stage     plan.Stage       `json:"stage,omitempty"`
+	WaitUntil event.Time       `json:"waitUntil,omitzero"`
+	Failure   string           `json:"failure,omitempty"`
+	Questions []event.Question `json:"waiting,omitempty"`
 	// NeverStarted counts the codons that had no budget left to start with.
 	NeverStarted int `json:"neverStarted,omitempty"`
 	// Total is all that the execution has used, on every timeline.
@@ -81,6 +85,8 @@ func summarize(found execution.Found, t record.Timeline, total record.Total) Sum
 	}
 	if t.Ended != "" {
 		s.State = t.Ended
+	} else if s.Questions = openQuestions(found, t); len(s.Questions) > 0 {
+		s.State = Asking
 	} else if time.Until(t.WaitUntil) > 0 {
 		s.WaitUntil = event.Time{Time: t.WaitUntil}
 	}
@@ -97,10 +103,10 @@ func (c *Control) observe(ctx context.Context, s *Summary, found execution.Found
 		}
 		live, s.Worker, s.QueuedBecause = cluster.IsRunning(d), t.Worker, whyQueued(d)
 		// A workflow can close without a word in the record, and one can be open again before it has said so.
-		if live {
+		if live && s.State != Asking {
 			s.State, s.Failure = Stopped, ""
-		} else if d != nil && s.State == Stopped && t.Rewind == nil {
-			s.State, s.Failure = event.Failed, closedBecause(ctx, c.pool.client, d)
+		} else if !live && d != nil && (s.State == Stopped || s.State == Asking) && t.Rewind == nil {
+			s.State, s.Failure, s.Questions = event.Failed, closedBecause(ctx, c.pool.client, d), nil
 		}
 	} else if holder, held := found.Dir.Holder(); held {
 		s.Holder, live = &holder, holder.Verb != uiVerb

@@ -59,7 +59,7 @@ func (c *Control) Unpause(ctx context.Context, found execution.Found, req Reques
 	t, err := record.ReadTimeline(found.Dir.State())
 	if holder, live := found.Dir.Holder(); err != nil || !t.Held || !live || holder.Verb == uiVerb {
 		return false, err
-	} else if req.Options != (execution.Options{}) || req.Hank != "" || req.Data != "" {
+	} else if !req.Options.IsZero() || req.Hank != "" || req.Data != "" {
 		return false, fmt.Errorf("the execution is paused in process %d, which cannot take new settings; stop that with Ctrl-C or SIGTERM, and give this command again", holder.Pid)
 	}
 	return true, c.tell(ctx, found, func(t client.Client) error { return t.SignalWorkflow(ctx, found.Meta.ID, "", workflows.Resume, nil) })

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,7 +27,9 @@ type Request struct {
 	Dir                          string
 	StartNew, Force, Yes, NoWipe bool
 	IgnoreDataMismatch           bool
-	Options                      execution.Options
+	// Wait stays with a run that waits for a person, instead of leaving it stopped.
+	Wait    bool
+	Options execution.Options
 }
 
 // target is where a request will run.
@@ -144,7 +147,7 @@ func (c *Control) choose(ctx context.Context, t *target) (*target, error) {
 	for _, found := range home.List() {
 		old := found.Meta
 		if filepath.Dir(string(found.Dir)) != home.Base || old.ForkedFrom != "" ||
-			old.HankPath != t.meta.HankPath || old.Options.Rehearse != req.Options.Rehearse {
+			old.HankPath != t.meta.HankPath || old.Options.Rehearse != req.Options.Rehearse || !maps.Equal(old.Options.Params, req.Options.Params) {
 			continue
 		}
 		skip := t.unhashed(old.Unhashed, append([]string{t.Options.Output}, c.Redirects...)...)

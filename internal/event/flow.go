@@ -1,6 +1,14 @@
 package event
 
-import "github.com/hankloom/hankloom/internal/model"
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/model"
+)
 
 // CodonExtended comes before each use of exhaustWithPrompt.
 type CodonExtended struct {
@@ -91,6 +99,9 @@ type Question struct {
 	HandedOut  bool   `json:"handedOut,omitempty"`
 }
 
+// ID is what an answer calls the question.
+func (q Question) ID() string { return cmp.Or(q.AttemptID, q.StepID) }
+
 // Launch is how a job's agent is to be started.
 type Launch struct {
 	Model  string   `json:"model,omitempty"`
@@ -122,6 +133,21 @@ type Answer struct {
 	Force bool   `json:"force,omitempty"`
 	// Outcome is Completed or Absent for an effect, and Completed or Failed for a job.
 	Outcome string `json:"outcome,omitempty"`
+}
+
+var verbs = map[string][]string{Approval: {Approve, Reject}, Blocked: {Release}, Uncertain: {Resolve}, Job: {Close}}
+
+// Check says why an answer does not fit a kind of question.
+func (a Answer) Check(kind string) error {
+	switch {
+	case !slices.Contains(verbs[kind], a.Verb):
+		return fmt.Errorf("%s is not waiting for %s, but for %s", a.ID, a.Verb, strings.Replace(strings.Join(verbs[kind], " or "), Close, "step", 1))
+	case kind == Uncertain && a.Outcome != Completed && a.Outcome != Absent:
+		return errors.New("an effect is resolved as completed or as absent")
+	case kind == Job && a.Outcome != Completed && a.Outcome != Failed:
+		return errors.New("a job is closed as completed or as failed")
+	}
+	return nil
 }
 
 // Answered is an Answer that was taken or, with Refused, turned down.

@@ -56,6 +56,28 @@ func (d Dir) Shadow() checkpoint.Dirs {
 	}
 }
 
+// JobPrompt is the prompt of the external codon that has been handed out.
+func (d Dir) JobPrompt() string { return filepath.Join(d.State(), "job.md") }
+
+// Lanes holds the folders of the branches that are under way.
+func (d Dir) Lanes() string { return filepath.Join(d.State(), "branches") }
+
+// Lane is a branch's own folder, with a workspace and conversations but no
+// record. The lane "" is the execution itself.
+func (d Dir) Lane(name string) Dir {
+	if name == "" {
+		return d
+	}
+	return Dir(filepath.Join(d.Lanes(), name))
+}
+
+// LaneShadow is Shadow over a branch's folders.
+func (d Dir) LaneShadow(name string) checkpoint.Dirs {
+	dirs := d.Lane(name).Shadow()
+	dirs.Git = d.Shadow().Git
+	return dirs
+}
+
 // Log is the path of one kind of log of an attempt at a codon. An id can be any
 // text, so one that makes no safe file name is changed and given a hash.
 func (d Dir) Log(run, codon string, attempt int, kind string) string {
@@ -83,7 +105,7 @@ func (d Dir) Logs(codon string) []string {
 	for _, run := range runs {
 		for attempt, before := 1, -1; len(logs) > before; attempt++ {
 			before = len(logs)
-			for _, kind := range []string{"rig", "claude", "gate"} {
+			for _, kind := range []string{"when", "rig", "claude", "command", "accept", "gate"} {
 				if path := d.Log(run.Name(), codon, attempt, kind); exists(path) {
 					logs = append(logs, path)
 				}

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime"
 
 	"github.com/hankloom/hankloom/internal/durable"
@@ -70,24 +72,37 @@ func (o Own) Pooled() bool { return o.Key != "" }
 // Options are the flags that shape a run. They stay in force when it is
 // resumed without them. Zero is not given.
 type Options struct {
-	Model             string  `json:"model,omitempty"`
-	Harness           string  `json:"harness,omitempty"`
-	Root              string  `json:"root,omitempty"`
-	Output            string  `json:"output,omitempty"`
-	OverwriteOutput   bool    `json:"overwriteOutput,omitempty"`
-	Rehearse          bool    `json:"rehearse,omitempty"`
-	RehearseScript    string  `json:"rehearseScript,omitempty"`
-	MaxDollars        float64 `json:"maxDollars,omitempty"`
-	MaxTimeSeconds    float64 `json:"maxTimeSeconds,omitempty"`
-	IdleSeconds       int     `json:"idleSeconds,omitempty"`
-	IgnoreRigFailures bool    `json:"ignoreRigFailures,omitempty"`
-	AnthropicBaseURL  string  `json:"anthropicBaseUrl,omitempty"`
-	SnapshotLimit     int64   `json:"snapshotLimit,omitempty"`
+	Model             string            `json:"model,omitempty"`
+	Harness           string            `json:"harness,omitempty"`
+	Root              string            `json:"root,omitempty"`
+	Output            string            `json:"output,omitempty"`
+	OverwriteOutput   bool              `json:"overwriteOutput,omitempty"`
+	Rehearse          bool              `json:"rehearse,omitempty"`
+	RehearseScript    string            `json:"rehearseScript,omitempty"`
+	MaxDollars        float64           `json:"maxDollars,omitempty"`
+	MaxTimeSeconds    float64           `json:"maxTimeSeconds,omitempty"`
+	IdleSeconds       int               `json:"idleSeconds,omitempty"`
+	IgnoreRigFailures bool              `json:"ignoreRigFailures,omitempty"`
+	AnthropicBaseURL  string            `json:"anthropicBaseUrl,omitempty"`
+	SnapshotLimit     int64             `json:"snapshotLimit,omitempty"`
+	Params            map[string]string `json:"params,omitempty"`
+	// Replay is the execution whose transcripts stand in for every model.
+	Replay string `json:"replay,omitempty"`
 }
+
+// IsZero reports whether no option is given.
+func (o Options) IsZero() bool { return reflect.ValueOf(o).IsZero() }
 
 // Over returns o, with each option that it lacks taken from old.
 func (o Options) Over(old Options) Options {
+	params := o.Params
+	if len(old.Params) > 0 {
+		params = maps.Clone(old.Params)
+		maps.Copy(params, o.Params)
+	}
 	return Options{
+		Params:            params,
+		Replay:            cmp.Or(o.Replay, old.Replay),
 		Model:             cmp.Or(o.Model, old.Model),
 		Harness:           cmp.Or(o.Harness, old.Harness),
 		Root:              cmp.Or(o.Root, old.Root),

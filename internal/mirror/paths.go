@@ -57,6 +57,8 @@ var recordFiles = map[string]class{
 	"events/events.jsonl": recordLog,
 	"ledger.jsonl":        recordLog,
 	"exports.jsonl":       recordLog,
+	"effects.jsonl":       recordLog,
+	"branches.jsonl":      recordLog,
 }
 
 var objectName = regexp.MustCompile(`^objects/(pack/[^./][^/]*\.(pack|idx)|[0-9a-f]{2}/[0-9a-f]{38})$`)

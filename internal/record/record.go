@@ -16,6 +16,7 @@ type Record struct {
 	journal  journal
 	ledger   ledger
 	exports  exports
+	effects  effects
 	timeline Timeline
 	runs     projection
 	file     stateFile
@@ -37,6 +38,7 @@ func open(dir string, write bool) (*Record, error) {
 		r.journal.open(journalPath(dir), write, r.runs.apply),
 		r.ledger.open(ledgerPath(dir), write),
 		r.exports.open(filepath.Join(dir, "exports.jsonl"), write),
+		r.effects.open(filepath.Join(dir, "effects.jsonl"), write),
 		r.ReadLate(),
 	)
 	if err != nil {
@@ -62,7 +64,7 @@ func (r *Record) Close() error {
 }
 
 func (r *Record) logs() []*lineLog {
-	return []*lineLog{&r.journal.log, &r.ledger.log, &r.exports.log}
+	return []*lineLog{&r.journal.log, &r.ledger.log, &r.exports.log, &r.effects.log}
 }
 
 func (r *Record) closeLogs() error {

@@ -37,6 +37,8 @@ type Timeline struct {
 	WaitUntil time.Time `json:"waitUntil,omitzero"`
 	// Held is set while the run is paused.
 	Held bool `json:"held,omitempty"`
+	// Questions are what Run's steps wait for people to settle.
+	Questions []Question `json:"questions,omitempty"`
 
 	// Worker names the pool's worker that last had the execution. Saved is the
 	// snapshot for the next to go on from, and Unsaved what that leaves out.
@@ -55,6 +57,8 @@ type Head struct {
 	State    plan.State `json:"state"`
 	Owner    string     `json:"owner,omitempty"`
 	Activity string     `json:"activity,omitempty"`
+	// Branch is set for a state inside a branch, which no whole run can start from.
+	Branch string `json:"branch,omitempty"`
 }
 
 func timelinePath(dir string) string { return filepath.Join(dir, "timeline.json") }

@@ -1,0 +1,42 @@
+package edits
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/checkpoint"
+	"github.com/hankloom/hankloom/internal/checkpoint/match"
+	"github.com/hankloom/hankloom/internal/event"
+)
+
+// CheckRepair says why a block cannot be released with the workspace at a
+// snapshot. The refusal is empty if it can.
+func CheckRepair(repo *checkpoint.Repo, q event.Question, now string, force bool) (refusal string, err error) {
+	if force {
+		return "", nil
+	} else if q.StopOnly {
+		return fmt.Sprintf("%s has used up its repairs, so this block is stop-only; to try it again all the same, add --force", q.StepID), nil
+	} else if q.Scope == nil {
+		return "", nil
+	}
+	scope, err := match.NewSet(q.Scope)
+	if err != nil {
+		return "", err
+	}
+	changes, err := repo.Changes(q.Snapshot, now)
+	if changes = slices.DeleteFunc(changes, func(c checkpoint.Change) bool { return picks(scope.Root(), c.Path) }); len(changes) == 0 {
+		return "", err
+	}
+	return fmt.Sprintf("the repair changes %s, outside the scope of %s (%s); undo that, or add --force",
+		names(changes), q.StepID, strings.Join(q.Scope, ", ")), nil
+}
+
+func picks(scope match.Scope, path string) bool {
+	dir, rest, deeper := strings.Cut(path, "/")
+	if !deeper {
+		return scope.Picks(path)
+	}
+	inner, ok := scope.Enter(dir)
+	return ok && picks(inner, rest)
+}
