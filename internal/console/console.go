@@ -32,6 +32,9 @@ type Console struct {
 	mu     sync.Mutex
 	out    io.Writer
 	colour bool
+	// divert, if set, takes the lines, and held keeps the last of them.
+	divert func(line string)
+	held   []string
 }
 
 // New returns a Console on out.
@@ -49,13 +52,35 @@ func (c *Console) Error(err error) {
 }
 
 func (c *Console) print(s style, format string, args ...any) {
-	line := Text(fmt.Sprintf(format, args...))
+	text := Text(fmt.Sprintf(format, args...))
+	line := text
 	if c.colour && s != plain {
 		line = "\x1b[" + string(s) + "m" + line + "\x1b[0m"
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	fmt.Fprintln(c.out, line)
+	if c.divert == nil {
+		fmt.Fprintln(c.out, line)
+		return
+	}
+	c.divert(text)
+	c.held = append(c.held[max(0, len(c.held)-maxRows):], line)
+}
+
+// Divert gives lines to a function that must not block, while something else
+// has the terminal. Ending that prints the last of them after all.
+func (c *Console) Divert(to func(line string)) (end func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.divert = to
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		for _, line := range c.held {
+			fmt.Fprintln(c.out, line)
+		}
+		c.divert, c.held = nil, nil
+	}
 }
 
 // Text spells out the characters that a terminal would act on.
