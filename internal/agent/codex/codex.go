@@ -1,17 +1,69 @@
 // Package codex runs conversations on the Codex program.
+//
+// The program says little about its model calls and cannot be made to wait
+// between them. So its provider is a relay in this process, which makes each
+// call itself: it holds the key, saves the conversation before a call, and lets
+// the observer hear a reply before the program does.
 package codex
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"path/filepath"
 
 	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/proc"
 )
 
 // Harness runs the program at Path.
 type Harness struct{ Path string }
 
 // Run implements agent.Harness.
-func (h Harness) Run(context.Context, agent.Request, agent.Observer) error {
-	return errors.New("the codex harness cannot run a conversation yet; use another harness")
+func (h Harness) Run(ctx context.Context, req agent.Request, obs agent.Observer) (err error) {
+	if err := CheckLaunch(req.Model, req.Tools); err != nil {
+		return permanent("%v", err)
+	}
+	// The program runs in the workspace, where a relative path means something else.
+	for _, path := range []*string{&h.Path, &req.Workspace, &req.Scratch} {
+		if *path, err = filepath.Abs(*path); err != nil {
+			return err
+		}
+	}
+	api, err := newProvider(req)
+	if err != nil {
+		return err
+	}
+	defer api.close()
+	home, err := makeHome(req.Scratch)
+	if err != nil {
+		return fmt.Errorf("set up Codex: %w", err)
+	}
+	saved, err := openTranscript(req, home)
+	if err != nil {
+		return err
+	}
+	defer saved.close()
+	r, err := startRelay()
+	if err != nil {
+		return fmt.Errorf("set up Codex: %w", err)
+	}
+	defer r.close()
+
+	group := proc.NewGroup(req.Hold)
+	defer func() {
+		if closeErr := group.Close(); err == nil {
+			err = closeErr
+		}
+	}()
+	cmd := proc.Command{Path: h.Path, Dir: req.Workspace, Env: environment(req.Env, home)}
+	if err := configure(ctx, group, cmd, req, home, r); err != nil {
+		return err
+	}
+	p := startProgram(group, converse(cmd, req.Workspace, saved))
+	defer p.stop()
+	return (&session{req: req, obs: obs, api: api, saved: saved, program: p}).run(ctx, r.calls)
+}
+
+func permanent(format string, args ...any) *agent.Failure {
+	return &agent.Failure{Type: agent.APIError, Message: fmt.Sprintf(format, args...)}
 }

@@ -1,0 +1,161 @@
+package codex
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/proc"
+)
+
+// endless is a context window that no conversation fills.
+const endless = 1_000_000_000
+
+// settings turn off all that would call home, outlive the launch, ask a
+// person, read the user's own files, or spend money outside the relay's calls.
+// Retries and timeouts are the relay's. A login shell would replace PATH.
+const settings = `
+model_provider = "hankloom"
+model_reasoning_summary = "auto"
+check_for_update_on_startup = false
+allow_login_shell = false
+web_search = "disabled"
+cli_auth_credentials_store = "ephemeral"
+analytics.enabled = false
+feedback.enabled = false
+otel.metrics_exporter = "none"
+agents.enabled = false
+skills.include_instructions = false
+skills.bundled.enabled = false
+tools.experimental_request_user_input.enabled = false
+shell_environment_policy.ignore_default_excludes = true
+shell_environment_policy.exclude = ["CODEX_HOME"]
+features.api_key_model_discovery = false
+features.apps = false
+features.daemon_auto_start = false
+features.daemon_updates = false
+features.enable_request_compression = false
+features.goals = false
+features.hooks = false
+features.image_generation = false
+features.plugins = false
+features.remote_plugin = false
+features.shell_snapshot = false
+features.sleep_tool = false
+features.unbounded_connection_retries = false
+model_providers.hankloom.name = "hankloom"
+model_providers.hankloom.wire_api = "responses"
+model_providers.hankloom.request_max_retries = 0
+model_providers.hankloom.stream_max_retries = 0
+model_providers.hankloom.stream_idle_timeout_ms = 604800000
+`
+
+var inherited = []string{
+	"PATH", "HOME", "USER", "SHELL", "TMPDIR", "LANG", "LC_ALL",
+	"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
+	"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR",
+}
+
+// makeHome makes the folder that stands in for the user's ~/.codex.
+func makeHome(scratch string) (string, error) {
+	home := filepath.Join(scratch, "codex")
+	if err := os.RemoveAll(home); err != nil {
+		return "", err
+	}
+	return home, os.Mkdir(home, 0o700)
+}
+
+func environment(env agent.Env, home string) []string {
+	// The relay must not be reached through a proxy.
+	direct := strings.TrimPrefix(proxySetting(env, "NO_PROXY")+","+loopback, ",")
+	if proxySetting(env, "NO_PROXY") == "*" {
+		direct = "*"
+	}
+	vars := slices.DeleteFunc(env.ForAgent(func(name string) bool { return slices.Contains(inherited, name) }),
+		func(entry string) bool {
+			name, _, _ := strings.Cut(entry, "=")
+			return slices.Contains([]string{"CODEX_HOME", "CODEX_SQLITE_HOME", "NO_PROXY", "no_proxy"}, name)
+		})
+	return append(vars, "CODEX_HOME="+home, "NO_PROXY="+direct, "no_proxy="+direct)
+}
+
+// configure writes the program's settings and its catalogue of models.
+func configure(ctx context.Context, group *proc.Group, cmd proc.Command, req agent.Request, home string, r *relay) error {
+	window := int64(endless)
+	if req.AutoCompact && req.Model.ContextWindow > 0 {
+		window = req.Model.ContextWindow
+	}
+	models, err := catalogue(ctx, group, cmd, window, allows(req.Tools, "Edit"))
+	if err != nil {
+		return err
+	}
+	modelsFile := filepath.Join(home, "models.json")
+	config := bytes.NewBufferString(settings)
+	// A JSON string is a TOML string too.
+	set := func(name string, value json.RawMessage) { fmt.Fprintf(config, "%s = %s\n", name, value) }
+	set("model", encode(req.Model.ID))
+	if req.Model.Effort != "" {
+		set("model_reasoning_effort", encode(req.Model.Effort))
+	}
+	set("model_catalog_json", encode(modelsFile))
+	set("model_context_window", encode(window))
+	set("features.shell_tool", encode(allows(req.Tools, "Bash")))
+	set("features.view_image", encode(allows(req.Tools, "Read")))
+	set("model_providers.hankloom.base_url", encode(r.url))
+	set("model_providers.hankloom.experimental_bearer_token", encode(r.token))
+	return errors.Join(os.WriteFile(modelsFile, models, 0o600), os.WriteFile(filepath.Join(home, "config.toml"), config.Bytes(), 0o600))
+}
+
+// catalogue is the program's own, changed where no setting reaches.
+func catalogue(ctx context.Context, group *proc.Group, cmd proc.Command, window int64, edits bool) ([]byte, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, stalled())
+	defer cancel()
+	var out bytes.Buffer
+	stderr := proc.NewTail(maxStderr)
+	cmd.Args, cmd.Stdout, cmd.Stderr = []string{"debug", "models", "--bundled"}, &out, stderr
+	exit, err := group.Run(ctx, cmd)
+	if err != nil {
+		return nil, err
+	}
+	if exit.Code < 0 {
+		return nil, crash(exit, stderr.String(), false)
+	}
+	var list struct {
+		Models []object `json:"models"`
+	}
+	if exit.Code != 0 || json.Unmarshal(out.Bytes(), &list) != nil || slices.ContainsFunc(list.Models, func(m object) bool { return m == nil }) {
+		return nil, permanent("%s did not list its models; install Codex 0.177 or later. %s", cmd.Path, complaint(stderr.String()))
+	}
+	null := json.RawMessage("null")
+	for _, m := range list.Models {
+		// Each command is then a tool call of its own, not a line of a script,
+		// and requests have the form that the public API documents.
+		m["tool_mode"], m["use_responses_lite"] = null, encode(false)
+		m["supports_search_tool"], m["supports_reasoning_effort_updates"] = encode(false), encode(false)
+		m["experimental_supported_tools"] = encode([]string{})
+		// With a hash, a change of model compacts the conversation unasked.
+		m["comp_hash"] = null
+		m["context_window"], m["max_context_window"] = encode(window), encode(window)
+		if !edits {
+			m["apply_patch_tool_type"] = null
+		}
+	}
+	return encode(list), nil
+}
+
+// converse makes cmd the launch that sends the transcript's next message.
+func converse(cmd proc.Command, workspace string, saved *transcript) proc.Command {
+	cmd.Args = []string{"exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox", "--cd", workspace}
+	if saved.thread != "" {
+		cmd.Args = append(cmd.Args, "resume", saved.thread)
+	}
+	cmd.Args, cmd.Stdin = append(cmd.Args, "-"), strings.NewReader(saved.message)
+	return cmd
+}

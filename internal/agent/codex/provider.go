@@ -1,0 +1,146 @@
+package codex
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"github.com/hankloom/hankloom/internal/agent"
+)
+
+const (
+	// These models may think for minutes and say nothing.
+	defaultIdleTimeout = 300 * time.Second
+	maxEvent           = 256 << 20
+	maxRefusal         = 64 << 10
+)
+
+// provider is the real Responses API.
+type provider struct {
+	url, key string
+	idle     time.Duration
+	// A transport follows no redirect, so the key goes to one host.
+	transport *http.Transport
+}
+
+func newProvider(req agent.Request) (*provider, error) {
+	spec := req.Model
+	key := strings.TrimSpace(req.Env.Get(spec.KeyEnv))
+	if spec.KeyEnv != "" && key == "" {
+		return nil, permanent("%s needs an API key: set %s in the worker's environment; a Codex login is not used", spec, spec.KeyEnv)
+	}
+	u, err := url.Parse(spec.Endpoint(req.Env.Get))
+	if err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
+		return nil, permanent("the base URL of %s must start with https:// or http:// and name a host", spec)
+	}
+	proxy := (&httpproxy.Config{
+		HTTPProxy: proxySetting(req.Env, "HTTP_PROXY"), HTTPSProxy: proxySetting(req.Env, "HTTPS_PROXY"), NoProxy: proxySetting(req.Env, "NO_PROXY"),
+	}).ProxyFunc()
+	return &provider{
+		url: u.JoinPath("responses").String(), key: key, idle: cmp.Or(req.IdleTimeout, defaultIdleTimeout),
+		transport: &http.Transport{
+			Proxy:               func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
+			ForceAttemptHTTP2:   true,
+			TLSHandshakeTimeout: 30 * time.Second,
+			IdleConnTimeout:     90 * time.Second,
+		},
+	}, nil
+}
+
+func proxySetting(env agent.Env, name string) string {
+	return cmp.Or(env.Get(name), env.Get(strings.ToLower(name)))
+}
+
+func (p *provider) close() { p.transport.CloseIdleConnections() }
+
+// call makes one model call under the idle timer. A call that the provider
+// failed has a failure, and may have usage; err is for one that we ended.
+func (p *provider) call(ctx context.Context, req request) (r reply, failure *agent.Failure, err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	timer := time.AfterFunc(p.idle, func() { cancel(agent.IdleFailure(p.idle)) })
+	defer timer.Stop()
+
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, p.url, bytes.NewReader(req.body))
+	if err != nil {
+		return r, nil, err
+	}
+	post.Header = req.header.Clone()
+	if p.key != "" {
+		post.Header.Set("Authorization", "Bearer "+p.key)
+	}
+	if resp, err := p.transport.RoundTrip(post); err != nil {
+		failure = p.classify("connection error: "+err.Error(), nil)
+	} else {
+		defer resp.Body.Close()
+		failure = p.read(resp, &r, func() { timer.Reset(p.idle) })
+	}
+	if failure != nil && ctx.Err() != nil {
+		return r, nil, context.Cause(ctx)
+	}
+	return r, failure, nil
+}
+
+func (p *provider) classify(said string, refusal *http.Response) *agent.Failure {
+	e := agent.Evidence{Text: said}
+	if p.key != "" {
+		e.Text = strings.ReplaceAll(said, p.key, "[key]")
+	}
+	if refusal != nil {
+		e.Status, e.Header = refusal.StatusCode, refusal.Header
+	}
+	return agent.Classify(e)
+}
+
+func (p *provider) read(resp *http.Response, r *reply, alive func()) *agent.Failure {
+	if resp.StatusCode != http.StatusOK {
+		body, _ := io.ReadAll(io.LimitReader(resp.Body, maxRefusal)) // the status says enough
+		return p.classify(string(body), resp)
+	}
+	lines := bufio.NewScanner(resp.Body)
+	lines.Buffer(nil, maxEvent)
+	var data []byte
+	for lines.Scan() {
+		if len(lines.Bytes()) == 0 {
+			data = data[:0]
+		}
+		piece, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:"))
+		if !ok {
+			continue
+		}
+		var e event
+		if data = append(data, piece...); json.Unmarshal(data, &e) != nil {
+			continue // an event may take several lines
+		}
+		if strings.HasPrefix(e.Type, "response.") { // not a heartbeat
+			alive()
+		}
+		r.usage = cmp.Or(e.Response.Usage, r.usage)
+		switch e.Type {
+		case "response.output_item.done":
+			r.keep(data)
+			r.items = append(r.items, parseItem(e.Item))
+		case "response.completed":
+			r.keep(data)
+			return nil
+		case "response.incomplete":
+			reason := e.Response.Incomplete.Reason
+			return &agent.Failure{Type: agent.APIError, Retriable: reason != "content_filter", Message: "the model's reply was cut short: " + reason}
+		case "response.failed":
+			return p.classify("the model call failed: "+string(e.Response.Error), nil)
+		case "error":
+			return p.classify(string(data), nil)
+		}
+		data = data[:0]
+	}
+	return p.classify("connection closed before the reply was complete", nil)
+}

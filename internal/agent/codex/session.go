@@ -1,0 +1,237 @@
+package codex
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/hankloom/hankloom/internal/agent"
+)
+
+const (
+	// toolPatience is above the longest that a tool call waits. A command that
+	// takes longer goes on running, and the model asks after it.
+	toolPatience = 10 * time.Minute
+	savePoll     = 5 * time.Millisecond
+	maxRetryWait = 5 * time.Second
+)
+
+// Only a hiccup is retried here. Longer waits belong to the workflow, where they survive a crash.
+var retryWaits = []time.Duration{500 * time.Millisecond, 1500 * time.Millisecond}
+
+var errGone = errors.New("the program has exited")
+
+// session is one launch of the program. All its methods run on one goroutine.
+type session struct {
+	req     agent.Request
+	obs     agent.Observer
+	api     *provider
+	saved   *transcript
+	program *program
+
+	started  bool
+	answered bool      // the model has replied
+	running  []toolUse // have no result yet
+	// summarized holds from a summary until the model's next reply.
+	summarized bool
+	announced  bool // the observer knows of that summary
+}
+
+func (s *session) run(ctx context.Context, calls <-chan exchange) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(s.program.gone, func() { cancel(errGone) })()
+	err := s.serve(ctx, calls)
+	if !errors.Is(err, errGone) {
+		return err
+	}
+	select {
+	case v := <-s.program.verdict:
+		return s.finish(v)
+	default:
+		return s.program.failure(s.started)
+	}
+}
+
+func (s *session) serve(ctx context.Context, calls <-chan exchange) error {
+	for ctx.Err() == nil {
+		limit := patience
+		if len(s.running) > 0 {
+			limit += toolPatience
+		}
+		select {
+		case x := <-calls:
+			if err := s.relay(ctx, x); err != nil {
+				return err
+			}
+		case v := <-s.program.verdict:
+			return s.finish(v)
+		case <-time.After(limit):
+			return stalled()
+		case <-ctx.Done():
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (s *session) finish(v verdict) error {
+	switch {
+	case v.Type == turnFailed:
+		return agent.Classify(agent.Evidence{Text: v.Error.Message})
+	case !s.answered:
+		return permanent("Codex finished without calling the model; check that the prompt is not empty")
+	}
+	err := s.save(func() bool { return s.saved.complete })
+	if errors.Is(err, errGone) {
+		return &agent.Failure{Type: agent.APIError, Retriable: true, Message: "Codex exited before it had saved the conversation"}
+	}
+	return err
+}
+
+// save waits for the program, which writes a little late, and keeps what it has
+// written. A cancel does not cut it short: that would lose a call that is paid for.
+func (s *session) save(written func() bool) error {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(savePoll) {
+		gone := s.program.gone.Err() != nil
+		switch err := s.saved.catchUp(); {
+		case err != nil:
+			return err
+		case written():
+			return s.saved.commit()
+		case gone:
+			return errGone
+		}
+	}
+	return stalled()
+}
+
+// relay makes one model call for the program.
+func (s *session) relay(ctx context.Context, x exchange) error {
+	req, err := newRequest(x, s.req.System, s.saved.long)
+	if err != nil {
+		return err
+	}
+	if err := s.prepare(req); err != nil {
+		return err
+	}
+	if req.compaction && !s.req.AutoCompact {
+		full := permanent("the conversation no longer fits the context window of %s; set autoCompact or split the codon's work", s.req.Model)
+		full.ContextExceeded = true
+		return full
+	}
+	id, r, err := s.ask(ctx, req)
+	failure, failed := errors.AsType[*agent.Failure](err)
+	switch full := failed && failure.ContextExceeded && s.req.AutoCompact && req.history; {
+	case full && req.compaction:
+		x.answer <- tooLong
+		return nil
+	case full && !s.summarized:
+		x.answer <- looksFull
+		return nil
+	case err != nil:
+		return err
+	case req.compaction:
+		s.summarized, s.announced, s.saved.compacted = true, false, false
+		x.answer <- r.events
+		return nil
+	}
+	s.answered, s.summarized = true, false
+	if err := s.report(id, r.items); err != nil {
+		return err
+	}
+	x.answer <- r.events
+	return s.save(func() bool {
+		return !slices.ContainsFunc(s.running, func(use toolUse) bool { return !s.saved.calls[use.callID] })
+	})
+}
+
+// prepare saves and reports all that came before a call, so that a kill loses
+// that call at most and the observer can prevent it.
+func (s *session) prepare(next request) error {
+	err := s.save(func() bool {
+		// A conversation that is full already is summarized before it gets the message.
+		return (s.saved.prompted || next.compaction) && (s.saved.compacted || !s.summarized) &&
+			!slices.ContainsFunc(s.running, func(use toolUse) bool { return s.saved.results[use.callID] == nil })
+	})
+	if err != nil {
+		return err
+	}
+	if !s.started {
+		s.started = true
+		if err := s.obs.Started(<-s.program.pid); err != nil {
+			return err
+		}
+	}
+	for _, use := range s.running {
+		if err := s.obs.ToolReturned(use.result(*s.saved.results[use.callID])); err != nil {
+			return err
+		}
+	}
+	s.running = nil
+	clear(s.saved.calls)
+	clear(s.saved.results)
+	if s.summarized && !s.announced {
+		s.announced = true
+		return s.obs.Compacted()
+	}
+	return nil
+}
+
+// ask calls the model until it replies, and charges each call whose usage is known.
+func (s *session) ask(ctx context.Context, req request) (id string, r reply, err error) {
+	for try := 0; ; try++ {
+		var failure *agent.Failure
+		r, failure, err = s.api.call(ctx, req)
+		// Our own id: not every provider gives a new one each time.
+		if id = uuid.NewString(); r.usage != nil {
+			if err := s.obs.Called(agent.Call{ID: id, Tokens: r.usage.tokens()}); err != nil {
+				return id, r, err
+			}
+		}
+		if failure == nil {
+			return id, r, err
+		}
+		wait, ok := retryWait(failure, try)
+		if !ok {
+			return id, r, failure
+		}
+		if err := s.obs.Noted(fmt.Sprintf("retry %d of %d in %s: %s", try+1, len(retryWaits), wait, failure.Message)); err != nil {
+			return id, r, err
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return id, r, context.Cause(ctx)
+		}
+	}
+}
+
+func retryWait(f *agent.Failure, try int) (time.Duration, bool) {
+	if !f.Retriable || !f.ResetAt.IsZero() || try == len(retryWaits) {
+		return 0, false
+	}
+	wait := retryWaits[try]
+	if f.RetryAfterMs != nil {
+		wait = time.Duration(*f.RetryAfterMs) * time.Millisecond
+	}
+	return wait, wait <= maxRetryWait
+}
+
+func (s *session) report(callID string, items []item) error {
+	for _, it := range items {
+		for _, action := range actions(it) {
+			action.CallID = callID
+			if err := s.obs.Acted(action); err != nil {
+				return err
+			}
+			if action.Kind == agent.ToolUse {
+				s.running = append(s.running, toolUse{it.CallID, action.ToolUseID, action.ToolName, time.Now()})
+			}
+		}
+	}
+	return nil
+}
