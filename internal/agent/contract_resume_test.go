@@ -138,8 +138,8 @@ func TestResumeNeedsASoundConversation(t *testing.T) {
 
 // doomed is the job of a worker that kills itself on hearing a method for the seventh time.
 type doomed struct {
-	Claude, Hold, Method string
-	Request              agent.Request
+	Claude, Codex, Hold, Method string
+	Request                     agent.Request
 }
 
 const workerVariable = "AGENT_TEST_WORKER"
@@ -172,7 +172,7 @@ func work(text string) (err error) {
 		return err
 	}
 	count := 0
-	return subject{claude: job.Claude}.harness().Run(context.Background(), job.Request,
+	return subject{claude: job.Claude, codex: job.Codex}.harness().Run(context.Background(), job.Request,
 		&agenttest.Recorder{On: func(method string) error {
 			if method == job.Method {
 				if count++; count == 7 {
@@ -192,7 +192,7 @@ func TestAKilledWorkerLosesOneCallAtMost(t *testing.T) {
 		for _, method := range []string{"Called", "ToolReturned"} {
 			t.Run(method, func(t *testing.T) {
 				api, req := s.setUp(t, agenttest.Steps(calls...))
-				job := doomed{s.claude, filepath.Join(t.TempDir(), "hold"), method, req}
+				job := doomed{s.claude, s.codex, filepath.Join(t.TempDir(), "hold"), method, req}
 				text, _ := json.Marshal(job)
 				worker := exec.Command(os.Args[0])
 				worker.Env = []string{workerVariable + "=" + string(text)}

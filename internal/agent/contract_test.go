@@ -18,6 +18,7 @@ import (
 	"github.com/hankloom/hankloom/internal/agent/agenttest"
 	"github.com/hankloom/hankloom/internal/agent/builtin"
 	"github.com/hankloom/hankloom/internal/agent/claude"
+	"github.com/hankloom/hankloom/internal/agent/codex"
 	"github.com/hankloom/hankloom/internal/apitest"
 	"github.com/hankloom/hankloom/internal/model"
 )
@@ -29,13 +30,16 @@ var compatible = model.Spec{
 
 // subject is a harness on one wire.
 type subject struct {
-	claude string // the program; empty for the built-in harness
-	spec   model.Spec
+	claude, codex string // the program; both are empty for the built-in harness
+	spec          model.Spec
 }
 
 func (s subject) harness() agent.Harness {
 	if s.claude != "" {
 		return claude.Harness{Path: s.claude}
+	}
+	if s.codex != "" {
+		return codex.Harness{Path: s.codex}
 	}
 	return builtin.Harness{}
 }
@@ -58,7 +62,11 @@ func contract(t *testing.T, test func(*testing.T, subject)) {
 	t.Parallel()
 	t.Run("claude", func(t *testing.T) {
 		t.Parallel()
-		test(t, subject{agenttest.Claude(t), agenttest.Sonnet})
+		test(t, subject{claude: agenttest.Claude(t), spec: agenttest.Sonnet})
+	})
+	t.Run("codex", func(t *testing.T) {
+		t.Parallel()
+		test(t, subject{codex: agenttest.Codex(t), spec: agenttest.GPT})
 	})
 	for _, spec := range []model.Spec{agenttest.Sonnet, compatible} {
 		t.Run("builtin-"+string(spec.Wire), func(t *testing.T) {
@@ -268,7 +276,7 @@ func TestToolsGetTheEnvironmentButNotTheKey(t *testing.T) {
 			want(t, name, env[name], value)
 		}
 		want(t, "USER is removed", env["USER"] == "someone", false)
-		want(t, "inherits other variables", env["PRIVATE"] == "1", s.claude == "")
+		want(t, "inherits other variables", env["PRIVATE"] == "1", s.claude == "" && s.codex == "")
 		for _, dir := range []string{req.Dir, req.Scratch} {
 			eachFile(t, dir, func(path string) {
 				data, _ := os.ReadFile(path) // links to folders cannot be read

@@ -20,6 +20,7 @@ type responsesRequest struct {
 		CallID    string `json:"call_id"`
 		Name      string `json:"name"`
 		Arguments string `json:"arguments"`
+		Input     string `json:"input"`
 		Output    blocks `json:"output"`
 	} `json:"input"`
 }
@@ -38,9 +39,9 @@ func (responsesAPI) parse(_ string, body []byte) (conversation, error) {
 	}
 	for _, item := range req.Input {
 		switch item.Type {
-		case "function_call":
-			c.parts = append(c.parts, part{kind: toolCall, id: item.CallID, name: item.Name, text: item.Arguments})
-		case "function_call_output":
+		case "function_call", "custom_tool_call":
+			c.parts = append(c.parts, part{kind: toolCall, id: item.CallID, name: item.Name, text: item.Arguments + item.Input})
+		case "function_call_output", "custom_tool_call_output":
 			c.parts = append(c.parts, part{kind: toolResult, id: item.CallID, text: item.Output.text()})
 		case "message", "":
 			c.say(item.Role, item.Content.text())
@@ -65,7 +66,11 @@ func (api responsesAPI) items(a answer) []responsesItem {
 		items = append(items, api.message(len(items), "msg_"+a.id, a.Text))
 	}
 	for _, c := range a.calls {
-		items = append(items, api.call(len(items), c))
+		if c.Call = forCodex(c.Call, a.talk.tools); c.Name == codexPatch {
+			items = append(items, api.customCall(len(items), c))
+		} else {
+			items = append(items, api.call(len(items), c))
+		}
 	}
 	return items
 }
@@ -115,6 +120,17 @@ func (api responsesAPI) call(index int, c numberedCall) responsesItem {
 	return responsesItem{
 		fmt.Sprintf(shape, c.id, quote(c.Name), "in_progress", `""`),
 		api.grow("response.function_call_arguments", at, "arguments", c.Input),
+		fmt.Sprintf(shape, c.id, quote(c.Name), "completed", quote(c.Input)),
+	}
+}
+
+// customCall is a call whose input is free text.
+func (api responsesAPI) customCall(index int, c numberedCall) responsesItem {
+	const shape = `{"id":"ctc_%[1]s","type":"custom_tool_call","call_id":"call_%[1]s","name":%s,"status":%q,"input":%s}`
+	at := fmt.Sprintf(`"item_id":"ctc_%s","output_index":%d`, c.id, index)
+	return responsesItem{
+		fmt.Sprintf(shape, c.id, quote(c.Name), "in_progress", `""`),
+		api.grow("response.custom_tool_call_input", at, "input", c.Input),
 		fmt.Sprintf(shape, c.id, quote(c.Name), "completed", quote(c.Input)),
 	}
 }

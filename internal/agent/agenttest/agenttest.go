@@ -16,22 +16,38 @@ import (
 	"github.com/hankloom/hankloom/internal/model"
 )
 
-// Sonnet is a model that both harnesses run.
+// Sonnet is a model that the claude and builtin harnesses run.
 var Sonnet = model.Spec{
 	Provider: "anthropic", ID: "claude-sonnet-4-5", Wire: model.WireAnthropic,
 	KeyEnv: "ANTHROPIC_API_KEY", ContextWindow: 1_000_000, MaxOutputTokens: 8000,
+}
+
+// GPT is a model that the codex and builtin harnesses run.
+var GPT = model.Spec{
+	Provider: "openai", ID: "gpt-5.6-sol", Wire: model.WireOpenAI,
+	KeyEnv: "OPENAI_API_KEY", ContextWindow: 1_000_000, MaxOutputTokens: 8000,
 }
 
 // Claude returns the Claude Code program that was installed for the tests. One
 // on PATH is never used, since it may be somebody's own.
 func Claude(t testing.TB) string {
 	t.Helper()
-	const variable = "HANKLOOM_TEST_CLAUDE"
+	return program(t, "HANKLOOM_TEST_CLAUDE", "Claude Code")
+}
+
+// Codex is like Claude, for the Codex program.
+func Codex(t testing.TB) string {
+	t.Helper()
+	return program(t, "HANKLOOM_TEST_CODEX", "Codex")
+}
+
+func program(t testing.TB, variable, name string) string {
+	t.Helper()
 	path := os.Getenv(variable)
 	if path == "" && os.Getenv("CI") != "" {
-		t.Fatalf("%s must name a Claude Code program in CI", variable)
+		t.Fatalf("%s must name a %s program in CI", variable, name)
 	} else if path == "" {
-		t.Skipf("set %s to a Claude Code program to run this test", variable)
+		t.Skipf("set %s to a %s program to run this test", variable, name)
 	}
 	return path
 }

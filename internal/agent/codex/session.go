@@ -38,7 +38,8 @@ type session struct {
 	running  []toolUse // have no result yet
 	// summarized holds from a summary until the model's next reply.
 	summarized bool
-	announced  bool // the observer knows of that summary
+	announced  bool  // the observer knows of that summary
+	overflow   error // why the program was made to compact, until the model's next reply
 }
 
 func (s *session) run(ctx context.Context, calls <-chan exchange) error {
@@ -80,6 +81,8 @@ func (s *session) serve(ctx context.Context, calls <-chan exchange) error {
 
 func (s *session) finish(v verdict) error {
 	switch {
+	case s.overflow != nil:
+		return s.overflow
 	case v.Type == turnFailed:
 		return agent.Classify(agent.Evidence{Text: v.Error.Message})
 	case !s.answered:
@@ -129,7 +132,8 @@ func (s *session) relay(ctx context.Context, x exchange) error {
 	case full && req.compaction:
 		x.answer <- tooLong
 		return nil
-	case full && !s.summarized:
+	case full && !s.summarized && s.overflow == nil:
+		s.overflow = err
 		x.answer <- looksFull
 		return nil
 	case err != nil:
@@ -139,7 +143,7 @@ func (s *session) relay(ctx context.Context, x exchange) error {
 		x.answer <- r.events
 		return nil
 	}
-	s.answered, s.summarized = true, false
+	s.answered, s.summarized, s.overflow = true, false, nil
 	if err := s.report(id, r.items); err != nil {
 		return err
 	}
