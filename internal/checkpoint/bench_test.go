@@ -8,27 +8,37 @@ import (
 	"path/filepath"
 	"strconv"
 	"testing"
-	"time"
 )
 
-// Run with -benchtime=20000x to see whether the cost stays flat.
+// Run these two with -benchtime=20000x to see whether the cost stays flat.
 func BenchmarkSealTiny(b *testing.B) {
+	benchmarkSeals(b, func(f *fixture, i int) { f.write(files{"n": strconv.Itoa(i)}) })
+}
+
+func BenchmarkSealGrowingLog(b *testing.B) {
+	var log []byte
+	benchmarkSeals(b, func(f *fixture, i int) {
+		log = fmt.Appendf(log, "%d %08x\n", i, rand.Uint32())
+		f.write(files{"log": string(log)})
+	})
+}
+
+func benchmarkSeals(b *testing.B, change func(f *fixture, i int)) {
 	f := newFixture(b, Options{})
 	var parent string
-	var took []time.Duration
+	var took []cost
 	for i := 0; b.Loop(); i++ {
-		f.write(files{"n": strconv.Itoa(i)})
-		start := time.Now()
-		parent = f.seal(parent, "**").ID
-		took = append(took, time.Since(start))
+		change(f, i)
+		took = append(took, cost{})
+		took[i].add(b, func() { parent = f.seal(parent, "**").ID })
 	}
 	tenth := max(1, len(took)/10)
-	for unit, part := range map[string][]time.Duration{"first-tenth-ms/op": took[:tenth], "last-tenth-ms/op": took[len(took)-tenth:]} {
-		var sum time.Duration
-		for _, d := range part {
-			sum += d
+	for name, part := range map[string][]cost{"first-tenth": took[:tenth], "last-tenth": took[len(took)-tenth:]} {
+		var sum cost
+		for _, c := range part {
+			sum = cost{sum.wall + c.wall, sum.cpu + c.cpu}
 		}
-		b.ReportMetric(sum.Seconds()*1000/float64(tenth), unit)
+		sum.report(b, name, tenth)
 	}
 	var size int64
 	check(b, filepath.Walk(f.dirs.Git, func(_ string, info fs.FileInfo, err error) error {
@@ -40,10 +50,12 @@ func BenchmarkSealTiny(b *testing.B) {
 	b.ReportMetric(float64(size)/float64(len(took)), "disk-B/op")
 	b.ReportMetric(float64(len(f.packs())), "packs")
 
-	start := time.Now()
-	f.reopen(Options{})
-	f.seal(parent, "**")
-	b.ReportMetric(time.Since(start).Seconds()*1000, "restart-ms")
+	var restart cost
+	restart.add(b, func() {
+		f.reopen(Options{})
+		f.seal(parent, "**")
+	})
+	restart.report(b, "restart", 1)
 }
 
 const manyFiles = 20_000
@@ -112,5 +124,22 @@ func BenchmarkSnapshotAndRestore2GB(b *testing.B) {
 		id := f.snapshot()
 		check(b, os.Remove(f.path("large")))
 		f.restore(id)
+	}
+}
+
+// Each branch changes one of 20,000 files.
+func BenchmarkMerge100Branches(b *testing.B) {
+	f := largeFixture(b)
+	base := f.snapshot()
+	var branches []string
+	for i := range 100 {
+		f.writeSource(i)
+		branches = append(branches, f.snapshot())
+		f.restore(base)
+	}
+	for b.Loop() {
+		_, conflicts, err := f.Merge(background, base, branches)
+		check(b, err)
+		equal(b, "conflicts", conflicts, nil)
 	}
 }

@@ -99,5 +99,5 @@ func initialize(draft string, dirs Dirs) error {
 		return err
 	}
 	const main = "refs/heads/main"
-	return errors.Join(b.Commit(), db.SetRef(main, initialID), db.SetRef(snapshotLog, initialID), db.SetHead(main))
+	return errors.Join(b.Commit(odb.Move{Ref: main, To: initialID}, odb.Move{Ref: snapshotLog, To: initialID}), db.SetHead(main))
 }

@@ -48,6 +48,14 @@ func (r *Repo) publish(b *odb.Batch, log string, entries ...logEntry) error {
 	if err != nil {
 		return err
 	}
+	if tip, err = putEntries(b, tip, entries...); err != nil {
+		return err
+	}
+	return b.Commit(odb.Move{Ref: log, To: tip})
+}
+
+// putEntries adds to a log whose tip may be zero, and returns the new tip.
+func putEntries(b *odb.Batch, tip odb.ID, entries ...logEntry) (_ odb.ID, err error) {
 	tip = cmp.Or(tip, initialID)
 	for _, e := range entries {
 		c := &object.Commit{TreeHash: e.snapshot, ParentHashes: []odb.ID{tip}, Message: oneLine(e.label) + "\n"}
@@ -60,13 +68,10 @@ func (r *Repo) publish(b *odb.Batch, log string, entries ...logEntry) error {
 			c.ExtraHeaders = []object.ExtraHeader{{Key: keyHeader, Value: e.key}}
 		}
 		if tip, err = putCommit(b, c, time.Now()); err != nil {
-			return err
+			return tip, err
 		}
 	}
-	if err := b.Commit(); err != nil {
-		return err
-	}
-	return r.db.SetRef(log, tip)
+	return tip, nil
 }
 
 // seals yields the log's entries that have a checkpoint, newest first, from tip
@@ -74,22 +79,36 @@ func (r *Repo) publish(b *odb.Batch, log string, entries ...logEntry) error {
 func (r *Repo) seals(tip, stop odb.ID) iter.Seq2[logEntry, error] {
 	return func(yield func(logEntry, error) bool) {
 		for id := tip; id != stop; {
-			c, err := r.commit(id)
+			data, err := r.db.Read(plumbing.CommitObject, id)
 			if err != nil {
 				yield(logEntry{}, err)
 				return
 			}
-			var parents [3]odb.ID
-			if copy(parents[:], c.ParentHashes) == 0 {
+			var e logEntry
+			if e, id = parseEntry(string(data)); id.IsZero() {
 				return
 			}
-			id = parents[0]
-			e := logEntry{key: header(c, keyHeader), checkpoint: parents[1], replaced: parents[2]}
 			if !e.checkpoint.IsZero() && !yield(e, nil) {
 				return
 			}
 		}
 	}
+}
+
+// parseEntry reads a log's commit, and the id of the one before it. A restart
+// reads the whole log, for which go-git's decoder is too slow.
+func parseEntry(commit string) (e logEntry, before odb.ID) {
+	parents := []*odb.ID{&before, &e.checkpoint, &e.replaced}
+	headers, _, _ := strings.Cut(commit, "\n\n")
+	for line := range strings.SplitSeq(headers, "\n") {
+		switch name, value, _ := strings.Cut(line, " "); {
+		case name == "parent" && len(parents) > 0:
+			*parents[0], parents = plumbing.NewHash(value), parents[1:]
+		case name == keyHeader:
+			e.key = strings.Clone(value)
+		}
+	}
+	return e, before
 }
 
 // sealed lists every checkpoint that was made here or imported, newest first.

@@ -52,6 +52,7 @@ type Repo struct {
 
 	turn chan struct{} // held for a write; guards the fields below
 	seen *node         // the last scan whose objects are all stored
+	last string        // the last checkpoint that was sealed here
 	keys *keyIndex
 }
 

@@ -73,10 +73,11 @@ func (r *Repo) Seal(ctx context.Context, req SealRequest) (c Checkpoint, omitted
 			return err
 		}
 		e, found, err := r.findSeal(keyDigest(req.Key))
-		if err == nil && !found {
-			e, err = r.seal(ctx, b, req)
-		}
 		if err != nil {
+			return err
+		}
+		if !found {
+			c, omitted, err = r.seal(ctx, b, req)
 			return err
 		}
 		if c, err = r.Checkpoint(e.checkpoint.String()); err != nil {
@@ -94,68 +95,89 @@ func (r *Repo) Seal(ctx context.Context, req SealRequest) (c Checkpoint, omitted
 	return c, omitted, nil
 }
 
-// seal publishes a new checkpoint in the log, and leaves the branch to advance.
-func (r *Repo) seal(ctx context.Context, b *odb.Batch, req SealRequest) (e logEntry, err error) {
+// seal makes a new checkpoint. The key index has just been brought up to date.
+func (r *Repo) seal(ctx context.Context, b *odb.Batch, req SealRequest) (c Checkpoint, omitted []string, err error) {
 	patterns, err := match.NewSet(req.Patterns)
 	if err != nil {
-		return e, fmt.Errorf("checkpointedFiles: %w", err)
+		return c, nil, fmt.Errorf("checkpointedFiles: %w", err)
 	}
 	parent := cmp.Or(req.Parent, r.Initial())
-	if parent != r.Initial() {
+	if parent != r.Initial() && parent != r.last {
 		if _, err := r.Checkpoint(parent); err != nil {
-			return e, fmt.Errorf("find the parent: %w", err)
+			return c, nil, fmt.Errorf("find the parent: %w", err)
 		}
 	}
-	e = logEntry{label: req.subject(), key: keyDigest(req.Key)}
-	if e.replaced, err = r.db.Ref(branchOf(req.line())); err != nil {
-		return e, err
+	e, branch := logEntry{label: req.subject(), key: keyDigest(req.Key)}, branchOf(req.line())
+	if e.replaced, err = r.db.Ref(branch); err != nil {
+		return c, nil, err
 	}
 	root, err := r.scanWorkspace(ctx, b)
 	if err != nil {
-		return e, err
+		return c, nil, err
 	}
-	if e.snapshot, _, err = r.putSnapshot(b, root, req.State); err != nil {
-		return e, err
+	if e.snapshot, omitted, err = r.putSnapshot(b, root, req.State); err != nil {
+		return c, nil, err
 	}
 	p := picker{batch: b, patterns: fmt.Sprintf("%q", req.Patterns)}
 	tree, err := p.pick(root.child(workspaceName), "", patterns.Root())
 	if err != nil {
-		return e, err
+		return c, nil, err
 	}
-	if e.checkpoint, err = putCheckpoint(b, req, e, tree, plumbing.NewHash(parent)); err != nil {
-		return e, err
+	if c, err = putCheckpoint(b, req, e, tree, plumbing.NewHash(parent)); err != nil {
+		return c, nil, err
 	}
-	if err := r.publish(b, snapshotLog, e); err != nil {
-		return e, err
+	e.checkpoint = plumbing.NewHash(c.ID)
+	if err := r.publishSeal(b, e, branch); err != nil {
+		return c, nil, err
 	}
-	r.seen = root
-	return e, nil
+	if r.seen, r.last = root, c.ID; !c.Aside {
+		err = r.db.SetHead(branch)
+	}
+	return c, omitted, err
 }
 
-func putCheckpoint(b *odb.Batch, req SealRequest, e logEntry, tree, parent odb.ID) (odb.ID, error) {
+// publishSeal moves the log and then the branch. If power fails and only the
+// branch has moved, the seal was never reported, and the next one replaces it.
+func (r *Repo) publishSeal(b *odb.Batch, e logEntry, branch string) error {
+	tip, err := putEntries(b, r.keys.tip, e)
+	if err == nil {
+		err = b.Commit(odb.Move{Ref: snapshotLog, To: tip}, odb.Move{Ref: branch, To: e.checkpoint})
+	}
+	if err == nil {
+		r.keys.tip, r.keys.seals[e.key] = tip, logEntry{checkpoint: e.checkpoint, replaced: e.replaced}
+	}
+	return err
+}
+
+func putCheckpoint(b *odb.Batch, req SealRequest, e logEntry, tree, parent odb.ID) (Checkpoint, error) {
 	now := time.Now().UTC().Truncate(time.Millisecond)
 	facts, err := json.Marshal(sealFacts{
 		Snapshot: e.snapshot.String(), Run: req.Run, Type: req.Type, Codon: req.Codon, Name: req.Name, Time: now, Key: e.key,
 		Aside: req.Aside != "",
 	})
 	if err != nil {
-		return odb.ID{}, err
+		return Checkpoint{}, err
 	}
 	message := fmt.Sprintf("%s\n\nCodon: %s\nStatus: %s\nTimestamp: %s\n",
 		req.subject(), oneLine(cmp.Or(req.Name, req.Codon)), req.Type, now.Format("2006-01-02T15:04:05.000Z"))
 	if req.Duration != 0 {
 		message += fmt.Sprintf("Duration: %dms\n", req.Duration.Milliseconds())
 	}
-	return putCommit(b, &object.Commit{
+	commit := &object.Commit{
 		TreeHash:     tree,
 		ParentHashes: []odb.ID{parent},
 		ExtraHeaders: []object.ExtraHeader{{Key: factsHeader, Value: string(facts)}},
 		Message:      fmt.Sprintf("%sSnapshot: %s\n", message, e.snapshot),
-	}, now)
+	}
+	if commit.Hash, err = putCommit(b, commit, now); err != nil {
+		return Checkpoint{}, err
+	}
+	c, _ := asCheckpoint(commit)
+	return c, nil
 }
 
-// advance moves the branch and HEAD to a published seal, unless the branch has
-// moved on since, as it may have when a seal is repeated.
+// advance moves the branch and HEAD to a seal that is repeated, unless the
+// branch has moved on since.
 func (r *Repo) advance(branch string, e logEntry, head bool) error {
 	tip, err := r.db.Ref(branch)
 	if err != nil || tip != e.replaced && tip != e.checkpoint {

@@ -3,13 +3,10 @@ package odb
 import (
 	"bufio"
 	"bytes"
-	"crypto/sha1"
-	"encoding/binary"
 	"errors"
 	"hash/crc32"
 	"io"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -18,7 +15,8 @@ import (
 	"github.com/hankloom/hankloom/internal/durable"
 )
 
-// ownPrefix starts the names of the packs written here, which hold no deltas.
+// ownPrefix starts the names of the packs written here. Their deltas name a
+// base by its id, so an entry can be copied to another pack as it is.
 const ownPrefix = "hankloom-"
 
 // Batch gathers new objects into one pack. Objects may be added from several
@@ -36,15 +34,21 @@ type Batch struct {
 // Begin starts a batch. End it with Discard, whether or not it was committed.
 func (s *Store) Begin() (*Batch, error) {
 	_, err := s.refresh()
-	return &Batch{store: s, entries: map[ID]idxfile.Entry{}}, err
+	return s.newBatch(), err
 }
+
+func (s *Store) newBatch() *Batch { return &Batch{store: s, entries: map[ID]idxfile.Entry{}} }
 
 // Has reports whether the object will be in the store after Commit.
 func (b *Batch) Has(id ID) bool {
+	return b.holds(id) || b.store.packed(id)
+}
+
+func (b *Batch) holds(id ID) bool {
 	b.mu.Lock()
+	defer b.mu.Unlock()
 	_, ok := b.entries[id]
-	b.mu.Unlock()
-	return ok || b.store.packed(id)
+	return ok
 }
 
 // Empty reports whether the store already had every object that was put.
@@ -64,10 +68,19 @@ func (b *Batch) Put(kind plumbing.ObjectType, data []byte) (ID, error) {
 	if err := deflate(raw, data, nil); err != nil {
 		return id, err
 	}
-	return b.add(func(w io.Writer) (ID, error) {
-		_, err := raw.WriteTo(w)
+	return id, b.addEntry(id, raw.Bytes())
+}
+
+// addEntry adds an entry that is encoded already.
+func (b *Batch) addEntry(id ID, raw []byte) error {
+	if b.holds(id) {
+		return nil
+	}
+	_, err := b.add(func(w io.Writer) (ID, error) {
+		_, err := w.Write(raw)
 		return id, err
 	})
+	return err
 }
 
 // PutBlob streams the next size bytes of r. If r fails, or ends early with
@@ -111,6 +124,8 @@ func (b *Batch) add(write func(io.Writer) (ID, error)) (ID, error) {
 	return id, nil
 }
 
+var packWriters = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 64<<10) }}
+
 func (b *Batch) start() (err error) {
 	if b.file != nil {
 		return nil
@@ -118,7 +133,8 @@ func (b *Batch) start() (err error) {
 	if b.file, err = os.CreateTemp(b.store.packDir(), durable.TempPrefix+"*"); err != nil {
 		return err
 	}
-	b.out, b.size = bufio.NewWriterSize(b.file, 64<<10), packHeaderSize
+	b.out, b.size = packWriters.Get().(*bufio.Writer), packHeaderSize
+	b.out.Reset(b.file)
 	_, err = b.out.Write(make([]byte, packHeaderSize))
 	return err
 }
@@ -149,80 +165,8 @@ func (b *Batch) Discard() {
 		durable.Discard(b.file)
 		b.file = nil
 	}
-}
-
-// Commit makes the objects durable and readable.
-func (b *Batch) Commit() error {
-	if b.Empty() {
-		// The objects may be in a pack whose writer died before it synced the name.
-		return durable.SyncDir(b.store.packDir())
+	if b.out != nil {
+		packWriters.Put(b.out)
+		b.out = nil
 	}
-	_, err := b.publish()
-	return err
-}
-
-// publish returns the pack's path without its extension.
-func (b *Batch) publish() (string, error) {
-	sum, err := b.finish()
-	if err != nil {
-		return "", err
-	}
-	var index idxfile.Writer
-	for _, e := range b.entries {
-		index.Add(e.Hash, e.Offset, e.CRC32)
-	}
-	if err := index.OnFooter(sum); err != nil {
-		return "", err
-	}
-	// The index takes its name first, so that nobody sees a pack without one.
-	path := filepath.Join(b.store.packDir(), ownPrefix+sum.String())
-	if err := writeIndex(path, &index); err != nil {
-		return "", err
-	}
-	f := b.file
-	b.file = nil
-	if err := durable.Publish(f, path+".pack"); err != nil {
-		return "", err
-	}
-	_, err = b.store.refresh()
-	return path, err
-}
-
-// finish writes the header and the checksum, which both need the final count.
-func (b *Batch) finish() (ID, error) {
-	if err := b.out.Flush(); err != nil {
-		return ID{}, err
-	}
-	header := binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(b.entries)))
-	if _, err := b.file.WriteAt(header, 0); err != nil {
-		return ID{}, err
-	}
-	h := sha1.New()
-	if _, err := io.CopyN(h, io.NewSectionReader(b.file, 0, b.size), b.size); err != nil {
-		return ID{}, err
-	}
-	sum := sumID(h)
-	_, err := b.file.Write(sum[:])
-	return sum, errors.Join(err, b.file.Chmod(0o444))
-}
-
-// writeIndex leaves the folder to be synced by the caller.
-func writeIndex(path string, index *idxfile.Writer) error {
-	built, err := index.Index()
-	if err != nil {
-		return err
-	}
-	f, err := os.CreateTemp(filepath.Dir(path), durable.TempPrefix+"*")
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriter(f)
-	_, err = idxfile.NewEncoder(out).Encode(built)
-	if err = errors.Join(err, out.Flush(), f.Chmod(0o444), f.Sync(), f.Close()); err == nil {
-		err = os.Rename(f.Name(), path+".idx")
-	}
-	if err != nil {
-		durable.Discard(f)
-	}
-	return err
 }

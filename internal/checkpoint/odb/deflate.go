@@ -39,10 +39,10 @@ func deflate(w io.Writer, head []byte, rest io.Reader) error {
 	return z.Close()
 }
 
-// compressible spares the work for tiny objects, and for archives, images and
-// the like, whose bytes are spread evenly.
+// compressible spares the work for commits and other tiny objects, and for
+// archives, images and the like, whose bytes are spread evenly.
 func compressible(sample []byte) bool {
-	if len(sample) < 128 {
+	if len(sample) < 512 {
 		return false
 	}
 	var counts [256]int

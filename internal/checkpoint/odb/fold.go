@@ -12,24 +12,22 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
 )
 
 const (
-	foldCount = 8       // packs of one size class that become one of the next
+	foldCount = 8       // packs of one class that become one of the next
 	foldLimit = 8 << 20 // larger packs stay, which bounds the pause of a fold
 )
 
-// Fold merges small packs of like size, so that look-ups stay quick while each
-// object is copied only a few times. A failure loses nothing.
+// Fold merges small packs with like numbers of objects, so that look-ups stay
+// quick while each object is copied only a few times. A failure loses nothing.
 func (s *Store) Fold() error {
 	classes := map[int][]*pack{}
 	for _, p := range s.allPacks() {
 		if p.size >= foldLimit || p.damaged || !strings.HasPrefix(filepath.Base(p.path), ownPrefix) {
 			continue
 		}
-		class := (bits.Len64(uint64(p.size>>12)) + 2) / 3
+		class := bits.Len32(p.index.Fanout[255]/2) / 3
 		if classes[class] = append(classes[class], p); len(classes[class]) == foldCount {
 			return s.merge(classes[class])
 		}
@@ -38,18 +36,24 @@ func (s *Store) Fold() error {
 }
 
 func (s *Store) merge(packs []*pack) error {
-	b, err := s.Begin()
-	if err != nil {
-		return err
-	}
+	b := s.newBatch()
 	defer b.Discard()
-	for _, p := range packs {
-		if err := b.copyPack(p); err != nil {
-			p.damaged = errors.Is(err, ErrDamaged)
-			return err
+	spans := make([][]span, len(packs))
+	for i, p := range packs {
+		var err error
+		if spans[i], err = p.spans(); err != nil {
+			return p.blame(err)
 		}
 	}
-	merged, err := b.publish()
+	if err := b.addVersions(slices.Concat(spans...)); err != nil {
+		return err
+	}
+	for i, p := range packs {
+		if err := b.copyPack(p, spans[i]); err != nil {
+			return p.blame(err)
+		}
+	}
+	merged, err := b.publish(nil)
 	if err != nil {
 		return err
 	}
@@ -68,55 +72,67 @@ func (s *Store) merge(packs []*pack) error {
 	return err
 }
 
+// blame keeps a damaged pack out of later folds.
+func (p *pack) blame(err error) error {
+	p.damaged = errors.Is(err, ErrDamaged)
+	return err
+}
+
 // copyPack adds the entries of p as they are, without inflating them.
-func (b *Batch) copyPack(p *pack) error {
-	entries, err := p.entries()
-	if err != nil {
-		return err
-	}
+func (b *Batch) copyPack(p *pack, spans []span) error {
 	src := bufio.NewReaderSize(io.NewSectionReader(p.file, packHeaderSize, p.size), int(min(p.size, 64<<10)))
-	for i, e := range entries {
-		end := uint64(p.size - sha1.Size)
-		if i+1 < len(entries) {
-			end = entries[i+1].Offset
-		}
-		if end <= e.Offset {
-			return ErrDamaged
-		}
-		raw := make([]byte, end-e.Offset)
+	var raw []byte
+	for _, s := range spans {
+		raw = slices.Grow(raw[:0], int(s.length))[:s.length]
 		if _, err := io.ReadFull(src, raw); err != nil {
 			return err
 		}
-		if crc32.ChecksumIEEE(raw) != e.CRC32 {
-			return ErrDamaged
-		}
-		if _, err := b.add(func(w io.Writer) (ID, error) {
-			_, err := w.Write(raw)
-			return e.Hash, err
-		}); err != nil {
+		if err := b.copyEntry(s, raw); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// entries lists the index in the order of the pack.
-func (p *pack) entries() ([]*idxfile.Entry, error) {
+func (b *Batch) copyEntry(s span, raw []byte) error {
+	if crc32.ChecksumIEEE(raw) != s.crc {
+		return ErrDamaged
+	}
+	return b.addEntry(s.id, raw)
+}
+
+// span is where an entry lies.
+type span struct {
+	pack           *pack
+	id             ID
+	crc            uint32
+	offset, length int64
+}
+
+// spans lists the entries in the order of the pack.
+func (p *pack) spans() ([]span, error) {
 	iter, err := p.index.Entries()
 	if err != nil {
 		return nil, err
 	}
 	defer iter.Close()
-	var all []*idxfile.Entry
+	var all []span
 	for {
 		e, err := iter.Next()
 		if errors.Is(err, io.EOF) {
-			slices.SortFunc(all, func(a, b *idxfile.Entry) int { return cmp.Compare(a.Offset, b.Offset) })
-			return all, nil
-		}
-		if err != nil {
+			break
+		} else if err != nil {
 			return nil, err
 		}
-		all = append(all, e)
+		all = append(all, span{pack: p, id: e.Hash, crc: e.CRC32, offset: int64(e.Offset)})
 	}
+	slices.SortFunc(all, func(a, b span) int { return cmp.Compare(a.offset, b.offset) })
+	end := p.size - sha1.Size
+	for i, s := range slices.Backward(all) {
+		if end <= s.offset {
+			return nil, ErrDamaged
+		}
+		all[i].length, end = end-s.offset, s.offset
+	}
+	return all, nil
 }

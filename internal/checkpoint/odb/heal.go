@@ -67,14 +67,14 @@ func (s *Store) mend(name string) (bool, error) {
 		return false, err
 	}
 	if err == nil {
-		if err := writeIndex(path, &index); err != nil {
+		if err := replaceIndex(path, &index); err != nil {
 			return false, err
 		}
 		// The parser takes some torn packs for whole ones.
 		p, err := openPack(path)
 		if err == nil {
 			p.release()
-			return true, durable.SyncDir(s.packDir())
+			return true, nil
 		}
 		if !errors.Is(err, ErrDamaged) {
 			return false, err
@@ -88,6 +88,14 @@ func (s *Store) mend(name string) (bool, error) {
 		return false, err
 	}
 	return false, os.Rename(path+".pack", filepath.Join(aside, name+".pack"))
+}
+
+func replaceIndex(path string, index *idxfile.Writer) error {
+	data, err := encodeIndex(index)
+	if err != nil {
+		return err
+	}
+	return durable.WriteFile(path+".idx", data, 0o444)
 }
 
 // RemoveLeftovers deletes the entries of dir whose names start with prefix.

@@ -74,11 +74,26 @@ func (s *Store) packedRefs() (map[string]ID, error) {
 
 // SetRef durably points a ref at an object that has been committed.
 func (s *Store) SetRef(name string, id ID) error {
-	path := filepath.Join(s.dir, name)
+	var files drafts
+	defer files.discard()
+	if err := s.draftRef(&files, Move{name, id}); err != nil {
+		return err
+	}
+	return files.publish()
+}
+
+// Move points a ref at an object.
+type Move struct {
+	Ref string
+	To  ID
+}
+
+func (s *Store) draftRef(files *drafts, m Move) error {
+	path := filepath.Join(s.dir, m.Ref)
 	if err := durable.MkdirAll(filepath.Dir(path)); err != nil {
 		return err
 	}
-	return durable.WriteFile(path, []byte(id.String()+"\n"), 0o644)
+	return files.write(path, []byte(m.To.String()+"\n"), 0o644)
 }
 
 // SetHead makes HEAD follow a ref.

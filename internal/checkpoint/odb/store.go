@@ -86,9 +86,8 @@ func (s *Store) refresh() (changed bool, err error) {
 		p, err := openPack(filepath.Join(s.packDir(), name))
 		switch {
 		case err == nil:
-			s.opened++
-			p.serial = s.opened
-			s.packs[name], changed = p, true
+			s.insert(name, p)
+			changed = true
 		case errors.Is(err, fs.ErrNotExist): // folded since the listing
 			changed = true
 		case !errors.Is(err, ErrDamaged):
@@ -100,6 +99,26 @@ func (s *Store) refresh() (changed bool, err error) {
 		delete(s.packs, name)
 	}
 	return changed || len(gone) > 0, nil
+}
+
+func (s *Store) insert(name string, p *pack) {
+	s.opened++
+	p.serial, s.packs[name] = s.opened, p
+}
+
+// adopt makes a pack that was just written readable, without a listing.
+func (s *Store) adopt(path string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	name := filepath.Base(path)
+	if s.closed || s.packs[name] != nil {
+		return nil
+	}
+	p, err := openPack(path)
+	if err == nil {
+		s.insert(name, p)
+	}
+	return err
 }
 
 // packName strips ext from the name of a file that is not temporary.
