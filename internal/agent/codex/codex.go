@@ -56,12 +56,17 @@ func (h Harness) Run(ctx context.Context, req agent.Request, obs agent.Observer)
 		}
 	}()
 	cmd := proc.Command{Path: h.Path, Dir: req.Workspace, Env: environment(req.Env, home)}
-	if err := configure(ctx, group, cmd, req, home, r); err != nil {
+	models, err := readCatalogue(ctx, group, cmd)
+	if err != nil {
 		return err
+	}
+	if err := configure(req, home, models, r); err != nil {
+		return fmt.Errorf("set up Codex: %w", err)
 	}
 	p := startProgram(group, converse(cmd, req.Workspace, saved))
 	defer p.stop()
-	return (&session{req: req, obs: obs, api: api, saved: saved, program: p}).run(ctx, r.calls)
+	s := &session{req: req, obs: obs, api: api, saved: saved, program: p, hideUsage: !req.AutoCompact && !models.has(req.Model.ID)}
+	return s.run(ctx, r.calls)
 }
 
 func permanent(format string, args ...any) *agent.Failure {

@@ -2,7 +2,6 @@ package codex
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -87,15 +86,12 @@ func environment(env agent.Env, home string) []string {
 }
 
 // configure writes the program's settings and its catalogue of models.
-func configure(ctx context.Context, group *proc.Group, cmd proc.Command, req agent.Request, home string, r *relay) error {
+func configure(req agent.Request, home string, models catalogue, r *relay) error {
 	window := int64(endless)
 	if req.AutoCompact && req.Model.ContextWindow > 0 {
 		window = req.Model.ContextWindow
 	}
-	models, err := catalogue(ctx, group, cmd, window, allows(req.Tools, "Edit"))
-	if err != nil {
-		return err
-	}
+	models.adjust(window, allows(req.Tools, "Edit"))
 	modelsFile := filepath.Join(home, "models.json")
 	config := bytes.NewBufferString(settings)
 	// A JSON string is a TOML string too.
@@ -110,44 +106,7 @@ func configure(ctx context.Context, group *proc.Group, cmd proc.Command, req age
 	set("features.view_image", encode(allows(req.Tools, "Read")))
 	set("model_providers.hankloom.base_url", encode(r.url))
 	set("model_providers.hankloom.experimental_bearer_token", encode(r.token))
-	return errors.Join(os.WriteFile(modelsFile, models, 0o600), os.WriteFile(filepath.Join(home, "config.toml"), config.Bytes(), 0o600))
-}
-
-// catalogue is the program's own, changed where no setting reaches.
-func catalogue(ctx context.Context, group *proc.Group, cmd proc.Command, window int64, edits bool) ([]byte, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, stalled())
-	defer cancel()
-	var out bytes.Buffer
-	stderr := proc.NewTail(maxStderr)
-	cmd.Args, cmd.Stdout, cmd.Stderr = []string{"debug", "models", "--bundled"}, &out, stderr
-	exit, err := group.Run(ctx, cmd)
-	if err != nil {
-		return nil, err
-	}
-	if exit.Code < 0 {
-		return nil, crash(exit, stderr.String(), false)
-	}
-	var list struct {
-		Models []object `json:"models"`
-	}
-	if exit.Code != 0 || json.Unmarshal(out.Bytes(), &list) != nil || slices.ContainsFunc(list.Models, func(m object) bool { return m == nil }) {
-		return nil, permanent("%s did not list its models; install Codex 0.177 or later. %s", cmd.Path, complaint(stderr.String()))
-	}
-	null := json.RawMessage("null")
-	for _, m := range list.Models {
-		// Each command is then a tool call of its own, not a line of a script,
-		// and requests have the form that the public API documents.
-		m["tool_mode"], m["use_responses_lite"] = null, encode(false)
-		m["supports_search_tool"], m["supports_reasoning_effort_updates"] = encode(false), encode(false)
-		m["experimental_supported_tools"] = encode([]string{})
-		// With a hash, a change of model compacts the conversation unasked.
-		m["comp_hash"] = null
-		m["context_window"], m["max_context_window"] = encode(window), encode(window)
-		if !edits {
-			m["apply_patch_tool_type"] = null
-		}
-	}
-	return encode(list), nil
+	return errors.Join(os.WriteFile(modelsFile, encode(models), 0o600), os.WriteFile(filepath.Join(home, "config.toml"), config.Bytes(), 0o600))
 }
 
 // converse makes cmd the launch that sends the transcript's next message.

@@ -3,11 +3,8 @@ package codex
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
-
-	"github.com/google/uuid"
 
 	"github.com/hankloom/hankloom/internal/agent"
 )
@@ -17,11 +14,7 @@ const (
 	// takes longer goes on running, and the model asks after it.
 	toolPatience = 10 * time.Minute
 	savePoll     = 5 * time.Millisecond
-	maxRetryWait = 5 * time.Second
 )
-
-// Only a hiccup is retried here. Longer waits belong to the workflow, where they survive a crash.
-var retryWaits = []time.Duration{500 * time.Millisecond, 1500 * time.Millisecond}
 
 var errGone = errors.New("the program has exited")
 
@@ -32,6 +25,8 @@ type session struct {
 	api     *provider
 	saved   *transcript
 	program *program
+	// hideUsage is the only way to stop the program from compacting for a model that it does not know.
+	hideUsage bool
 
 	started  bool
 	answered bool      // the model has replied
@@ -147,6 +142,9 @@ func (s *session) relay(ctx context.Context, x exchange) error {
 	if err := s.report(id, r.items); err != nil {
 		return err
 	}
+	if s.hideUsage {
+		r.events[len(r.events)-1] = completedForFree
+	}
 	x.answer <- r.events
 	return s.save(func() bool {
 		return !slices.ContainsFunc(s.running, func(use toolUse) bool { return !s.saved.calls[use.callID] })
@@ -183,46 +181,6 @@ func (s *session) prepare(next request) error {
 		return s.obs.Compacted()
 	}
 	return nil
-}
-
-// ask calls the model until it replies, and charges each call whose usage is known.
-func (s *session) ask(ctx context.Context, req request) (id string, r reply, err error) {
-	for try := 0; ; try++ {
-		var failure *agent.Failure
-		r, failure, err = s.api.call(ctx, req)
-		// Our own id: not every provider gives a new one each time.
-		if id = uuid.NewString(); r.usage != nil {
-			if err := s.obs.Called(agent.Call{ID: id, Tokens: r.usage.tokens()}); err != nil {
-				return id, r, err
-			}
-		}
-		if failure == nil {
-			return id, r, err
-		}
-		wait, ok := retryWait(failure, try)
-		if !ok {
-			return id, r, failure
-		}
-		if err := s.obs.Noted(fmt.Sprintf("retry %d of %d in %s: %s", try+1, len(retryWaits), wait, failure.Message)); err != nil {
-			return id, r, err
-		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return id, r, context.Cause(ctx)
-		}
-	}
-}
-
-func retryWait(f *agent.Failure, try int) (time.Duration, bool) {
-	if !f.Retriable || !f.ResetAt.IsZero() || try == len(retryWaits) {
-		return 0, false
-	}
-	wait := retryWaits[try]
-	if f.RetryAfterMs != nil {
-		wait = time.Duration(*f.RetryAfterMs) * time.Millisecond
-	}
-	return wait, wait <= maxRetryWait
 }
 
 func (s *session) report(callID string, items []item) error {

@@ -152,6 +152,8 @@ type reply struct {
 func (r *reply) keep(data []byte) { r.events = append(r.events, bytes.Clone(data)) }
 
 var (
+	completedForFree = json.RawMessage(`{"type":"response.completed","response":{"id":"resp_free",` +
+		`"usage":{"input_tokens":0,"output_tokens":0,"total_tokens":0}}}`)
 	// looksFull is an empty reply that makes the program compact and then ask again.
 	looksFull = []json.RawMessage{fmt.Appendf(nil, `{"type":"response.completed","response":{"id":"resp_full","end_turn":false,`+
 		`"usage":{"input_tokens":%[1]d,"output_tokens":0,"total_tokens":%[1]d}}}`, endless)}

@@ -1,0 +1,60 @@
+package codex
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/proc"
+)
+
+// catalogue is what the program knows of models.
+type catalogue struct {
+	Models []object `json:"models"`
+}
+
+func readCatalogue(ctx context.Context, group *proc.Group, cmd proc.Command) (c catalogue, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, stalled())
+	defer cancel()
+	var out bytes.Buffer
+	stderr := proc.NewTail(maxStderr)
+	cmd.Args, cmd.Stdout, cmd.Stderr = []string{"debug", "models", "--bundled"}, &out, stderr
+	exit, err := group.Run(ctx, cmd)
+	switch {
+	case err != nil:
+		return c, err
+	case exit.Code < 0:
+		return c, crash(exit, stderr.String(), false)
+	case exit.Code != 0, json.Unmarshal(out.Bytes(), &c) != nil, slices.ContainsFunc(c.Models, func(m object) bool { return m == nil }):
+		return c, permanent("%s did not list its models; install Codex 0.177 or later. %s", cmd.Path, complaint(stderr.String()))
+	}
+	return c, nil
+}
+
+// has goes by prefix, as the program does.
+func (c catalogue) has(id string) bool {
+	return slices.ContainsFunc(c.Models, func(m object) bool {
+		var slug string
+		return json.Unmarshal(m["slug"], &slug) == nil && strings.HasPrefix(id, slug)
+	})
+}
+
+// adjust changes what no setting reaches.
+func (c catalogue) adjust(window int64, edits bool) {
+	null := json.RawMessage("null")
+	for _, m := range c.Models {
+		// Each command is then a tool call of its own, not a line of a script,
+		// and requests have the form that the public API documents.
+		m["tool_mode"], m["use_responses_lite"] = null, encode(false)
+		m["supports_search_tool"], m["supports_reasoning_effort_updates"] = encode(false), encode(false)
+		m["experimental_supported_tools"] = encode([]string{})
+		// With a hash, a change of model compacts the conversation unasked.
+		m["comp_hash"] = null
+		m["context_window"], m["max_context_window"] = encode(window), encode(window)
+		if !edits {
+			m["apply_patch_tool_type"] = null
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package codex
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/hankloom/hankloom/internal/agent/agenttest"
+	"github.com/hankloom/hankloom/internal/apitest"
+)
+
+func TestFind(t *testing.T) {
+	dir := t.TempDir()
+	program := filepath.Join(dir, "codex")
+	put(t, program, "")
+	find := func(path, variable string) (string, error) {
+		return Find(func(name string) string { return map[string]string{"PATH": path, pathVariable: variable}[name] })
+	}
+	for _, env := range [][2]string{{dir, ""}, {"", program}} {
+		got, _ := find(env[0], env[1])
+		want(t, "path", got, program)
+	}
+	t.Chdir(dir)
+	_, err := find(".", "")
+	want(t, "a relative entry is skipped", errors.Is(err, ErrNotFound), true)
+	_, err = find(dir, dir)
+	want(t, "a bad variable is named", err != nil && !errors.Is(err, ErrNotFound) && strings.Contains(err.Error(), pathVariable), true)
+}
+
+func TestCheckLaunch(t *testing.T) {
+	hard := agenttest.GPT
+	hard.Effort = "hard"
+	for says, err := range map[string]error{
+		"Responses API":      CheckLaunch(agenttest.Sonnet, nil),
+		`no effort "hard"`:   CheckLaunch(hard, nil),
+		`no tool "WebFetch"`: CheckLaunch(agenttest.GPT, []string{"Bash", "WebFetch"}),
+		`add "Bash"`:         CheckLaunch(agenttest.GPT, []string{"Read"}),
+		"both or neither":    CheckLaunch(agenttest.GPT, []string{"Bash", "Edit"}),
+	} {
+		want(t, fmt.Sprint(err), strings.Contains(fmt.Sprint(err), says), true)
+	}
+	want(t, "all by name", CheckLaunch(agenttest.GPT, toolNames), nil)
+}
+
+func TestALaunchThatCannotWorkSaysWhy(t *testing.T) {
+	api, req := setUp(t, agenttest.Steps())
+	other := filepath.Join(t.TempDir(), "codex")
+	put(t, other, "#!/bin/sh\necho unknown subcommand >&2; exit 2")
+	for variable, says := range map[string]string{
+		"OPENAI_API_KEY=": "set OPENAI_API_KEY", "OPENAI_BASE_URL=nowhere": "base URL", "ANY=1": "or later. unknown subcommand",
+	} {
+		launch := req
+		launch.Env.Host = append(launch.Env.Host, variable)
+		f := agenttest.Failure(t, Harness{other}.Run(t.Context(), launch, &agenttest.Recorder{}))
+		want(t, f.Message, !f.Retriable && strings.Contains(f.Message, says), true)
+	}
+	want(t, "requests", len(api.Requests()), 0)
+}
+
+func TestAFailureNeverRepeatsTheKey(t *testing.T) {
+	_, req := setUp(t, func(apitest.Request) apitest.Reply {
+		return apitest.Reply{Error: &apitest.Error{Status: 401, Message: "Incorrect key: " + apitest.Key}}
+	})
+	f := agenttest.Failure(t, run(t, req, &agenttest.Recorder{}))
+	want(t, f.Message, strings.Contains(f.Message, "Incorrect key: [key]"), true)
+}
+
+func TestTheRelayWantsItsToken(t *testing.T) {
+	r, err := startRelay()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.close()
+	for token, status := range map[string]int{"": 401, "wrong": 401, r.token: 200} {
+		req, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, r.url+"/responses", strings.NewReader("{}"))
+		req.Header.Set("Authorization", "Bearer "+token)
+		resp, err := http.DefaultClient.Do(req)
+		if err != nil {
+			t.Fatal(err)
+		}
+		resp.Body.Close()
+		want(t, "status", resp.StatusCode, status)
+	}
+}
