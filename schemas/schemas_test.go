@@ -45,7 +45,9 @@ func (s *schema) addFields(fields map[string]bool, path string, root *schema) {
 	}
 	for name, property := range s.Properties {
 		fields[path+"/"+name] = true
-		property.addFields(fields, path+"/"+name, root)
+		if name != "codons" {
+			property.addFields(fields, path+"/"+name, root)
+		}
 	}
 	for _, part := range append([]*schema{s.Items, s.Then, s.Else, root.Defs[strings.TrimPrefix(s.Ref, "#/$defs/")]}, s.AllOf...) {
 		part.addFields(fields, path, root)
@@ -84,8 +86,8 @@ func TestHankSchemaAndTypesNameTheSameFields(t *testing.T) {
 			return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
 		})
 	}
-	// A loop's codons have the schema of any other, and a sentinel is kept as its id alone.
-	written := except(inSchema, "/$schema", "/hank/codons/", "/hank/sentinels/")
+	// A sentinel is kept as its id alone.
+	written := except(inSchema, "/$schema", "/hank/sentinels/")
 	// Load works out the first two; the rest come of one Budget type for every level.
 	typed := except(inGo, "/digest", "/hank/resolved", "/hank/sentinels/",
 		"/overrides/budget/maxOutputTokens", "/overrides/budget/maxContextTokens")

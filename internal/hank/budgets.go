@@ -24,27 +24,32 @@ func (b Budget) proportional() bool {
 	return b.Allocation == Proportional || b.Allocation == ProportionalStrict
 }
 
+// spends reports whether the step can call a model.
+func (s *Step) spends() bool {
+	return s.Type == TypeCodon || slices.ContainsFunc(s.Codons, func(child Step) bool { return child.spends() })
+}
+
 func (l *loader) checkBudgets() {
 	whole := l.hank.Overrides.Budget.limits()
 	l.checkContainer("/overrides/budget", whole, "/hank", l.hank.Steps)
 	unpriced := map[string]bool{}
 	for s := range l.hank.all() {
 		own := s.Budget.limits()
-		if s.Type != "" && s.loop == nil && s.at != "/hank/0" &&
+		if s.spends() && s.parent == nil && s.index > 0 &&
 			whole.MaxDollars > 0 && !whole.proportional() && cmp.Or(own.OnExceeded, whole.OnExceeded) == Fail {
 			l.warnf(s.at+"/budget/onExceeded",
 				`earlier steps can spend all of the hank's shared budget, and onExceeded "fail" then fails this one; reserve a share with "allocation": "proportional"`)
 		}
-		switch s.Type {
-		case TypeLoop:
+		switch {
+		case s.IsContainer():
 			l.checkContainer(s.at+"/budget", own, s.at+"/codons", s.Codons)
-		case TypeCodon:
+		case s.Type == TypeCodon:
 			l.checkCodonLimits(s, whole, unpriced)
 		}
 	}
 }
 
-// checkContainer checks how the budget of the hank or of a loop is divided.
+// checkContainer checks how the budget of the hank or of a container is divided.
 func (l *loader) checkContainer(at string, b Budget, childrenAt string, children []Step) {
 	if b.proportional() && !l.main.Has(at+"/maxDollars") {
 		l.errorf(at+"/allocation", "%q divides maxDollars, which this budget lacks; add it here, as --max-cost does not count", b.Allocation)
@@ -94,7 +99,7 @@ func (l *loader) checkSlices(at string, b Budget, total float64, childrenAt stri
 		case hasShare && own > slice+tolerance:
 			l.warnf(item(childrenAt, i)+"/budget/maxDollars",
 				"$%.10g is more than its share of $%.10g, which is the limit that holds; lower it, or raise the share", own, slice)
-		case hasShare || child.Type == TypeCodon && own > 0:
+		case hasShare || !child.spends() || child.Type == TypeCodon && own > 0:
 		case total >= 1-tolerance && child.Type == TypeCodon:
 			l.warnf(item(childrenAt, i), "the shares add up to 1 and this has none, so it gets $0; give it a share")
 		default:
@@ -109,23 +114,26 @@ func (l *loader) checkSlices(at string, b Budget, total float64, childrenAt stri
 // checkCodonLimits warns of limits that work against the codon's other settings.
 func (l *loader) checkCodonLimits(s placed, whole Budget, unpriced map[string]bool) {
 	own := s.Budget.limits()
-	var loop Budget
-	if s.loop != nil {
-		loop = s.loop.Budget.limits()
+	var outer Budget // of the nearest container that sets each
+	for p := range s.around() {
+		b := p.Budget.limits()
+		outer.MaxDollars = cmp.Or(outer.MaxDollars, b.MaxDollars)
+		outer.MaxTimeSeconds = cmp.Or(outer.MaxTimeSeconds, b.MaxTimeSeconds)
+		outer.OnExceeded = cmp.Or(outer.OnExceeded, b.OnExceeded)
+		if b.MaxTimeSeconds > 0 && own.MaxTimeSeconds > b.MaxTimeSeconds {
+			l.warnf(s.at+"/budget/maxTimeSeconds", "%s %q allows only %.10g s in all, which is the limit that holds; lower this, or raise the %[1]s's",
+				p.Type, p.ID, b.MaxTimeSeconds)
+		}
 	}
-	if s.ExhaustWithPrompt != "" && cmp.Or(own.MaxTimeSeconds, loop.MaxTimeSeconds, whole.MaxTimeSeconds) > 0 {
+	if s.ExhaustWithPrompt != "" && cmp.Or(own.MaxTimeSeconds, outer.MaxTimeSeconds, whole.MaxTimeSeconds) > 0 {
 		l.warnf(s.at+"/exhaustWithPrompt", "a time limit may stop this before its context is full; raise maxTimeSeconds if that matters")
 	}
 	if name := s.Resolved.String(); s.Resolved.ID != "" && s.Resolved.Price == nil && !unpriced[name] &&
-		cmp.Or(own.MaxDollars, loop.MaxDollars, whole.MaxDollars) > 0 {
+		cmp.Or(own.MaxDollars, outer.MaxDollars, whole.MaxDollars) > 0 {
 		unpriced[name] = true
 		l.warnf(s.at+"/model", "%s has no known price, so maxDollars cannot stop it; give it one under providers in hankweave.json, or limit time or tokens", name)
 	}
-	if s.OnFailure == Retry && cmp.Or(own.OnExceeded, loop.OnExceeded, whole.OnExceeded) == Fail {
+	if s.OnFailure == Retry && cmp.Or(own.OnExceeded, outer.OnExceeded, whole.OnExceeded) == Fail {
 		l.warnf(s.at+"/onFailure", `passing a budget with onExceeded "fail" is never retried, and ends the run; use "complete" to go on`)
-	}
-	if loop.MaxTimeSeconds > 0 && own.MaxTimeSeconds > loop.MaxTimeSeconds {
-		l.warnf(s.at+"/budget/maxTimeSeconds", "loop %q allows only %.10g s in all, which is the limit that holds; lower this, or raise the loop's",
-			s.loop.ID, loop.MaxTimeSeconds)
 	}
 }

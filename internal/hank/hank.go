@@ -95,6 +95,8 @@ const (
 	Ignore = "ignore"
 	Block  = "block"
 
+	External = "external"
+
 	IterationLimit  = "iterationLimit"
 	ContextExceeded = "contextExceeded"
 	CommandSucceeds = "commandSucceeds"
@@ -126,7 +128,7 @@ type Step struct {
 	// Of a container.
 	TerminateOn    TerminateOn `json:"terminateOn,omitzero"`
 	Codons         []Step      `json:"codons,omitempty"`
-	Items          []string    `json:"items,omitempty"`
+	Items          Items       `json:"items,omitempty"`
 	ItemsFrom      string      `json:"itemsFrom,omitempty"`
 	MaxConcurrency int         `json:"maxConcurrency,omitempty"`
 
@@ -168,6 +170,7 @@ type Step struct {
 type Accept struct {
 	Files []string `json:"files,omitempty"`
 	// Schemas maps a path in the workspace to the ref of a JSON Schema.
+	// jsonfile.Conform checks a document against one.
 	Schemas map[string]string `json:"schemas,omitempty"`
 	Run     string            `json:"run,omitempty"`
 	Retries int               `json:"retries"`
@@ -188,7 +191,7 @@ type TerminateOn struct {
 	OnLimit string `json:"onLimit,omitempty"` // Fail or Complete
 }
 
-// Budget limits a codon, a loop or the hank. Zero means no limit, and an
+// Budget limits a codon, a container or the hank. Zero means no limit, and an
 // empty OnExceeded is inherited.
 type Budget struct {
 	MaxDollars       float64            `json:"maxDollars,omitempty"`
@@ -200,7 +203,7 @@ type Budget struct {
 	Shares           map[string]float64 `json:"shares,omitempty"`
 }
 
-// RetryConfig is filled in for every codon whose OnFailure is Retry.
+// RetryConfig is filled in for every step whose OnFailure is Retry.
 type RetryConfig struct {
 	MaxAttempts int `json:"maxAttempts"` // retries, not tries
 	DelayMs     int `json:"delayMs"`

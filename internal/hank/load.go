@@ -10,7 +10,10 @@ import (
 	"github.com/hankloom/hankloom/internal/model"
 )
 
-const maxSteps = 2000
+const (
+	maxSteps = 2000
+	maxDepth = 8 // of containers
+)
 
 // Options are the settings from outside the hank that bear on loading it.
 type Options struct {
@@ -34,7 +37,8 @@ type loader struct {
 	main     source
 	findings jsonfile.Findings
 
-	promptSizes      map[promptUse]int
+	prompts          map[promptUse]promptFile
+	schemas          map[string]bool // accept schemas already checked
 	globalPromptSize int
 	sentinels        map[string]string // id by ref
 	trees            map[string]bool   // copy sources already walked
@@ -58,7 +62,9 @@ func Load(path string, opts Options) (*Hank, jsonfile.Findings) {
 	if file == nil {
 		return nil, findings
 	}
-	if n := countSteps(file); n > maxSteps {
+	if n, tooDeep := measure(file, "/hank", 0); tooDeep != "" {
+		return nil, append(findings, file.Errorf(tooDeep, "containers pass the limit of 8 levels here; flatten some, or split the hank"))
+	} else if n > maxSteps {
 		return nil, append(findings, file.Errorf("/hank",
 			"%d steps pass the limit of 2,000; repeat codons with a loop, or split the hank", n))
 	}
@@ -66,7 +72,7 @@ func Load(path string, opts Options) (*Hank, jsonfile.Findings) {
 	h := &Hank{Digest: file.Digest(), source: file}
 	l := &loader{
 		opts: opts, hank: h, main: source{File: file}, findings: append(findings, file.Check("hank")...),
-		promptSizes: map[promptUse]int{}, sentinels: map[string]string{}, trees: map[string]bool{},
+		prompts: map[promptUse]promptFile{}, schemas: map[string]bool{}, sentinels: map[string]string{}, trees: map[string]bool{},
 	}
 	// Where a type is missing, the schema leaves the fields beside it unchecked.
 	// They may then not decode, which needs no second error.
@@ -88,13 +94,21 @@ func Load(path string, opts Options) (*Hank, jsonfile.Findings) {
 	return h, findings
 }
 
-func countSteps(file *jsonfile.File) int {
-	top := file.Len("/hank")
-	n := top
-	for i := range top {
-		n += file.Len(item("/hank", i) + "/codons")
+// measure counts the steps in a list that is inside depth containers, and
+// returns the pointer of a container that is nested too deeply, if there is one.
+func measure(file *jsonfile.File, list string, depth int) (steps int, tooDeep string) {
+	for i := range file.Len(list) {
+		at := item(list, i)
+		if depth == maxDepth && file.Has(at+"/codons") {
+			return 0, at
+		}
+		below, tooDeep := measure(file, at+"/codons", depth+1)
+		if tooDeep != "" {
+			return 0, tooDeep
+		}
+		steps += 1 + below
 	}
-	return n
+	return steps, ""
 }
 
 // locate finds the hank's folder and the root, with their symbolic links resolved.
@@ -133,24 +147,15 @@ func realPath(path string) (string, error) {
 
 func (l *loader) check() {
 	l.checkRequirements()
+	l.checkParams()
 	l.checkGlobalPrompt()
 	l.resolveModels()
 	for s := range l.hank.all() {
-		l.checkArchive(s)
-		if s.Type != TypeCodon {
-			continue
-		}
-		l.checkPrompts(s)
-		l.checkRig(s)
-		l.checkEnv(s)
-		l.checkPatterns(s.at+"/checkpointedFiles", s.CheckpointedFiles)
-		l.checkOutputs(s)
-		l.checkFailurePolicy(s)
-		l.checkSentinels(s)
+		l.checkStep(s)
 	}
 	l.checkIDs()
 	l.checkNames()
-	l.checkContinuity()
+	l.checkContinuity(nil, placed{})
 	l.checkCopyOverlaps()
 	l.checkBudgets()
 }

@@ -81,7 +81,7 @@ func TestLoadFillsAndCleans(t *testing.T) {
 			Type: TypeCodon, ID: "a#2", Name: "a#2", Model: "claude-haiku", Resolved: haiku, ContinuationMode: ContinuePrevious,
 			MaxExtensions: 3, PromptText: "Work.", OnFailure: Abort,
 		}, {
-			Type: TypeLoop, ID: "l", Name: "L", TerminateOn: TerminateOn{IterationLimit, 2},
+			Type: TypeLoop, ID: "l", Name: "L", TerminateOn: TerminateOn{Type: IterationLimit, Limit: 2},
 			Codons: []Step{{
 				Type: TypeCodon, ID: "b", Name: "b", Model: "haiku", Resolved: haiku, ContinuationMode: Fresh, MaxExtensions: 100,
 				PromptText: "Work.", AppendSystemPromptFile: Refs{"g.md"}, OnFailure: Retry, RetryConfig: RetryConfig{3, 1000, 60000},

@@ -8,6 +8,7 @@ import (
 
 // resolveModels gives each codon the model in force. A codon's own model may be
 // missing or wrong when one from outside the hank stands in for it.
+// An external codon's model is only passed on, as written.
 func (l *loader) resolveModels() {
 	if l.opts.Resolve == nil {
 		l.errorf("", "cannot check models: Options.Resolve is not set")
@@ -26,11 +27,11 @@ func (l *loader) resolveModels() {
 	inForce := cmp.Or(l.opts.Model, override, l.opts.DefaultModel)
 
 	for s := range l.hank.all() {
-		if s.Type != TypeCodon {
+		if s.Type != TypeCodon || s.Harness == External {
 			continue
 		}
 		switch at := s.at + "/model"; {
-		case l.opts.Model != "" || l.opts.DefaultModel != "" || l.refused(at):
+		case l.opts.Model != "" || l.opts.DefaultModel != "" || l.refused(at) || l.refused(s.at+"/harness"):
 		case s.Model == "":
 			l.errorf(at, `a model is required; add one, such as "model": "sonnet", or pass --model`)
 		default:
@@ -39,6 +40,7 @@ func (l *loader) resolveModels() {
 		if inForce != "" {
 			s.Model, s.Resolved = inForce, forced
 		}
+		s.Resolved.Effort = cmp.Or(s.Effort, s.Resolved.Effort)
 	}
 }
 

@@ -3,7 +3,6 @@ package hank
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -21,9 +20,13 @@ type Prompt struct {
 	Metadata *Frontmatter
 }
 
-// Prompt assembles a codon's prompts for the workspace, an absolute path.
-// read returns the bytes of the file at a ref.
+// Prompt is PromptWith for a codon that has no values but its workspace.
 func (h *Hank) Prompt(codon *Step, workspace string, read func(ref string) ([]byte, error)) (Prompt, error) {
+	return h.PromptWith(codon, Values{Workspace: workspace}, read)
+}
+
+// PromptWith assembles a codon's prompts. read returns the bytes of the file at a ref.
+func (h *Hank) PromptWith(codon *Step, v Values, read func(ref string) ([]byte, error)) (Prompt, error) {
 	var prompt Prompt
 	user, err := readParts(codon.PromptFile, codon.PromptText, read)
 	if err != nil {
@@ -47,8 +50,8 @@ func (h *Hank) Prompt(codon *Step, workspace string, read func(ref string) ([]by
 	if err != nil {
 		return Prompt{}, err
 	}
-	prompt.User = render(strings.Join(user, "\n\n"), workspace)
-	prompt.System = render(strings.Join(slices.Concat(global, own), "\n\n"), workspace)
+	prompt.User = v.Render(strings.Join(user, "\n\n"))
+	prompt.System = v.Render(strings.Join(slices.Concat(global, own), "\n\n"))
 	return prompt, nil
 }
 
@@ -72,25 +75,4 @@ func readParts(refs Refs, text string, read func(ref string) ([]byte, error)) ([
 		}
 	}
 	return parts, nil
-}
-
-// render fills in variables and removes comments in one pass, so that nothing
-// in a value is taken for either.
-func render(text, workspace string) string {
-	variables := strings.NewReplacer(
-		"<%AGENT_ROOT%>", workspace,
-		"<%PROJECT_DIR%>", workspace,
-		"<%EXECUTION_DIR%>", workspace,
-		"<%DATA_DIR%>", filepath.Join(workspace, dataLink),
-	)
-	var out strings.Builder
-	for {
-		before, comment, _ := strings.Cut(text, "<!--")
-		_, after, closed := strings.Cut(comment, "-->")
-		if !closed {
-			return out.String() + variables.Replace(text)
-		}
-		out.WriteString(variables.Replace(before))
-		text = strings.TrimPrefix(strings.TrimPrefix(after, "\r"), "\n")
-	}
 }

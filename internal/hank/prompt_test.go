@@ -60,7 +60,7 @@ func TestRender(t *testing.T) {
 		{"a<!-- 1\n2 -->\r\n\nb<!---->c", "/w", "a\nbc"},
 		{"a<!-- x -->b<!-- open <%AGENT_ROOT%>", "/w", "ab<!-- open /w"},
 	} {
-		expect(t, c.want, render(c.text, c.workspace))
+		expect(t, c.want, Values{Workspace: c.workspace}.Render(c.text))
 	}
 }
 

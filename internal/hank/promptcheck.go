@@ -15,6 +15,12 @@ type promptUse struct {
 	user bool
 }
 
+// promptFile is what the checks remember of a file that they have read.
+type promptFile struct {
+	size      int
+	variables []string
+}
+
 // readText reads the file at a sound ref, and counts it toward the bundle.
 func (l *loader) readText(in source, at, ref string) (text string, ok bool) {
 	text, err := jsonfile.ReadText(l.onDisk(ref))
@@ -33,6 +39,22 @@ func (l *loader) checkGlobalPrompt() {
 		l.errorf("/globalSystemPromptText", "globalSystemPromptFile is given too; keep only one of them")
 	}
 	l.globalPromptSize = l.checkPromptFiles("/globalSystemPromptFile", h.GlobalSystemPromptFile, len(h.GlobalSystemPromptText), nil)
+	files, text := l.variablesOf(h.GlobalSystemPromptFile, false), variablesIn(h.GlobalSystemPromptText)
+	for s := range h.all() {
+		if s.Type == TypeCodon {
+			l.checkVariables("/globalSystemPromptFile", files, s)
+			l.checkVariables("/globalSystemPromptText", text, s)
+		}
+	}
+}
+
+// variablesOf lists the value tokens in files that checkPromptFiles has read.
+func (l *loader) variablesOf(refs Refs, user bool) []string {
+	var tokens []string
+	for _, ref := range refs {
+		tokens = append(tokens, l.prompts[promptUse{ref, user}].variables...)
+	}
+	return tokens
 }
 
 func (l *loader) checkPrompts(s placed) {
@@ -52,6 +74,12 @@ func (l *loader) checkPrompts(s placed) {
 		l.errorf(s.at+"/appendSystemPromptText", "appendSystemPromptFile is given too; keep only one of them")
 	}
 	l.checkPromptFiles(s.at+"/appendSystemPromptFile", s.AppendSystemPromptFile, l.globalPromptSize+len(s.AppendSystemPromptText), nil)
+
+	l.checkVariables(s.at+"/promptFile", l.variablesOf(s.PromptFile, true), s)
+	l.checkVariables(s.at+"/promptText", variablesIn(s.PromptText), s)
+	l.checkVariables(s.at+"/appendSystemPromptFile", l.variablesOf(s.AppendSystemPromptFile, false), s)
+	l.checkVariables(s.at+"/appendSystemPromptText", variablesIn(s.AppendSystemPromptText), s)
+	l.checkVariables(s.at+"/exhaustWithPrompt", variablesIn(s.ExhaustWithPrompt), s)
 }
 
 // checkPromptFiles checks the files of a prompt that has size bytes without
@@ -60,14 +88,14 @@ func (l *loader) checkPromptFiles(at string, refs Refs, size int, inspect func(a
 	fits := size <= jsonfile.MaxSize
 	l.followAll(l.main, at, refs, func(at, ref string) {
 		use := promptUse{ref, inspect != nil}
-		if _, seen := l.promptSizes[use]; !seen {
+		if _, seen := l.prompts[use]; !seen {
 			text, ok := l.readText(l.main, at, ref)
-			l.promptSizes[use] = len(text)
+			l.prompts[use] = promptFile{len(text), variablesIn(text)}
 			if ok && inspect != nil {
 				inspect(at, ref, text)
 			}
 		}
-		size += l.promptSizes[use]
+		size += l.prompts[use].size
 	})
 	if fits && size > jsonfile.MaxSize {
 		l.errorf(at, "%v", errPromptTooLarge)
@@ -86,4 +114,6 @@ func (l *loader) checkUserPrompt(at, ref, text string) {
 	}
 }
 
-func isBlank(prompt string) bool { return strings.TrimSpace(render(prompt, "workspace")) == "" }
+func isBlank(prompt string) bool {
+	return strings.TrimSpace(Values{Workspace: "workspace"}.Render(prompt)) == ""
+}

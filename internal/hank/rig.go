@@ -29,7 +29,7 @@ func (l *loader) checkRig(s placed) {
 		}
 	}
 	strict := slices.IndexFunc(s.RigSetup, func(rig RigItem) bool { return rig.Type != "" && !rig.AllowFailure })
-	if s.loop != nil && strict >= 0 {
+	if s.inside(TypeLoop) && strict >= 0 {
 		l.warnf(item(s.at+"/rigSetup", strict),
 			`this runs in every iteration, and one failure fails the codon; add "allowFailure": true if it need not succeed`)
 	}
@@ -39,9 +39,11 @@ func (l *loader) checkCommand(at, run string) {
 	switch {
 	case run == "": // the schema has said so
 	case strings.TrimSpace(run) == "":
-		l.errorf(at, "the command is only white space; write one, or remove the item")
+		l.errorf(at, "the command is only white space; write one, or remove it")
 	case strings.ContainsRune(run, 0):
 		l.errorf(at, "a command cannot hold a NUL character; remove it")
+	default:
+		l.checkUnspliced(at, run)
 	}
 }
 
@@ -71,7 +73,10 @@ func (l *loader) cleanTarget(at, to string) string {
 // checkCopyOverlaps warns of a copy that deletes what an earlier one brought.
 // Loops are read once: a copy that replaces itself each time means to.
 func (l *loader) checkCopyOverlaps() {
-	type copied struct{ codon, to string }
+	type copied struct {
+		by placed
+		to string
+	}
 	under := map[string]copied{} // for a path, the latest copy at or below it
 	for s := range l.hank.all() {
 		for i, rig := range s.RigSetup {
@@ -79,14 +84,24 @@ func (l *loader) checkCopyOverlaps() {
 			if rig.Type != RigCopy || to == "" {
 				continue
 			}
-			if earlier, ok := under[to]; ok {
+			if earlier, ok := under[to]; ok && !apart(earlier.by, s) {
 				l.warnf(item(s.at+"/rigSetup", i)+"/copy/to",
-					"%q is deleted before this copy, and with it %q, which codon %q copies; copy to another name to keep both",
-					to, earlier.to, earlier.codon)
+					"%q is deleted before this copy, and with it %q, which %s %q copies; copy to another name to keep both",
+					to, earlier.to, earlier.by.Type, earlier.by.ID)
 			}
 			for end := len(to); end > 0; end = strings.LastIndexByte(to[:end], '/') {
-				under[to[:end]] = copied{s.ID, to}
+				under[to[:end]] = copied{s, to}
 			}
 		}
 	}
+}
+
+// apart reports whether two steps are in different branches of one parallel.
+func apart(a, b placed) bool {
+	for p := range a.around() {
+		if strings.HasPrefix(b.at, p.at+"/") {
+			return p.Type == TypeParallel && a.Step != b.Step
+		}
+	}
+	return false
 }

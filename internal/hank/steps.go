@@ -3,6 +3,7 @@ package hank
 import (
 	"fmt"
 	"iter"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,60 +14,121 @@ import (
 // placed is a step and its place in the hank.
 type placed struct {
 	*Step
-	at   string // JSON pointer
-	loop *Step  // nil at the top level
+	at     string  // JSON pointer
+	index  int     // among its siblings
+	parent *placed // nil at the top level
 }
 
 func item(list string, i int) string { return list + "/" + strconv.Itoa(i) }
 
-// all yields the steps in plan order, each loop before its codons.
-func (h *Hank) all() iter.Seq[placed] {
+// around yields the containers that the step is in, innermost first.
+func (s placed) around() iter.Seq[placed] {
 	return func(yield func(placed) bool) {
-		for i := range h.Steps {
-			top := placed{Step: &h.Steps[i], at: item("/hank", i)}
-			if !yield(top) {
+		for p := s.parent; p != nil && yield(*p); {
+			p = p.parent
+		}
+	}
+}
+
+// inside reports whether the step is in a container of the type, at any depth.
+func (s placed) inside(containerType string) bool {
+	return s.parent != nil && (s.parent.Type == containerType || s.parent.inside(containerType))
+}
+
+// children yields the steps of a container, or for nil those of the top level.
+func (h *Hank) children(parent *placed) iter.Seq[placed] {
+	steps, at := h.Steps, "/hank"
+	if parent != nil {
+		steps, at = parent.Codons, parent.at+"/codons"
+	}
+	return func(yield func(placed) bool) {
+		for i := range steps {
+			if !yield(placed{&steps[i], item(at, i), i, parent}) {
 				return
 			}
-			for j := range top.Codons {
-				if !yield(placed{&top.Codons[j], item(top.at+"/codons", j), top.Step}) {
-					return
-				}
-			}
 		}
 	}
 }
 
-// Codons returns the codons in plan order, those of a loop once each.
+// all yields the steps in plan order, each container before its children.
+func (h *Hank) all() iter.Seq[placed] {
+	return func(yield func(placed) bool) { h.walk(nil, yield) }
+}
+
+func (h *Hank) walk(parent *placed, yield func(placed) bool) bool {
+	for s := range h.children(parent) {
+		if !yield(s) || len(s.Codons) > 0 && !h.walk(&s, yield) {
+			return false
+		}
+	}
+	return true
+}
+
+// IsContainer reports whether the step is a loop, a parallel or a forEach.
+func (s *Step) IsContainer() bool { return s.Type == TypeLoop || s.branches() }
+
+func (s *Step) branches() bool { return s.Type == TypeParallel || s.Type == TypeForEach }
+
+// All returns every step in plan order, each container before its children.
+func (h *Hank) All() []*Step { return appendSteps(nil, h.Steps) }
+
+func appendSteps(all []*Step, steps []Step) []*Step {
+	for i := range steps {
+		all = appendSteps(append(all, &steps[i]), steps[i].Codons)
+	}
+	return all
+}
+
+// Codons returns the agent codons in plan order, those of a container once each.
 func (h *Hank) Codons() []*Step {
-	var codons []*Step
-	for s := range h.all() {
-		if s.Type == TypeCodon {
-			codons = append(codons, s.Step)
-		}
-	}
-	return codons
+	return slices.DeleteFunc(h.All(), func(s *Step) bool { return s.Type != TypeCodon })
 }
 
-// Step returns the codon or loop with the id, as written and so without an
-// iteration's "#n". It is nil if there is none.
-func (h *Hank) Step(id string) *Step {
-	for s := range h.all() {
-		if s.ID == id {
-			return s.Step
+// Step returns the step with the id, as written and so without any "#n". It is
+// nil if there is none.
+func (h *Hank) Step(id string) *Step { return find(h.Steps, id) }
+
+// find allocates nothing, since every activity calls it.
+func find(steps []Step, id string) *Step {
+	for i := range steps {
+		if steps[i].ID == id {
+			return &steps[i]
+		}
+		if found := find(steps[i].Codons, id); found != nil {
+			return found
 		}
 	}
 	return nil
 }
 
-// Files lists, sorted, the prompt files and copy sources that a bundle must
+// Clone returns a hank whose steps can be given other fields without changing
+// h. What a field points to, such as a map or a budget, is still shared.
+func (h *Hank) Clone() *Hank {
+	clone := *h
+	clone.Steps = cloneSteps(h.Steps)
+	return &clone
+}
+
+func cloneSteps(steps []Step) []Step {
+	steps = slices.Clone(steps)
+	for i := range steps {
+		steps[i].Codons = cloneSteps(steps[i].Codons)
+	}
+	return steps
+}
+
+// Files lists, sorted, the prompts, schemas and copy sources that a bundle must
 // hold. A copy source may be a folder, and so hold other entries of the list.
 func (h *Hank) Files() []string {
 	refs := slices.Clone(h.GlobalSystemPromptFile)
-	for _, codon := range h.Codons() {
-		refs = append(refs, codon.PromptFile...)
-		refs = append(refs, codon.AppendSystemPromptFile...)
-		refs = append(refs, codon.sentinelFiles()...)
-		for _, rig := range codon.RigSetup {
+	for _, s := range h.All() {
+		refs = append(refs, s.PromptFile...)
+		refs = append(refs, s.AppendSystemPromptFile...)
+		refs = append(refs, s.sentinelFiles()...)
+		if s.Accept != nil {
+			refs = slices.AppendSeq(refs, maps.Values(s.Accept.Schemas))
+		}
+		for _, rig := range s.RigSetup {
 			if rig.Type == RigCopy {
 				refs = append(refs, rig.Copy.From)
 			}
@@ -76,26 +138,33 @@ func (h *Hank) Files() []string {
 	return slices.Compact(refs)
 }
 
-var stepPath = regexp.MustCompile(`^hank\[(\d+)\](?:\.codons\[(\d+)\])?`)
+var (
+	stepPath  = regexp.MustCompile(`^hank\[\d+\](?:\.codons\[\d+\])*`)
+	stepIndex = regexp.MustCompile(`\d+`)
+)
 
 // named starts each finding about a step with the step's id, which its writer
 // knows better than its index.
 func (h *Hank) named(findings jsonfile.Findings) jsonfile.Findings {
 	for n, finding := range findings {
-		match := stepPath.FindStringSubmatch(finding.Path)
-		if match == nil {
-			continue
-		}
 		steps, label := h.Steps, ""
-		for _, index := range match[1:] {
+		for _, index := range stepIndex.FindAllString(stepPath.FindString(finding.Path), -1) {
 			i, err := strconv.Atoi(index)
 			if err != nil || i >= len(steps) || steps[i].ID == "" {
 				break
 			}
-			label = fmt.Sprintf("%s %.60q: ", steps[i].Type, steps[i].ID)
+			label = fmt.Sprintf("%s %.60q: ", steps[i].kind(), steps[i].ID)
 			steps = steps[i].Codons
 		}
 		findings[n].Message = label + finding.Message
 	}
 	return findings
+}
+
+// kind is what a message calls the step, whose type may have been refused.
+func (s *Step) kind() string {
+	if s.Type == "" {
+		return "step"
+	}
+	return s.Type
 }

@@ -1,0 +1,45 @@
+package hank
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+// MaxItems is the most items that a forEach can have.
+const MaxItems = 10_000
+
+// Items are the items of a forEach.
+type Items []string
+
+// UnmarshalJSON takes a number or a boolean as its text.
+func (items *Items) UnmarshalJSON(data []byte) error {
+	var values []json.RawMessage
+	if err := json.Unmarshal(data, &values); err != nil {
+		return err
+	}
+	*items = make(Items, len(values))
+	for i, value := range values {
+		if json.Unmarshal(value, &(*items)[i]) != nil {
+			(*items)[i] = string(value)
+		}
+	}
+	return nil
+}
+
+func (l *loader) checkItems(s placed) {
+	listed, computed := l.main.Has(s.at+"/items"), l.main.Has(s.at+"/itemsFrom")
+	switch {
+	case listed && computed:
+		l.errorf(s.at+"/itemsFrom", "items is given too; keep only one of them")
+	case !listed && !computed:
+		l.errorf(s.at+"/items", "the items are required; list them in items, or name a command that prints them in itemsFrom")
+	case len(s.Items) > MaxItems:
+		l.errorf(s.at+"/items", "%d items pass the limit of 10,000; give each branch several, or split the list", len(s.Items))
+	}
+	l.checkCommand(s.at+"/itemsFrom", s.ItemsFrom)
+	for i, text := range s.Items {
+		if strings.ContainsRune(text, 0) {
+			l.errorf(item(s.at+"/items", i), "an item cannot hold a NUL character; remove it")
+		}
+	}
+}

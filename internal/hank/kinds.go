@@ -1,0 +1,83 @@
+package hank
+
+import "strconv"
+
+// checkStep makes the checks that concern one step alone.
+func (l *loader) checkStep(s placed) {
+	if s.Type == "" {
+		return
+	}
+	l.checkCommand(s.at+"/when", s.When)
+	l.checkArchive(s)
+	switch s.Type {
+	case TypeCodon:
+		l.checkWork(s)
+		l.checkPrompts(s)
+		l.checkAccept(s)
+		l.checkExternal(s)
+		l.checkSentinels(s)
+	case TypeCommand:
+		l.checkWork(s)
+		l.checkCommand(s.at+"/run", s.Run)
+		l.checkEffect(s)
+	case TypeApproval:
+		l.checkPatterns(s.at+"/files", s.Files)
+		l.checkVariables(s.at+"/message", variablesIn(s.Message), s)
+	case TypeLoop:
+		l.checkCommand(s.at+"/terminateOn/run", s.TerminateOn.Run)
+	case TypeForEach:
+		l.checkItems(s)
+	}
+}
+
+// checkWork checks the fields that codons and commands share.
+func (l *loader) checkWork(s placed) {
+	l.checkRig(s)
+	l.checkEnv(s)
+	l.checkPatterns(s.at+"/checkpointedFiles", s.CheckpointedFiles)
+	l.checkOutputs(s)
+	l.checkFailurePolicy(s)
+}
+
+func (l *loader) checkEffect(s placed) {
+	l.checkCommand(s.at+"/recognize", s.Recognize)
+	if s.Recognize != "" && !s.Once && !l.refused(s.at+"/once") {
+		l.errorf(s.at+"/recognize", `recognize needs "once": true; add that, or remove this`)
+	}
+}
+
+// checkExternal refuses what needs a session that Hankloom runs itself.
+func (l *loader) checkExternal(s placed) {
+	if s.Harness != External {
+		return
+	}
+	const unmetered, unseen = "reports no usage", "runs outside Hankloom"
+	own := s.Budget.limits()
+	for _, field := range []struct {
+		used     bool
+		key, why string
+	}{
+		{own.MaxDollars > 0, "budget/maxDollars", unmetered},
+		{own.MaxOutputTokens > 0, "budget/maxOutputTokens", unmetered},
+		{own.MaxContextTokens > 0, "budget/maxContextTokens", unmetered},
+		{len(s.Sentinels) > 0, "sentinels", unseen},
+		{s.ExhaustWithPrompt != "", "exhaustWithPrompt", unseen},
+		{s.AutoCompact, "autoCompact", unseen},
+	} {
+		if field.used {
+			l.errorf(s.at+"/"+field.key, "an external agent %s, so this cannot apply; remove it, or use another harness", field.why)
+		}
+	}
+	if s.ContinuationMode == ContinuePrevious {
+		l.errorf(s.at+"/continuationMode", `an external agent cannot be given a conversation; use "fresh"`)
+	}
+	const capped = "an external agent reports no usage, so the maxDollars of %s cannot hold; cap the other codons one by one, or use another harness"
+	for p := range s.around() {
+		if p.Budget.limits().MaxDollars > 0 {
+			l.errorf(s.at+"/harness", capped, p.Type+" "+strconv.Quote(p.ID))
+		}
+	}
+	if l.hank.Overrides.Budget.limits().MaxDollars > 0 {
+		l.errorf(s.at+"/harness", capped, "the hank")
+	}
+}

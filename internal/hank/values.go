@@ -1,0 +1,100 @@
+package hank
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/jsonfile"
+)
+
+const (
+	itemToken      = "<%ITEM%>"
+	iterationToken = "<%ITERATION%>"
+	paramPrefix    = "<%PARAM."
+)
+
+// valueToken finds the variables that only some steps have a value for.
+var valueToken = regexp.MustCompile(`<%(?:ITEM|ITERATION|PARAM\.[^%<>\s]{1,200})%>`)
+
+// Values are what the variables of a prompt stand for.
+type Values struct {
+	// Workspace is an absolute path.
+	Workspace string
+	// Item and Iteration are those of the innermost forEach and loop; nil outside one.
+	Item      *string
+	Iteration *int
+	Params    map[string]string
+}
+
+// Render fills in variables and removes comments in one pass, so that nothing
+// in a value is taken for either. A variable with no value stays as written.
+func (v Values) Render(text string) string {
+	pairs := []string{
+		"<%AGENT_ROOT%>", v.Workspace,
+		"<%PROJECT_DIR%>", v.Workspace,
+		"<%EXECUTION_DIR%>", v.Workspace,
+		"<%DATA_DIR%>", filepath.Join(v.Workspace, dataLink),
+	}
+	if v.Item != nil {
+		pairs = append(pairs, itemToken, *v.Item)
+	}
+	if v.Iteration != nil {
+		pairs = append(pairs, iterationToken, strconv.Itoa(*v.Iteration))
+	}
+	for name, value := range v.Params {
+		pairs = append(pairs, paramPrefix+name+"%>", value)
+	}
+	variables := strings.NewReplacer(pairs...)
+	var out strings.Builder
+	for {
+		before, comment, _ := strings.Cut(text, "<!--")
+		_, after, closed := strings.Cut(comment, "-->")
+		if !closed {
+			return out.String() + variables.Replace(text)
+		}
+		out.WriteString(variables.Replace(before))
+		text = strings.TrimPrefix(strings.TrimPrefix(after, "\r"), "\n")
+	}
+}
+
+// variablesIn lists the value tokens of a text, outside its comments.
+func variablesIn(text string) []string {
+	tokens := valueToken.FindAllString(Values{}.Render(text), -1)
+	slices.Sort(tokens)
+	return slices.Compact(tokens)
+}
+
+// checkVariables looks for tokens that get no value in the step. They stay as
+// written, as on Hankweave, so they are errors only in a hank that has params.
+func (l *loader) checkVariables(at string, tokens []string, s placed) {
+	for _, token := range tokens {
+		name, isParam := strings.CutPrefix(strings.TrimSuffix(token, "%>"), paramPrefix)
+		switch {
+		case token == itemToken && !s.inside(TypeForEach):
+			l.warnf(at, "%s has a value only inside a forEach, and stays as written here; move the step, or remove it", token)
+		case token == iterationToken && !s.inside(TypeLoop):
+			l.warnf(at, "%s has a value only inside a loop, and stays as written here; move the step, or remove it", token)
+		case !isParam || l.main.Has(jsonfile.Member("/params", name)) || l.refused("/params"):
+		case l.main.Has("/params"):
+			l.errorf(at, "%s names no param; %s", token, l.hank.adviseParam(name))
+		default:
+			l.warnf(at, "%s names no param, and stays as written; declare it under params", token)
+		}
+	}
+}
+
+// checkUnspliced warns of a prompt's variable in a command, which gets none.
+func (l *loader) checkUnspliced(at, run string) {
+	token := valueToken.FindString(run)
+	if token == "" {
+		return
+	}
+	variable := "HANK_" + strings.Trim(token, "<%>")
+	if name, ok := strings.CutPrefix(strings.TrimSuffix(token, "%>"), paramPrefix); ok {
+		variable = ParamVariable(name)
+	}
+	l.warnf(at, `%s is not filled in within a command; write "$%s"`, token, variable)
+}
