@@ -77,7 +77,7 @@ func (a *app) submit(ctx context.Context, line commandLine, submission control.S
 	if err != nil {
 		return err
 	}
-	return a.followPooled(ctx, found, line.Options)
+	return a.followPooled(ctx, found, line.Request)
 }
 
 // resumePooled is run for an execution of a pool.
@@ -90,7 +90,7 @@ func (a *app) resumePooled(ctx context.Context, found execution.Found, req contr
 	case err != nil:
 		return err
 	case follow:
-		return a.followPooled(ctx, found, req.Options)
+		return a.followPooled(ctx, found, req)
 	case going:
 		a.out.Printf("The pool has it. To watch: hankloom attach %s", console.Quote(found.Meta.ID))
 	default:
@@ -100,8 +100,9 @@ func (a *app) resumePooled(ctx context.Context, found execution.Found, req contr
 }
 
 // followPooled watches a run to its end, takes its outputs, and exits as run would.
-func (a *app) followPooled(ctx context.Context, found execution.Found, options execution.Options) error {
-	status, err := a.Attach(ctx, found, &console.Progress{Console: a.out})
+func (a *app) followPooled(ctx context.Context, found execution.Found, req control.Request) error {
+	options := req.Options
+	status, err := a.Attach(ctx, found, &console.Progress{Console: a.out}, req.Wait)
 	if err != nil {
 		return err
 	}

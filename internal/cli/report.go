@@ -146,19 +146,6 @@ func (a *app) logsCommand() *cobra.Command {
 	return f.addTo(cmd)
 }
 
-func (a *app) attachCommand() *cobra.Command {
-	return a.verb("attach EXEC", "Watch an execution that another process or a pool is running", "hankloom attach 1798",
-		func(ctx context.Context, found execution.Found, _ []string) error { return a.attach(ctx, found) })
-}
-
-func (a *app) attach(ctx context.Context, found execution.Found) error {
-	status, err := a.Attach(ctx, found, &console.Progress{Console: a.out})
-	if err == nil {
-		a.out.Ending(status, a.handle(status.Summary))
-	}
-	return err
-}
-
 func (a *app) uiCommand() *cobra.Command {
 	return a.verb("ui EXEC", "Show an execution in the Temporal UI", "hankloom ui 1798",
 		func(ctx context.Context, found execution.Found, _ []string) error {

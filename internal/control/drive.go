@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync"
 	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
@@ -54,39 +55,67 @@ func (h *held) openWorkflow(ctx context.Context) (*cluster.Description, error) {
 	return nil, nil
 }
 
-// drive runs the workflow until it closes, ctx ends, the machine has a fault or,
-// without wait, only a person can move it on.
-func (h *held) drive(ctx context.Context, open *cluster.Description, amended, wait bool) error {
-	notice, err := edits.Keep(ctx, h.repo, h.record)
-	if err != nil {
-		return err
+// pace is how a workflow is to go.
+type pace struct {
+	// stepwise has it pause after each step, and hold before the first.
+	stepwise, hold bool
+}
+
+// begin sets a workflow going. The function that it returns stops the worker in
+// order, and adds what goes wrong in that to how the workflow ended.
+func (h *held) begin(ctx context.Context, open *cluster.Description, amended bool, p pace) (stop func(ended error) error, err error) {
+	before := h.record.Timeline()
+	if !p.hold || !before.Held { // the end of a pause keeps the edits made during it
+		notice, err := edits.Keep(ctx, h.repo, h.record)
+		if err != nil {
+			return nil, err
+		}
+		h.noticeIf(notice)
+	} else if err := edits.Mark(ctx, h.repo, h.record); err != nil {
+		return nil, err
 	}
-	h.noticeIf(notice)
 	if open != nil {
 		err = h.takeOver(ctx, open, amended)
 	} else {
 		err = h.startWorkflow(ctx)
 	}
 	if err == nil {
-		err = h.endPause(ctx, open)
+		err = h.setPace(ctx, p, open != nil || before.Rewind != nil || before.Held)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	processes, err := h.lock.Processes()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	site := &activities.Site{ID: h.Meta.ID, Dir: h.Dir, Record: h.record, Repo: h.repo, Store: h.store, Processes: processes}
 	stopWorker, err := worker.StartLocal(h.client, site, h.Environ, h.fault)
 	if err != nil {
+		return nil, err
+	}
+	return func(ended error) error {
+		err := errors.Join(ended, stopWorker())
+		return cmp.Or(err, edits.Mark(context.WithoutCancel(ctx), h.repo, h.record))
+	}, nil
+}
+
+// setPace comes before the worker starts. A workflow with a past may remember another pace.
+func (h *held) setPace(ctx context.Context, p pace, hasPast bool) (err error) {
+	if p.stepwise {
+		err = h.signal(ctx, workflows.Stepwise)
+	} else if hasPast {
+		err = h.signal(ctx, workflows.Autostart)
+	}
+	switch {
+	case err != nil:
 		return err
+	case p.hold:
+		return h.signal(ctx, workflows.Pause)
+	case hasPast:
+		return h.signal(ctx, workflows.Resume)
 	}
-	err = errors.Join(h.await(ctx, wait), stopWorker())
-	if stopErr := edits.Mark(context.WithoutCancel(ctx), h.repo, h.record); err == nil {
-		err = stopErr
-	}
-	return err
+	return nil
 }
 
 func (h *held) takeOver(ctx context.Context, open *cluster.Description, amended bool) error {
@@ -145,15 +174,16 @@ func (h *held) startWorkflow(ctx context.Context) error {
 }
 
 // await returns nil when the workflow has closed, however it did, or ctx has ended.
-func (h *held) await(ctx context.Context, wait bool) error {
+func (h *held) await(ctx context.Context, warn func(problem string)) error {
 	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	closed := make(chan error, 1)
-	go func() { closed <- h.awaitClose(ctx) }()
+	var waiting sync.WaitGroup
+	waiting.Go(func() { closed <- h.awaitClose(ctx) })
+	defer waiting.Wait()
+	defer cancel()
 	tick := time.NewTicker(5 * time.Second)
 	defer tick.Stop()
-	look := time.Tick(2 * followEvery)
-	for warned := false; ; {
+	for {
 		select {
 		case err := <-h.faults:
 			return err
@@ -164,15 +194,10 @@ func (h *held) await(ctx context.Context, wait bool) error {
 				return nil
 			}
 			return err
-		case <-look:
-			if !wait && waitsForPerson(ctx, h.client, h.Meta.ID, h.record.Timeline()) {
-				return nil
-			}
 		case <-tick.C:
 			d, _ := cluster.Describe(ctx, h.client, h.Meta.ID, "") // the next tick asks again
-			if problem := stuck(d, h.Found); problem != "" && !warned {
-				h.Notice(problem)
-				warned = true
+			if problem := stuck(d, h.Found); problem != "" {
+				warn(problem)
 			}
 		}
 	}

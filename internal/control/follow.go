@@ -44,6 +44,10 @@ func follow(tail *record.Tail, each func(event.Event)) (stop func()) {
 // Events passes on an execution's events from the first. With keepOn it follows
 // them until the execution stops or ctx ends. It changes nothing.
 func (c *Control) Events(ctx context.Context, found execution.Found, keepOn bool, each func(event.Event)) error {
+	return c.events(ctx, found, keepOn, true, each)
+}
+
+func (c *Control) events(ctx context.Context, found execution.Found, keepOn, wait bool, each func(event.Event)) error {
 	tail, pause := record.NewTail(found.Dir.State()), followEvery
 	began, said := time.Now(), map[string]bool{}
 	for {
@@ -55,6 +59,9 @@ func (c *Control) Events(ctx context.Context, found execution.Found, keepOn bool
 			if why := whyQueued(d); why != "" && !said[why] && time.Since(began) > 2*time.Second {
 				c.Notice("Queued: " + why)
 				said[why] = true
+			}
+			if t, err := record.ReadTimeline(found.Dir.State()); err == nil && !wait && cluster.IsRunning(d) {
+				live = !waitsForPerson(ctx, c.pool.client, found.Meta.ID, t)
 			}
 		} else if keepOn {
 			holder, held := found.Dir.Holder()
@@ -71,10 +78,11 @@ func (c *Control) Events(ctx context.Context, found execution.Found, keepOn bool
 	}
 }
 
-// Attach is Events for a watcher, to the end, and returns where that left the execution.
-func (c *Control) Attach(ctx context.Context, found execution.Found, w Watcher) (Status, error) {
+// Attach is Events for a watcher, and returns where that left the execution.
+// Without wait it also leaves a pool's run that only a person can move on.
+func (c *Control) Attach(ctx context.Context, found execution.Found, w Watcher, wait bool) (Status, error) {
 	w.Started(Start{Found: found, Page: c.page(found)})
-	if err := c.Events(ctx, found, true, w.Event); err != nil {
+	if err := c.events(ctx, found, true, wait, w.Event); err != nil {
 		return Status{}, err
 	}
 	return c.Status(context.WithoutCancel(ctx), found)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -35,54 +36,92 @@ func (c *Control) Rollback(ctx context.Context, found execution.Found, point str
 		return to, err
 	}
 	defer func() { err = errors.Join(err, h.close()) }()
-	t := h.record.Timeline()
-	seals, err := readSeals(h.repo, t)
+	way, err := h.wayBack(point)
 	if err != nil {
 		return to, err
 	}
-	if to, err = seals.find(point); err != nil {
-		return to, err
-	}
-	head, err := headAt(h.repo, to)
+	b, err := h.stored(ctx)
 	if err != nil {
 		return to, err
 	}
-	omitted, err := h.repo.Omitted(to.Snapshot)
-	if err != nil {
-		return to, err
-	}
-	b, err := bundle.Load(ctx, h.store, t.Bundle)
-	if err != nil {
-		return to, err
-	}
-
 	h.record.KeepStateFile(b.Hank)
 	if err := h.keepOptions(options, b); err != nil {
 		return to, err
 	}
+	notice, err := h.rewind(ctx, way, false)
+	c.noticeIf(notice)
+	return way.to, err
+}
 
+// stored returns the bundle in force.
+func (h *held) stored(ctx context.Context) (*bundle.Bundle, error) {
+	return bundle.Load(ctx, h.store, h.record.Timeline().Bundle)
+}
+
+// way is a rollback that has been found possible.
+type way struct {
+	to checkpoint.Checkpoint
+	// current is set for a checkpoint of the present timeline.
+	current         bool
+	head            record.Head
+	undone, omitted []string
+}
+
+func (h *held) wayBack(point string) (w way, err error) {
+	all, err := readSeals(h.repo, h.record.Timeline())
+	if err != nil {
+		return w, err
+	}
+	if w.to, err = all.find(point); err != nil {
+		return w, err
+	}
+	if w.head, err = headAt(h.repo, w.to); err != nil {
+		return w, err
+	}
+	w.current = slices.ContainsFunc(all, func(s Seal) bool { return s.Current && s.ID == w.to.ID })
+	w.undone = all.codonsAfter(w.to)
+	w.omitted, err = h.repo.Omitted(w.to.Snapshot)
+	return w, err
+}
+
+// rewind makes a checkpoint the timeline's head. With hold, the run from there starts paused.
+func (h *held) rewind(ctx context.Context, w way, hold bool) (notice string, err error) {
+	t, to := h.record.Timeline(), w.to
 	started := event.RollbackStarted{
 		FromRun: t.Run, FromCodon: t.Head.State.At.String(),
-		ToCodon: to.Codon, ToCheckpoint: to.ID, CheckpointType: to.Type, CodonsToProcess: seals.codonsAfter(to),
+		ToCodon: to.Codon, ToCheckpoint: to.ID, CheckpointType: to.Type, CodonsToProcess: w.undone,
 	}
 	if err := h.record.Emit(started); err != nil {
-		return to, err
+		return "", err
 	}
 	// From here the rollback has happened: the next run restores the files if this does not.
 	err = h.record.Update(func(t *record.Timeline) {
-		t.Head, t.Rewind, t.Owner = head, &started, ""
+		t.Head, t.Rewind, t.Owner = w.head, &started, ""
 		t.Ended, t.Failure, t.WaitUntil, t.Stop, t.Edits = "", "", time.Time{}, "", nil
-		t.Held, t.Unsaved, t.Questions = false, omitted, nil
+		t.Held, t.Unsaved, t.Questions = hold, w.omitted, nil
 	})
-	if err != nil {
-		return to, err
+	if err == nil && !h.Meta.Pooled() {
+		notice, err = h.standAt(ctx, to)
 	}
-	if found.Meta.Pooled() {
-		return to, h.mirror.Push(ctx)
+	if err == nil {
+		err = h.record.Emit(w.progress()...)
 	}
-	notice, err := h.standAt(ctx, to)
-	c.noticeIf(notice)
-	return to, err
+	if err == nil && h.Meta.Pooled() {
+		err = h.mirror.Push(ctx)
+	}
+	return notice, err
+}
+
+// progress is in steps because Hankweave's clients count them. The files go back in one.
+func (w way) progress() []event.Data {
+	var events []event.Data
+	total, message := len(w.undone)+1, fmt.Sprintf("Back at the %s seal of %s", w.to.Type, w.to.Codon)
+	for i, codon := range w.undone {
+		events = append(events, event.RollbackProgress{CurrentStep: i + 1, TotalSteps: total, Message: "Undid " + codon})
+	}
+	return append(events,
+		event.RollbackProgress{CurrentStep: total, TotalSteps: total, Message: message},
+		event.RollbackRestored{CodonID: w.to.Codon, CodonName: w.to.Name, Checkpoint: w.to.ID, CheckpointType: w.to.Type, Message: message})
 }
 
 // keepOptions saves options for the next resume, once it is clear that they work.

@@ -41,16 +41,16 @@ type Outcome struct {
 // until it ends or ctx does. An error that comes with an Outcome has stopped an
 // execution that can be resumed.
 func (c *Control) Run(ctx context.Context, req Request, w Watcher) (*Outcome, error) {
-	h, t, checked, err := c.take(ctx, req)
+	d, err := c.Host(ctx, req)
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := h.run(ctx, t, checked, w)
-	return outcome, errors.Join(err, h.close())
+	return d.Attend(ctx, w)
 }
 
-// take holds the execution that a request chooses. The hank is checked only if that is new.
-func (c *Control) take(ctx context.Context, req Request) (h *held, t *target, checked *Checked, err error) {
+// take holds the execution that a request chooses, once admit has seen which.
+// The hank is checked only if that is new.
+func (c *Control) take(ctx context.Context, req Request, admit func(*target) error) (h *held, t *target, checked *Checked, err error) {
 	if t, err = c.locate(ctx, req); err != nil {
 		return nil, nil, nil, err
 	}
@@ -59,6 +59,9 @@ func (c *Control) take(ctx context.Context, req Request) (h *held, t *target, ch
 		defer execution.Choosing(t.meta.HankPath)()
 	}
 	if t, err = c.choose(ctx, t); err != nil {
+		return nil, nil, nil, err
+	}
+	if err := admit(t); err != nil {
 		return nil, nil, nil, err
 	}
 	if t.old != nil {
@@ -148,28 +151,4 @@ func (c *Control) ownFiles(t *target, checked *Checked) []string {
 		}
 	}
 	return append(own, c.Redirects...)
-}
-
-func (h *held) run(ctx context.Context, t *target, checked *Checked, w Watcher) (*Outcome, error) {
-	if err := errors.Join(h.checkWorkspace(), h.serve(ctx, "run")); err != nil {
-		return nil, err
-	}
-	open, err := h.openWorkflow(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if open == nil && h.record.Timeline().Ended == event.Completed {
-		err := h.catchUp(ctx, t.Options.Output, t.Options.OverwriteOutput)
-		return &Outcome{h.status(), true}, err
-	}
-
-	amended, err := h.amend(ctx, t, checked)
-	if err != nil {
-		return nil, err
-	}
-	w.Started(Start{h.Found, h.temporal.Page(h.Meta.ID)})
-	stopFollowing := follow(h.record.Tail(), w.Event)
-	err = h.drive(ctx, open, amended, t.Wait)
-	stopFollowing()
-	return &Outcome{Status: h.status()}, err
 }

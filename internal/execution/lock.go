@@ -21,8 +21,10 @@ type Holder struct {
 	Host      string     `json:"host"`
 	Verb      string     `json:"verb"`
 	StartTime event.Time `json:"startTime"`
-	Temporal  string     `json:"temporalAddress,omitempty"`
-	UI        string     `json:"uiUrl,omitempty"`
+	// Port is that of the WebSocket.
+	Port     int    `json:"port,omitempty"`
+	Temporal string `json:"temporalAddress,omitempty"`
+	UI       string `json:"uiUrl,omitempty"`
 }
 
 // BusyError means that another process has the execution.
@@ -43,6 +45,8 @@ func (e *BusyError) Error() string {
 type Lock struct {
 	// Crashed is set when the process that last ran the execution did not stop in order.
 	Crashed bool
+	// Port is announced with the holder.
+	Port int
 
 	dir       Dir
 	folder    *os.File
@@ -79,7 +83,7 @@ func (d Dir) Crashed() bool { return exists(d.holderPath()) }
 
 // Announce tells other processes who holds the execution.
 func (l *Lock) Announce(h Holder) error {
-	h.Pid, h.StartTime = os.Getpid(), event.Now()
+	h.Pid, h.Port, h.StartTime = os.Getpid(), l.Port, event.Now()
 	h.Host, _ = os.Hostname()
 	data, err := json.Marshal(h)
 	if err != nil {
@@ -91,6 +95,9 @@ func (l *Lock) Announce(h Holder) error {
 
 // Processes returns a locked file for the keepers of child processes to hold open.
 func (l *Lock) Processes() (f *os.File, err error) {
+	if l.processes != nil {
+		return l.processes, nil
+	}
 	if l.processes, err = os.OpenFile(l.dir.processesPath(), os.O_RDWR|os.O_CREATE, 0o644); err != nil {
 		return nil, err
 	}

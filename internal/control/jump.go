@@ -1,0 +1,131 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/record"
+)
+
+// StartCodon has the run go on from a codon, over the files as they lie.
+func (d *Desk) StartCodon(ctx context.Context, id string, skipRig bool) error {
+	return d.order(func(h *host) error {
+		if err := h.settle(ctx); err != nil {
+			return err
+		}
+		return h.jump(ctx, id, skipRig)
+	})
+}
+
+// Redo is StartCodon for the codon that ran last.
+func (d *Desk) Redo(ctx context.Context) error {
+	return d.order(func(h *host) error {
+		if err := h.settle(ctx); err != nil {
+			return err
+		}
+		last := h.record.Attempts(1)
+		if len(last) == 0 {
+			return errors.New("no codon has run yet, so there is none to redo")
+		}
+		return h.jump(ctx, last[0].CodonID, false)
+	})
+}
+
+func (h *host) jump(ctx context.Context, id string, skipRig bool) error {
+	b, err := h.stored(ctx)
+	if err != nil {
+		return err
+	}
+	at, err := cursorOf(b.Hank, id)
+	if err != nil {
+		return err
+	}
+	outline, t := b.Plan(), h.record.Timeline()
+	head, rig := t.Head.State, outline.Codon(at).Rig
+	if head.Owes() && !slices.Equal(at, head.At) {
+		return fmt.Errorf("%s still owes its gate or its outputs, which cannot be passed by; go on with it, redo it, or roll back", head.At)
+	}
+	between := len(head.At) == 0 || (head.Stage == plan.Done && outline.Path(head.At) != nil)
+	if between && resting(t) && !h.inCodon() && (!skipRig || rig == "") {
+		if next, _ := outline.Next(head.At, head.OverBudget); slices.Equal(at, next) {
+			return h.goOn(ctx)
+		}
+	}
+
+	if err := h.halt(); err != nil {
+		return err
+	}
+	files, err := h.repo.Snapshot(h.life, "start", nil)
+	if err != nil {
+		return fmt.Errorf("snapshot the workspace: %w", err)
+	}
+	t = h.record.Timeline()
+	state := plan.State{At: at, Stage: plan.Ready, Starved: t.Head.State.Starved}
+	state.Files = plan.Point{Snapshot: files.ID, Checkpoint: t.Head.State.Files.Checkpoint}
+	if skipRig {
+		state.Stage, state.Rig, state.BeforeRig = plan.Rigged, rig, state.Files
+	}
+	// A run that is left open would be taken for one that crashed.
+	if run, open := h.record.LastRun(); open {
+		if err := h.record.Emit(event.Transition{Type: event.RunCompleted, Data: event.Change{RunID: run}}); err != nil {
+			return err
+		}
+	}
+	again := slices.ContainsFunc(h.record.Codons(), func(c record.Codon) bool { return c.ID == id })
+	err = h.record.Update(func(t *record.Timeline) {
+		t.Head, t.Rewind, t.Owner = record.Head{State: state}, nil, ""
+		t.Ended, t.Failure, t.WaitUntil, t.Stop, t.Edits = "", "", time.Time{}, "", nil
+		t.Held, t.Questions = false, nil
+		if again { // which makes the next run a retry
+			t.Ended, t.Failure = event.Failed, id+" is to run again"
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return h.restart(false, "")
+}
+
+// cursorOf resolves a run-time id, such as build#2.
+func cursorOf(h *hank.Hank, id string) (plan.Cursor, error) {
+	parts := strings.Split(id, "#")
+	path, rounds := pathTo(h.Steps, parts[0]), parts[1:]
+	if path == nil {
+		return nil, fmt.Errorf("the hank has no codon %q", id)
+	}
+	loops := path[:len(path)-1]
+	if i := slices.IndexFunc(loops, func(s hank.Step) bool { return s.Type != hank.TypeLoop }); i >= 0 {
+		return nil, fmt.Errorf("%s is in the %s step %s, and a run cannot go on from one branch alone; roll back to before that step", id, loops[i].Type, loops[i].ID)
+	} else if len(rounds) != len(loops) {
+		return nil, fmt.Errorf("the hank has no codon %q; name it like %s", id, parts[0]+strings.Repeat("#0", len(loops)))
+	}
+	var at plan.Cursor
+	for i, loop := range loops {
+		round, err := strconv.Atoi(rounds[i])
+		if limit := loop.TerminateOn.Limit; err != nil || round < 0 || (limit > 0 && round >= limit) {
+			return nil, fmt.Errorf("the loop %s has no round %q; they are counted from 0", loop.ID, rounds[i])
+		}
+		at = append(at, plan.Frame{ID: loop.ID, Iteration: round})
+	}
+	return append(at, plan.Frame{ID: parts[0]}), nil
+}
+
+// pathTo returns the containers around a step that is none itself, and then that step.
+func pathTo(steps []hank.Step, id string) []hank.Step {
+	for _, step := range steps {
+		if step.ID == id && len(step.Codons) == 0 {
+			return []hank.Step{step}
+		} else if inner := pathTo(step.Codons, id); inner != nil {
+			return append([]hank.Step{step}, inner...)
+		}
+	}
+	return nil
+}
