@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/store"
@@ -57,7 +58,15 @@ func (s *Set) find(step agent.Step) (Attempt, error) {
 	case attempts[n-1].Transcript == "":
 		return Attempt{}, refusal("the transcript of %s is missing from .hankweave/runs of the execution that is replayed; put it back", id)
 	}
-	return attempts[n-1], nil
+	a := attempts[n-1]
+	if a.Failure != nil && !a.Failure.ResetAt.IsZero() {
+		// There is no provider's limit to wait for. The codon goes on if it did then.
+		a.Failure = new(*a.Failure)
+		if a.Failure.ResetAt = (time.Time{}); n < len(attempts) {
+			a.Failure.ResetAt = time.Now()
+		}
+	}
+	return a, nil
 }
 
 // refusal is a failure that no retry can mend.

@@ -35,7 +35,7 @@ func (m *meter) read(l line) []agent.Call {
 	case msg.ID == "" || !m.seen[msg.ID]:
 		m.seen[msg.ID] = true
 		m.open = &agent.Call{ID: msg.ID, Tokens: excess(model.Tokens(*msg.Usage), model.Tokens{})}
-		if msg.Model != m.spec.ID && m.spec.PriceOf(msg.Model) != nil {
+		if msg.Model != m.spec.ID {
 			m.open.Model = msg.Model
 		}
 		if len(msg.Content) == 0 { // Hankloom gives usage a line of its own

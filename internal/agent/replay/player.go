@@ -154,14 +154,11 @@ func (p *player) exhaustion() error {
 
 func (p *player) failure(e agent.Evidence) *agent.Failure {
 	f := agent.Classify(e)
+	f.ResetAt = time.Time{}
 	if recorded := p.attempt.Failure; recorded != nil && recorded.Message != "" {
 		full := f.ContextExceeded
 		f = new(*recorded)
 		f.ContextExceeded = f.ContextExceeded || full
-	}
-	// There is no provider to wait for.
-	if !f.ResetAt.IsZero() {
-		f.ResetAt = time.Now()
 	}
 	if f.RetryAfterMs != nil {
 		f.RetryAfterMs = new(min(*f.RetryAfterMs, p.pace.longest.Milliseconds()))
