@@ -88,6 +88,7 @@ func (a *app) execute(ctx context.Context, args []string) error {
 		a.attachCommand(), a.uiCommand(), a.cleanupCommand(), schemaCommand(), versionCommand(),
 		a.submitCommand(), a.serverCommand(), a.workerCommand(), a.outputsCommand(), a.logsCommand(), a.pauseCommand(), a.cancelCommand(), a.skipCommand(),
 	)
+	root.AddCommand(a.reportCommand(), a.compareCommand())
 	root.AddCommand(a.answerCommands()...)
 	a.addPoolFlags(root.PersistentFlags())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {

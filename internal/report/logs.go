@@ -1,0 +1,51 @@
+package report
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+)
+
+// addLogs adds an attempt's prompt, and what its commands printed.
+func (b *builder) addLogs(a *attempt, room int) {
+	for _, kind := range []string{"when", "rig", "prompt", "command", "accept", "gate"} {
+		it, err := b.readEnds(b.Dir.Log(a.run, a.step, a.Number, kind), min(room, 256<<10))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			it = b.unreadable(err)
+		}
+		it.Tab = kind
+		b.add(a, it)
+	}
+}
+
+// unreadable stands in for one part, so that the rest of a damaged execution can be seen.
+func (b *builder) unreadable(err error) item {
+	return item{Kind: "cut", Cut: "This could not be read: " + b.mask(err.Error())}
+}
+
+// readEnds reads a log, or only its start and its end.
+func (b *builder) readEnds(path string, room int) (item, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return item{}, err
+	}
+	defer f.Close()
+	size, err := f.Seek(0, io.SeekEnd)
+	if err != nil {
+		return item{}, err
+	} else if size <= int64(room) {
+		text, err := io.ReadAll(io.NewSectionReader(f, 0, size))
+		return item{Kind: "log", Text: b.mask(string(text))}, err
+	}
+	start, end := make([]byte, room/3), make([]byte, room-room/3)
+	_, startErr := f.ReadAt(start, 0)
+	_, endErr := f.ReadAt(end, size-int64(len(end)))
+	return item{
+		Kind: "log", Text: b.maskHead(string(start)) + "\n…\n" + b.maskTail(string(end)),
+		Cut: fmt.Sprintf(`%s of the middle is left out; "hankloom logs" has it all`, amount(size-int64(room))),
+	}, errors.Join(startErr, endErr)
+}
