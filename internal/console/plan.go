@@ -2,7 +2,6 @@ package console
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/budget"
-	"github.com/hankloom/hankloom/internal/bundle"
 	"github.com/hankloom/hankloom/internal/control"
 	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/internal/hank"
@@ -23,9 +21,13 @@ func (c *Console) Validation(checked *control.Checked, overlay map[string]string
 	c.print(bold, "%s", strings.TrimSpace(cmp.Or(b.Hank.Meta.Name, b.Hank.Path)+" "+b.Hank.Meta.Version))
 	c.Printf("")
 	c.table("llll", tree(b, b.Hank.Steps, "", [][]string{{"Step", "Harness", "Model", ""}}))
-	if rows := budgets(b.Plan()); len(rows) > 1 {
+	if rows := budgets(b.Hank, b.Plan()); len(rows) > 1 {
 		c.Printf("")
 		c.table("lrrll", rows)
+	}
+	if rows := paramRows(b.Hank); len(rows) > 1 {
+		c.Printf("")
+		c.table("lll", rows)
 	}
 	if rows := variables(b.Hank, overlay); len(rows) > 1 {
 		c.Printf("")
@@ -43,13 +45,7 @@ func (c *Console) Validation(checked *control.Checked, overlay map[string]string
 	if b.Rehearsal != nil {
 		c.Notice(rehearsalNote)
 	}
-	loops := 0
-	for _, step := range b.Hank.Steps {
-		if step.Type == hank.TypeLoop {
-			loops++
-		}
-	}
-	counts := fmt.Sprintf("%s, %s, %s", count(len(b.Hank.Codons()), "codon"), count(loops, "loop"), count(len(warnings), "warning"))
+	counts := stepCounts(b.Hank) + ", " + count(len(warnings), "warning")
 	switch {
 	case len(checked.Unsupported) > 0:
 		c.Notice("VALID, but this version cannot run it.  " + counts)
@@ -60,51 +56,11 @@ func (c *Console) Validation(checked *control.Checked, overlay map[string]string
 	}
 }
 
-func tree(b *bundle.Bundle, steps []hank.Step, indent string, rows [][]string) [][]string {
-	for i, step := range steps {
-		branch, below := "├─ ", "│  "
-		if i == len(steps)-1 {
-			branch, below = "└─ ", "   "
-		}
-		name := indent + branch + excerpt.Line(step.ID, 60)
-		if step.Type != hank.TypeLoop {
-			model := step.Resolved.String()
-			if effort := step.Resolved.Effort; effort != "" {
-				model += " (" + effort + ")"
-			}
-			rows = append(rows, []string{name, b.Harnesses[step.ID], model, features(step)})
-		} else if limit := step.TerminateOn.Limit; limit > 0 {
-			rows = append(rows, []string{fmt.Sprintf("%s × %d", name, limit)})
-		} else {
-			rows = append(rows, []string{name + ", until the context is full"})
-		}
-		rows = tree(b, step.Codons, indent+below, rows)
-	}
-	return rows
-}
-
-func features(codon hank.Step) string {
-	var list []string
-	add := func(present bool, text string) {
-		if present {
-			list = append(list, text)
-		}
-	}
-	add(len(codon.RigSetup) > 0, "rig")
-	add(codon.ContinuationMode == hank.ContinuePrevious, "continues")
-	add(len(codon.Sentinels) > 0, count(len(codon.Sentinels), "sentinel"))
-	add(codon.OnFailure == hank.Retry, fmt.Sprintf("retry × %d", codon.RetryConfig.MaxAttempts))
-	add(codon.OnFailure == hank.Ignore, "failure ignored")
-	add(slices.ContainsFunc(codon.OutputFiles, func(g hank.OutputGroup) bool { return len(g.BeforeCopy) > 0 }), "gate")
-	add(len(codon.OutputFiles) > 0, "outputs")
-	return strings.Join(list, ", ")
-}
-
 // budgets gives each codon's limits as they are while nothing has been spent.
-func budgets(root plan.Step) [][]string {
+func budgets(h *hank.Hank, root plan.Step) [][]string {
 	rows := [][]string{{"Budget", "Dollars", "Time", "At the limit", ""}}
-	add := func(name string, a budget.Allowance, atLimit, note string) {
-		row := []string{name, "-", "-", atLimit, note}
+	add := func(depth int, name string, a budget.Allowance, atLimit, note string) {
+		row := []string{strings.Repeat("  ", depth) + excerpt.Line(name, 60), "-", "-", atLimit, note}
 		if a.Dollars != nil {
 			row[1] = budget.Dollars(*a.Dollars)
 		}
@@ -116,24 +72,51 @@ func budgets(root plan.Step) [][]string {
 		}
 	}
 	seen := map[string]bool{}
-	for at, _ := root.Next(nil, false); at != nil; {
+	for _, at := range codonCursors(h.Steps, nil) {
 		limits, path := budget.For(&root, at, nil), root.Path(at)
 		for _, pool := range limits.Pools {
-			owner := path[slices.IndexFunc(path, func(s *plan.Step) bool { return s.ID == pool.Step })]
-			if !seen[pool.Step] {
-				whole := budget.Limits{Pools: []budget.Pool{pool}}.Allowance(budget.Usage{})
-				add(cmp.Or(pool.Step, "the hank"), whole, "", cmp.Or(owner.Budget.Allocation, hank.Shared))
+			if seen[pool.Step] {
+				continue
 			}
 			seen[pool.Step] = true
+			for depth, owner := range path {
+				if at[:depth].String() == pool.Step {
+					whole := budget.Limits{Pools: []budget.Pool{pool}}.Allowance(budget.Usage{})
+					add(depth, cmp.Or(owner.ID, "the hank"), whole, "", cmp.Or(owner.Budget.Allocation, hank.Shared))
+				}
+			}
 		}
 		atLimit := hank.Complete
 		if limits.Fail {
 			atLimit = hank.Fail
 		}
-		add(strings.Repeat("  ", len(at))+at.Codon(), limits.Allowance(budget.Usage{}), atLimit, tokenLimits(limits))
-		// One iteration says all there is to say of a loop.
-		loop := path[len(path)-2]
-		at, _ = root.Next(at, loop.Index(at.Codon()) == len(loop.Steps)-1)
+		add(len(at), at.Codon(), limits.Allowance(budget.Usage{}), atLimit, tokenLimits(limits))
+	}
+	return rows
+}
+
+// codonCursors addresses each codon once: the first iteration or item says all
+// there is to say of its container.
+func codonCursors(steps []hank.Step, outer plan.Cursor) []plan.Cursor {
+	var cursors []plan.Cursor
+	for _, step := range steps {
+		at := append(slices.Clone(outer), plan.Frame{ID: step.ID})
+		if step.Type == hank.TypeCodon {
+			cursors = append(cursors, at)
+		}
+		cursors = append(cursors, codonCursors(step.Codons, at)...)
+	}
+	return cursors
+}
+
+func paramRows(h *hank.Hank) [][]string {
+	rows := [][]string{{"Param", "Default", ""}}
+	for _, name := range slices.Sorted(maps.Keys(h.Params)) {
+		param, value := h.Params[name], "(required)"
+		if param.Default != nil {
+			value = strconv.Quote(excerpt.Line(*param.Default, 60))
+		}
+		rows = append(rows, []string{name, value, excerpt.Line(param.Description, 100)})
 	}
 	return rows
 }
@@ -161,8 +144,8 @@ func variables(h *hank.Hank, overlay map[string]string) [][]string {
 		}
 	}
 	add("every agent", overlay)
-	for _, codon := range h.Codons() {
-		add(codon.ID, codon.Env)
+	for _, step := range h.All() {
+		add(step.ID, step.Env)
 	}
 	return rows
 }
