@@ -57,7 +57,7 @@ func TestBadInputIsNamedAndCreatesNothing(t *testing.T) {
 		{name: "a bad cap", args: "--max-cost lots", want: []string{"--max-cost", "above 0"}},
 		{name: "a missing value", args: "--model --headless", want: []string{"--model needs a value"}},
 		{name: "an unknown flag", args: "--fast", want: []string{"--fast", "--help"}},
-		{name: "a flag that cannot run", args: "--no-autostart", want: []string{"--no-autostart"}},
+		{name: "a port that is none", args: "--port 70000", want: []string{"--port", "65535"}},
 		{name: "three positionals", args: "more", want: []string{"3 arguments"}},
 		{name: "a bad rehearsal", args: "--rehearse-script hank.json", want: []string{"codons"}},
 	} {

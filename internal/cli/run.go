@@ -5,35 +5,34 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/console"
 	"github.com/hankloom/hankloom/internal/control"
 	"github.com/hankloom/hankloom/internal/remote"
+	"github.com/hankloom/hankloom/internal/socket"
 	"github.com/hankloom/hankloom/internal/version"
 )
 
 // commandLine is Hankweave's command line, which is that of run.
 type commandLine struct {
 	control.Request
+	clients                            control.Clients
 	input, replay                      string
 	init                               bool
 	version, validate, attach, cleanup bool
 	json                               bool
 }
 
-// notOffered are Hankweave's flags for what Hankloom leaves out on purpose, and
-// notYet those for what this version cannot do. Each says whether it takes a value.
-var (
-	notOffered = map[string]bool{"proxy": false, "without-proxy": false, "idle-timeout": true, "diet-journal": true, "restore-journal": true}
-	notYet     = map[string]bool{"no-autostart": false, "port": true}
-)
+// notOffered are Hankweave's flags for what Hankloom leaves out on purpose, and whether each takes a value.
+var notOffered = map[string]bool{"proxy": false, "without-proxy": false, "idle-timeout": true, "diet-journal": true, "restore-journal": true}
 
 func (a *app) rootCommand() *cobra.Command {
 	cmd := a.runCommand()
@@ -104,14 +103,23 @@ func (a *app) addCommandLine(f *pflag.FlagSet, line *commandLine) {
 	f.BoolVar(&line.version, "version", false, "print the version")
 	f.BoolVar(&line.IgnoreDataMismatch, "ignore-data-mismatch", false, "")
 	_ = f.MarkDeprecated("ignore-data-mismatch", "use --force")
-	for _, flags := range []map[string]bool{notOffered, notYet} {
-		for name, takesValue := range flags {
-			flag := f.VarPF(new(unused), name, map[string]string{"port": "p"}[name], "")
-			if flag.Hidden = true; !takesValue {
-				flag.NoOptDefVal = "true"
-			}
+	addClientFlags(f, &line.clients)
+	for name, takesValue := range notOffered {
+		flag := f.VarPF(new(unused), name, "", "")
+		if flag.Hidden = true; !takesValue {
+			flag.NoOptDefVal = "true"
 		}
 	}
+}
+
+func addClientFlags(f *pflag.FlagSet, clients *control.Clients) {
+	f.FuncP("port", "p", "serve the WebSocket on this `port` of loopback (default a free one); with --attach, the run to watch", func(v string) (err error) {
+		if clients.Port, err = strconv.Atoi(v); err != nil || clients.Port < 0 || clients.Port > math.MaxUint16 {
+			return errors.New("give a whole number from 1 to 65535")
+		}
+		return nil
+	})
+	f.BoolVar(&clients.NoAutostart, "no-autostart", false, "wait for a client's command before each step, and stay after the last")
 }
 
 func addRehearsalAndInput(f *pflag.FlagSet, line *commandLine) {
@@ -128,21 +136,18 @@ func (unused) Set(string) error { return nil }
 func (unused) Type() string     { return "string" }
 
 func (a *app) dispatch(cmd *cobra.Command, line *commandLine, args []string) error {
-	ctx, flags := cmd.Context(), cmd.Flags()
+	ctx, flags := context.WithValue(cmd.Context(), clientsKey{}, line.clients), cmd.Flags()
 	if line.version {
 		fmt.Println(version.String())
 		return nil
 	}
-	var refusals []error
 	flags.Visit(func(f *pflag.Flag) {
-		if _, ok := notYet[f.Name]; ok {
-			refusals = append(refusals, fmt.Errorf("this version of Hankloom cannot do --%s; run without it", f.Name))
-		} else if _, ok := notOffered[f.Name]; ok {
+		if _, ok := notOffered[f.Name]; ok {
 			a.errOut.Notice(fmt.Sprintf("--%s has no effect in Hankloom", f.Name))
 		}
 	})
-	if len(refusals) > 0 || flags.Changed("diet-journal") || flags.Changed("restore-journal") {
-		return errors.Join(refusals...)
+	if flags.Changed("diet-journal") || flags.Changed("restore-journal") {
+		return nil
 	}
 	if err := line.complete(args, flags.Changed("input")); err != nil {
 		return err
@@ -156,6 +161,12 @@ func (a *app) dispatch(cmd *cobra.Command, line *commandLine, args []string) err
 	case line.json:
 		return errors.New(`--json goes with --validate; a run's events are in its journal, and "hankloom status --json" reports on it`)
 	case line.attach || line.cleanup:
+		if port := line.clients.Port; line.attach && port != 0 {
+			var err error
+			if line.Dir, err = socket.Locate(ctx, port); err != nil {
+				return err
+			}
+		}
 		found, err := a.Chosen(ctx, line.Request)
 		if err != nil {
 			return err
@@ -165,6 +176,8 @@ func (a *app) dispatch(cmd *cobra.Command, line *commandLine, args []string) err
 		return a.cleanup(ctx, found, line.Yes)
 	case line.replay != "":
 		return a.replay(ctx, line.replay, line.Request)
+	case a.PoolChosen() && line.Dir == "" && line.clients != control.Clients{}:
+		return errors.New(`--port and --no-autostart are for a run on this machine; steer a pool's with "hankloom pause" and "hankloom resume"`)
 	case a.PoolChosen() && line.Dir == "":
 		return a.submit(ctx, *line, control.Submission{}, true)
 	}
@@ -207,25 +220,4 @@ func (a *app) validate(ctx context.Context, line *commandLine) error {
 	}
 	a.out.Validation(checked, agent.Env{Host: a.Environ}.Overlay())
 	return nil
-}
-
-// run drives an execution, and turns where it ends up into an exit status.
-func (a *app) run(ctx context.Context, req control.Request) error {
-	defer context.AfterFunc(ctx, func() { a.errOut.Notice("Stopping. Interrupt again to stop at once.") })()
-	outcome, err := a.Run(ctx, req, &console.Progress{Console: a.out})
-	if outcome == nil {
-		return err
-	}
-	handle := a.handle(outcome.Summary)
-	if outcome.AlreadyFinished {
-		a.out.Status(outcome.Status, handle)
-		a.out.Printf("There was nothing left to run, so no change to the hank or its flags was applied.")
-		a.out.Printf("To start over, add --start-new. To redo a part, or run steps that you have added: hankloom rollback %s --to CODON", handle)
-		return err
-	}
-	if err != nil && ctx.Err() == nil {
-		a.errOut.Error(err)
-	}
-	a.out.Ending(outcome.Status, handle)
-	return exitStatus(ctx, outcome.Status)
 }

@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/hankloom/hankloom/internal/console"
+	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/socket"
+)
+
+// errDismissed ends a run at a client's request, which is no failure.
+var errDismissed = errors.New("a client has asked for a shutdown")
+
+// clientsKey carries --port and --no-autostart to run, past whatever prepares the request.
+type clientsKey struct{}
+
+// run drives an execution and serves its clients, and turns where it ends up into an exit status.
+func (a *app) run(ctx context.Context, req control.Request) error {
+	clients, _ := ctx.Value(clientsKey{}).(control.Clients)
+	defer context.AfterFunc(ctx, func() { a.errOut.Notice("Stopping. Interrupt again to stop at once.") })()
+	staying, leave := context.WithCancelCause(ctx)
+	defer leave(nil)
+	desk, err := a.HostFor(staying, req, &clients)
+	if err != nil {
+		return err
+	}
+	server := socket.Serve(desk, socket.Exits{
+		Orderly: func() { leave(errDismissed) },
+		Forced:  func() { os.Exit(int(failed)) }, // safe, as any crash is
+	})
+	defer server.Close()
+	if desk.Stepwise() {
+		a.errOut.Notice("Autostart is off: each step waits for a client at ws://" + desk.Listener().Addr().String())
+	}
+	outcome, err := desk.Attend(staying, &console.Progress{Console: a.out})
+
+	handle := a.handle(outcome.Summary)
+	if outcome.AlreadyFinished {
+		a.out.Status(outcome.Status, handle)
+		a.out.Printf("There was nothing left to run, so no change to the hank or its flags was applied.")
+		a.out.Printf("To start over, add --start-new. To redo a part, or run steps that you have added: hankloom rollback %s --to CODON", handle)
+		return err
+	}
+	if err != nil && ctx.Err() == nil {
+		a.errOut.Error(err)
+	}
+	a.out.Ending(outcome.Status, handle)
+	if err == nil && errors.Is(context.Cause(staying), errDismissed) {
+		return nil
+	}
+	return exitStatus(ctx, outcome.Status)
+}
