@@ -74,7 +74,7 @@ func budgets(h *hank.Hank, root plan.Step) [][]string {
 	seen := map[string]bool{}
 	for _, at := range codonCursors(h.Steps, nil) {
 		limits, path := budget.For(&root, at, nil), root.Path(at)
-		for _, pool := range limits.Pools {
+		for i, pool := range limits.Pools {
 			if seen[pool.Step] {
 				continue
 			}
@@ -82,7 +82,7 @@ func budgets(h *hank.Hank, root plan.Step) [][]string {
 			for depth, owner := range path {
 				if at[:depth].String() == pool.Step {
 					whole := budget.Limits{Pools: []budget.Pool{pool}}.Allowance(budget.Usage{})
-					add(depth, cmp.Or(owner.ID, "the hank"), whole, "", cmp.Or(owner.Budget.Allocation, hank.Shared))
+					add(i, cmp.Or(owner.ID, "the hank"), whole, "", cmp.Or(owner.Budget.Allocation, hank.Shared))
 				}
 			}
 		}
@@ -90,7 +90,7 @@ func budgets(h *hank.Hank, root plan.Step) [][]string {
 		if limits.Fail {
 			atLimit = hank.Fail
 		}
-		add(len(at), at.Codon(), limits.Allowance(budget.Usage{}), atLimit, tokenLimits(limits))
+		add(len(limits.Pools), at.Codon(), limits.Allowance(budget.Usage{}), atLimit, tokenLimits(limits))
 	}
 	return rows
 }

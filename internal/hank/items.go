@@ -3,6 +3,10 @@ package hank
 import (
 	"encoding/json"
 	"strings"
+
+	"github.com/tailscale/hujson"
+
+	"github.com/hankloom/hankloom/internal/jsonfile"
 )
 
 // MaxItems is the most items that a forEach can have.
@@ -38,8 +42,30 @@ func (l *loader) checkItems(s placed) {
 	}
 	l.checkCommand(s.at+"/itemsFrom", s.ItemsFrom)
 	for i, text := range s.Items {
+		if number, ok := l.spelling(item(s.at+"/items", i)); ok {
+			s.Items[i] = number
+		}
 		if strings.ContainsRune(text, 0) {
 			l.errorf(item(s.at+"/items", i), "an item cannot hold a NUL character; remove it")
 		}
 	}
+}
+
+// spelling returns the number at the pointer as it is written. Decoding would
+// turn a version such as 3.10 into 3.1.
+func (l *loader) spelling(at string) (string, bool) {
+	if !l.main.Kept(at) || l.main.DecodeAt(at, new(float64)) != nil {
+		return "", false
+	}
+	if l.syntax == nil {
+		text, _ := jsonfile.ReadText(l.hank.Path) // Load has just read and parsed it
+		value, _ := hujson.Parse([]byte(text + "\n"))
+		l.syntax = &value
+	}
+	value := l.syntax.Find(at)
+	if value == nil {
+		return "", false
+	}
+	literal, ok := value.Value.(hujson.Literal)
+	return string(literal), ok
 }

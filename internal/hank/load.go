@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/tailscale/hujson"
+
 	"github.com/hankloom/hankloom/internal/jsonfile"
 	"github.com/hankloom/hankloom/internal/model"
 )
@@ -42,6 +44,7 @@ type loader struct {
 	globalPromptSize int
 	sentinels        map[string]string // id by ref
 	trees            map[string]bool   // copy sources already walked
+	syntax           *hujson.Value     // the hank file, once a number's spelling is needed
 	bundle           tally
 }
 

@@ -71,11 +71,11 @@ func (l *loader) cleanTarget(at, to string) string {
 }
 
 // checkCopyOverlaps warns of a copy that deletes what an earlier one brought.
-// Loops are read once: a copy that replaces itself each time means to.
+// The same copy again, in a loop or a later step, means to refresh its files.
 func (l *loader) checkCopyOverlaps() {
 	type copied struct {
 		by placed
-		to string
+		Copy
 	}
 	under := map[string]copied{} // for a path, the latest copy at or below it
 	for s := range l.hank.all() {
@@ -84,13 +84,13 @@ func (l *loader) checkCopyOverlaps() {
 			if rig.Type != RigCopy || to == "" {
 				continue
 			}
-			if earlier, ok := under[to]; ok && !apart(earlier.by, s) {
+			if earlier, ok := under[to]; ok && earlier.Copy != rig.Copy && !apart(earlier.by, s) {
 				l.warnf(item(s.at+"/rigSetup", i)+"/copy/to",
 					"%q is deleted before this copy, and with it %q, which %s %q copies; copy to another name to keep both",
-					to, earlier.to, earlier.by.Type, earlier.by.ID)
+					to, earlier.To, earlier.by.Type, earlier.by.ID)
 			}
 			for end := len(to); end > 0; end = strings.LastIndexByte(to[:end], '/') {
-				under[to[:end]] = copied{s, to}
+				under[to[:end]] = copied{s, rig.Copy}
 			}
 		}
 	}

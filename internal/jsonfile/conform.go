@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -57,7 +59,26 @@ func strictValue(document []byte) (any, error) {
 		at := start.after(string(document[:max(fault.Offset-1, 0)]))
 		return nil, fmt.Errorf("it is not valid JSON: line %d, column %d: %w", at.line, at.column, fault)
 	}
-	return jsonschema.UnmarshalJSON(bytes.NewReader(document))
+	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(document))
+	if err == nil && hasHugeNumber(value) {
+		return nil, errors.New("it holds a number whose exponent is too large to check")
+	}
+	return value, err
+}
+
+var hugeExponent = regexp.MustCompile(`[eE][+-]?0*[1-9][0-9]{3}`)
+
+// hasHugeNumber finds what the validator's exact arithmetic would panic on.
+func hasHugeNumber(value any) bool {
+	switch v := value.(type) {
+	case json.Number:
+		return hugeExponent.MatchString(string(v))
+	case []any:
+		return slices.ContainsFunc(v, hasHugeNumber)
+	case map[string]any:
+		return slices.ContainsFunc(slices.Collect(maps.Values(v)), hasHugeNumber)
+	}
+	return false
 }
 
 // noLoader keeps a schema from reading other files or the network.
