@@ -82,19 +82,15 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	}
 
 	root := a.rootCommand()
-	root.AddCommand(
-		a.runCommand(), a.validateCommand(), a.resumeCommand(), a.rollbackCommand(), a.forkCommand(),
-		a.listCommand(), a.statusCommand(), a.costCommand(), a.checkpointsCommand(), a.diffCommand(),
-		a.attachCommand(), a.uiCommand(), a.cleanupCommand(), schemaCommand(), versionCommand(),
-		a.submitCommand(), a.serverCommand(), a.workerCommand(), a.outputsCommand(), a.logsCommand(), a.pauseCommand(), a.cancelCommand(), a.skipCommand(),
-	)
-	root.AddCommand(a.reportCommand(), a.compareCommand())
-	root.AddCommand(a.answerCommands()...)
+	a.addVerbs(root)
+	a.addCompletion(root)
 	a.addPoolFlags(root.PersistentFlags())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see \"%s --help\"", err, cmd.CommandPath())
 	})
-	if cmd, _, err := root.Find(args); err == nil {
+	// A line that is being completed is not whole yet.
+	completing := len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd)
+	if cmd, _, err := root.Find(args); err == nil && !completing {
 		cmd.Flags().AddFlagSet(root.PersistentFlags())
 		if args, err = firstWins(cmd.Flags(), args); err != nil {
 			return err

@@ -177,7 +177,7 @@ func schemaCommand() *cobra.Command {
 
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		Use: "version", Short: "Print the version", Example: "  hankloom version", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) { fmt.Println(version.String()) },
 	}
 }

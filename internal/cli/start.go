@@ -1,14 +1,44 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"strings"
 
+	"github.com/spf13/cobra"
+
+	"github.com/hankloom/hankloom/internal/console"
 	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/paths"
+	"github.com/hankloom/hankloom/internal/starter"
 )
 
-func (a *app) initProject(string) error {
-	return errors.New("this version of Hankloom cannot do --init; run without it")
+func (a *app) initCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "init [folder]", Short: "Write a small hank to start from, in an empty or new folder", Example: "  hankloom init my-hank",
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error { return a.initProject(append(args, ".")[0]) },
+	}
+}
+
+func (a *app) initProject(folder string) error {
+	dir := cmp.Or(paths.From(a.Cwd, folder), a.Cwd)
+	files, err := starter.Write(dir)
+	if err != nil {
+		return err
+	}
+	a.out.Printf("Wrote a hank in %s:\n  %s\n\nNext:", dir, strings.Join(files, "\n  "))
+	if strings.HasPrefix(folder, "-") {
+		folder = dir
+	}
+	if dir != a.Cwd {
+		a.out.Printf("  cd %s", console.Quote(folder))
+	}
+	a.out.Printf("  hankloom hank.json data --rehearse -o out   # a script stands in for the model; needs no key\n" +
+		"  hankloom doctor                             # what a real run still needs\n" +
+		"  hankloom hank.json data -o out/real         # the real run")
+	return nil
 }
 
 // replay runs a request on the transcripts of another execution, in a folder that goes afterwards.

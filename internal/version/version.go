@@ -7,8 +7,15 @@ import (
 	"strings"
 )
 
-// String is the version of this build.
+// stamped is set by the linker, in a release.
+var stamped string
+
+// String is the version of this build. Unless one is stamped, it is the one that
+// the go command took from the module's tag or commit.
 func String() string {
+	if stamped != "" {
+		return stamped
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
 		return info.Main.Version[1:]
 	}

@@ -1,0 +1,27 @@
+package console
+
+import (
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/control"
+)
+
+// Diagnosis prints each check, with its fix.
+func (c *Console) Diagnosis(d control.Diagnosis) {
+	styles := map[string]style{control.Absent: dim, control.Doubt: yellow, control.Problem: red}
+	problems := 0
+	for _, check := range d.Checks {
+		c.print(styles[check.Verdict], "%-8s %-9s %s", check.Verdict, check.Area, strings.ReplaceAll(check.Detail, "\n", " "))
+		if check.Fix != "" {
+			c.Printf("%18s Fix: %s", "", check.Fix)
+		}
+		if check.Verdict == control.Problem {
+			problems++
+		}
+	}
+	if d.Ready {
+		c.print(green, "\nNothing here would stop a run. No key was tried.")
+	} else {
+		c.print(red, "\n%s would stop a run.", count(problems, "problem"))
+	}
+}
