@@ -40,9 +40,13 @@ func TestClientSteersARunningCodon(t *testing.T) {
 	equal(t, "the next", c.await("codon.started").Data.CodonID, "b")
 	c.refused("is running", "rollback.toLastSuccess")
 
+	before := len(c.heard)
 	c.order("codon.forceStop", `"reason":"it hangs"`)
 	for !strings.Contains(c.await("info").Data.Message, "it hangs") {
 	}
+	equal(t, "the codon is said to have failed", slices.ContainsFunc(c.heard[before:], func(f wsFrame) bool {
+		return f.Data.CodonID == "b" && f.Data.Transition.Data.To == "failed"
+	}), true)
 	status := report[control.Status](w, "status", "exec")
 	equal(t, "the run and its codon", []string{status.State, status.Codons[1].Status}, words("failed failed"))
 	equal(t, "seals", w.seals("exec"), words("skipped:a"))

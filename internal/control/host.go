@@ -135,8 +135,10 @@ func (h *host) start(open *cluster.Description, amended, hold bool, reason strin
 		}
 		stop()
 		close(d.done)
-		if h.stepwise && h.record.Timeline().Ended == event.Completed && !d.ordered.Load() {
+		if ended := h.record.Timeline().Ended; h.stepwise && !d.ordered.Load() && ended == event.Completed {
 			h.idle(event.AfterAll)
+		} else if h.stepwise && !d.ordered.Load() && ended == event.Failed {
+			h.idle(event.AfterCodon)
 		}
 		if !d.ordered.Load() && (!h.stepwise || d.err != nil) {
 			select {
@@ -170,7 +172,7 @@ func (h *host) leave() (*Outcome, error) {
 			<-d.done
 			h.err = d.err
 		}
-		h.outcome = &Outcome{h.status(), d == nil}
+		h.outcome = &Outcome{h.status(), d == nil && h.record.Timeline().Ended == event.Completed}
 		h.err = errors.Join(h.err, h.release())
 	})
 	return h.outcome, h.err
