@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"os"
+	"syscall"
 
 	"github.com/hankloom/hankloom/internal/console"
 	"github.com/hankloom/hankloom/internal/control"
 	"github.com/hankloom/hankloom/internal/socket"
 )
+
+// interrupted is the status of Ctrl-C, which the screen takes as a key.
+const interrupted = exit(128 + syscall.SIGINT)
 
 // errDismissed ends a run at a client's request, which is no failure.
 var errDismissed = errors.New("a client has asked for a shutdown")
@@ -31,10 +35,7 @@ func (a *app) run(ctx context.Context, req control.Request) error {
 		Forced:  func() { os.Exit(int(failed)) }, // safe, as any crash is
 	})
 	defer server.Close()
-	if desk.Stepwise() {
-		a.errOut.Notice("Autostart is off: each step waits for a client at ws://" + desk.Listener().Addr().String())
-	}
-	outcome, err := desk.Attend(staying, &console.Progress{Console: a.out})
+	outcome, quit, err := a.attend(staying, desk)
 
 	handle := a.handle(outcome.Summary)
 	if outcome.AlreadyFinished {
@@ -49,6 +50,25 @@ func (a *app) run(ctx context.Context, req control.Request) error {
 	a.out.Ending(outcome.Status, handle)
 	if err == nil && errors.Is(context.Cause(staying), errDismissed) {
 		return nil
+	} else if err == nil && quit && outcome.State == control.Stopped {
+		return interrupted
 	}
 	return exitStatus(ctx, outcome.Status)
+}
+
+// attend shows a hosted run until its desk is closed, and reports whether the user quit the screen.
+func (a *app) attend(ctx context.Context, desk *control.Desk) (_ *control.Outcome, quit bool, err error) {
+	if a.wantsScreen() {
+		if err = a.screen(ctx, desk); err == nil {
+			quit = ctx.Err() == nil
+			outcome, err := desk.Close()
+			return outcome, quit, err
+		}
+		a.errOut.Error(err) // the run goes on without it
+	}
+	if desk.Stepwise() {
+		a.errOut.Notice("Autostart is off: each step waits for a client at ws://" + desk.Listener().Addr().String())
+	}
+	outcome, err := desk.Attend(ctx, &console.Progress{Console: a.out})
+	return outcome, false, err
 }

@@ -206,7 +206,9 @@ func (d *Desk) Close() (*Outcome, error) {
 	d.read.Lock()
 	d.read.due = time.Time{}
 	d.read.Unlock()
-	s, err := d.Status(context.Background())
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second) // the person is waiting to leave
+	defer cancel()
+	s, err := d.Status(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -158,41 +158,6 @@ func (h *host) restart(hold bool, reason string) error {
 	return h.start(open, amended, hold, reason)
 }
 
-// Skip ends the present codon with its files as they lie.
-func (d *Desk) Skip(ctx context.Context) error {
-	if h := d.host; h != nil && (!h.drive.Load().going() || resting(h.record.Timeline()) && !h.inCodon()) {
-		return errIdle
-	}
-	defer d.reach(ctx)()
-	_, err := d.c.Skip(ctx, d.found)
-	return err
-}
-
-// ForceStop ends the run as failed. A host stays, and can go on from the last seal.
-func (d *Desk) ForceStop(ctx context.Context) error {
-	if d.host == nil {
-		defer d.reach(ctx)()
-		return d.c.Cancel(ctx, d.found)
-	}
-	return d.order(func(h *host) error {
-		now := h.drive.Load()
-		if !now.going() || resting(h.record.Timeline()) && !h.inCodon() {
-			return errIdle
-		}
-		now.ordered.Store(true)
-		if err := h.client.CancelWorkflow(ctx, h.Meta.ID, ""); err != nil {
-			now.ordered.Store(false)
-			return err
-		}
-		select {
-		case <-now.done:
-			return now.err
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	})
-}
-
 // Answer settles what the run is asking.
 func (d *Desk) Answer(ctx context.Context, answer event.Answer) error {
 	if d.host == nil || d.host.drive.Load().going() {
