@@ -74,10 +74,12 @@ func TestThePresentTimelineIsPlayed(t *testing.T) {
 	h, err := execution(t, map[string]string{
 		"state.json": "{torn",
 		"state.json.bak": `{"runs":[
+			{"runId":"4","startingConditions":{"source":{"runId":"3","checkpointSha":"rig","inBranches":true}},"codons":[{"codonId":"branch","status":"completed"}]},
 			{"runId":"3","startingConditions":{"source":{"runId":"2","afterCodon":null,"checkpointSha":"rig"}},"codons":[
 				{"codonId":"c#0","status":"failed"},
 				{"codonId":"c#0","status":"failed","claudeLogPath":".hankweave/runs/3/first.log"},
 				{"codonId":"c#0","status":"completed","claudeLogPath":".hankweave/runs/3/second.log"},
+				{"codonId":"branch","status":"failed"},
 				{"codonId":"lost","status":"completed","claudeLogPath":".hankweave/runs/3/lost.log"}]},
 			{"runId":"2","startingConditions":{"source":{"runId":"1","afterCodon":"a","checkpointSha":"unknown"}},"codons":[
 				{"codonId":"b","status":"failed","claudeLogPath":".hankweave/runs/2/b-claude.log"},
@@ -88,6 +90,7 @@ func TestThePresentTimelineIsPlayed(t *testing.T) {
 				{"codonId":"b","status":"completed"},{"codonId":"undone","status":"completed"}]}]}`,
 		"runs/1/a-claude.log": says("a1") + success, "runs/1/b-claude.log": says("b1") + success, "runs/1/undone-claude.log": says("u") + success,
 		"runs/2/b-claude.log": says("b2") + success, "runs/2/c-0-claude.log": says("c2"),
+		"runs/3/branch-claude.log": says("failed"), "runs/4/branch-claude.log": says("again") + success,
 		"runs/3/first.log": says("c3") + success, "runs/3/second.log": says("c3 again") + success,
 	})
 	if err != nil {
@@ -96,6 +99,7 @@ func TestThePresentTimelineIsPlayed(t *testing.T) {
 	for step, want := range map[agent.Step]string{
 		{ID: "a", Attempt: 1}: "a1", {ID: "a", RunTimeID: "a#4", Attempt: 1}: "a1", {ID: "b", Attempt: 1}: "b2",
 		{ID: "c", RunTimeID: "c#0", Attempt: 1}: "c3", {ID: "c", RunTimeID: "c#0", Attempt: 2}: "c3 again",
+		{ID: "branch", Attempt: 1}: "again",
 	} {
 		if heard, failure := play(t, h, step); failure != nil || heard.Actions[0].Text != want {
 			t.Errorf("%+v: heard %+v and %v, want %q", step, heard.Actions, failure, want)

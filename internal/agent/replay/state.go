@@ -31,6 +31,8 @@ type source struct {
 	RunID      string `json:"runId"`
 	AfterCodon string `json:"afterCodon"`
 	Checkpoint string `json:"checkpointSha"`
+	// InBranches is set when it went on with the parallel branches of the run before.
+	InBranches bool `json:"inBranches"`
 }
 
 type record struct {
@@ -87,8 +89,9 @@ func (s *state) tip() (tip *record) {
 	ended := map[source]*record{}
 	for _, run := range slices.Backward(s.Runs) {
 		from := run.Start.Source
-		var known bool
-		if tip, known = ended[source{Checkpoint: from.Checkpoint}]; !known {
+		if at, known := ended[source{Checkpoint: from.Checkpoint}]; known && !from.InBranches {
+			tip = at
+		} else if !from.InBranches {
 			tip = ended[source{RunID: from.RunID, AfterCodon: from.AfterCodon}]
 		}
 		for _, r := range run.Codons {
