@@ -41,10 +41,12 @@ type Job struct {
 	Exact bool       `json:"exact,omitempty"`
 	// Again is set when the last activity was interrupted, and may have left work half done.
 	Again bool `json:"again,omitempty"`
+	// Branch is nil outside all branches.
+	Branch *Branch `json:"branch,omitempty"`
 }
 
 func (j Job) account() record.Account {
-	return record.Account{Run: j.Run, Codon: j.At.String(), Attempt: j.Attempt, Steps: j.At.IDs()}
+	return record.Account{Run: j.Run, Codon: j.At.String(), Attempt: j.Attempt, Steps: j.At.Accounts(), Branch: j.Branch.Name()}
 }
 
 // key names something that happens once in an attempt.

@@ -26,15 +26,18 @@ var (
 )
 
 // attend gives work an execution to itself.
-func attend[R any](ctx context.Context, a *Activities, execution string, work func(context.Context, *Site) (R, error)) (R, error) {
+func attend[R any](ctx context.Context, a *Activities, claim Claim, work func(context.Context, *Site) (R, error)) (R, error) {
 	return guard(ctx, a, func(ctx context.Context, p *pulse) (result R, err error) {
-		site, leave, err := a.Host.Enter(ctx, execution, p.stop)
+		site, leave, err := a.Host.Enter(ctx, claim, p.stop)
 		if err != nil {
 			return result, err
 		}
 		defer leave()
 		p.site.Store(site)
 		if err := ctx.Err(); err != nil {
+			return result, err
+		}
+		if err := claim.Check(site.Record.Timeline()); err != nil {
 			return result, err
 		}
 		return work(ctx, site)

@@ -3,90 +3,140 @@ package activities
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"os"
-	"strings"
-	"sync"
-	"time"
+	"strconv"
 
 	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/bundle"
+	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/hank"
-	"github.com/hankloom/hankloom/internal/proc"
+	"github.com/hankloom/hankloom/internal/record"
 )
 
-var errTimedOut = errors.New("timed out")
-
-// mishap is why an item of a rig or a gate did not succeed.
-type mishap struct {
-	kind string // as rig.setup.failed spells it
-	code int
-	what string // completes a sentence that starts with the item
+// Command runs a command step. An interrupted one starts again from the
+// snapshot before it, unless it is to run only once.
+func (a *Activities) Command(ctx context.Context, job Job) (Outcome, error) {
+	return perform(ctx, a, job, func(ctx context.Context, t *task) (Outcome, error) {
+		if err := t.beginWork(); err != nil {
+			return Outcome{}, err
+		}
+		// What an effect wrote may be the evidence that it happened.
+		began := t.codon.Once && t.Record.Has(t.key("effect"))
+		if err := errors.Join(t.restoreIf(ctx, (t.Exact || t.Again) && !began, t.From), t.journalStart()); err != nil {
+			return Outcome{}, err
+		}
+		switch {
+		case t.bundle.Replay != nil:
+			return Outcome{}, nil
+		case t.codon.Once:
+			return t.runOnce(ctx, began)
+		}
+		return Outcome{}, t.runStep(ctx)
+	})
 }
 
-// runCommand runs a rig or gate command, with all its output going to log and
-// to stdout and stderr. It returns an error only when the command got no verdict.
-func (t *task) runCommand(ctx context.Context, c hank.Command, dir string, log *os.File, stdout, stderr io.Writer) (*mishap, error) {
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return &mishap{kind: "other", what: "could not start, because " + dir + " is not a folder"}, nil
-	}
-	out := &output{log: log, tail: proc.NewTail(16 << 10)}
-	_, out.err = fmt.Fprintf(log, "$ %s\n", c.Run)
-
-	command := proc.Shell(c.Run)
-	command.Dir, command.Env = dir, agent.Env{Host: t.Environ, Codon: t.codon.Env}.ForCommand()
-	command.Stdout, command.Stderr = io.MultiWriter(out, stdout), io.MultiWriter(out, stderr)
-	limited, cancel := context.WithTimeoutCause(ctx, seconds(c.TimeoutSeconds), errTimedOut)
-	defer cancel()
-	exit, err := t.Commands.Run(limited, command)
-
-	var m mishap
-	switch {
-	case out.err != nil:
-		return nil, out.err
-	case errors.Is(err, errTimedOut):
-		m = mishap{"timeout", -1, fmt.Sprintf("did not end within its timeoutSeconds of %g", c.TimeoutSeconds)}
-	case err != nil:
-		return nil, err
-	case exit.Signal != "":
-		m = mishap{"command_failed", exit.Code, "was ended by " + exit.Signal}
-	case exit.Code != 0:
-		m = mishap{"command_failed", exit.Code, fmt.Sprintf("exited with status %d", exit.Code)}
-	default:
-		return nil, nil
-	}
-	if t.Remote == nil {
-		m.what += ". Its output is in " + log.Name()
-	} else {
-		m.what += fmt.Sprintf(". Its output is shown by \"hankloom logs %s %s\"", t.ID, t.At)
-	}
-	// Secrets go before the tail is cut, so that the cut cannot leave half of one.
-	if lines := strings.Split(strings.TrimSpace(t.conceal(out.tail.String())), "\n"); lines[0] != "" {
-		m.what += ", and ends:\n" + strings.Join(lines[max(0, len(lines)-15):], "\n")
-	}
-	return &m, nil
+// journalStart opens an attempt that has no agent of ours.
+func (t *task) journalStart() error {
+	return errors.Join(t.openAttempt(), t.markStarting(), t.endWait(), t.Record.Once(t.key(event.Running),
+		t.status(event.Running, event.Metadata{}),
+		event.CodonStarted{CodonID: t.At.String(), CodonName: t.codon.Name, CodonDescription: t.codon.Description, StartTime: event.Now()}))
 }
 
-// output takes both streams of a command. It keeps a write error to itself,
-// so that a full disk is reported as that and not as a failed command.
-type output struct {
-	log  *os.File
-	tail *proc.Tail
-
-	mu  sync.Mutex
-	err error
-}
-
-func (o *output) Write(p []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.err == nil {
-		_, o.err = o.log.Write(p)
+func (t *task) runStep(ctx context.Context) error {
+	log, err := t.openLog("command")
+	if err != nil {
+		return err
 	}
-	return o.tail.Write(p)
+	defer log.Close()
+	stdout, stderr := t.sample("stdout", len(t.codon.RigSetup)), t.sample("stderr", len(t.codon.RigSetup))
+	defer stdout.Close()
+	defer stderr.Close()
+	m, err := t.runCommand(ctx, hank.Command{Run: t.codon.Run, TimeoutSeconds: t.codon.TimeoutSeconds}, t.work().Workspace(), log, stdout, stderr)
+	if err != nil || m == nil {
+		return err
+	}
+	failure := &agent.Failure{Type: agent.Unknown, Retriable: true, Message: t.conceal("Its command " + m.what)}
+	if m.kind == "timeout" {
+		failure.Type = agent.Timeout
+	}
+	return Outcome{Failure: failure}.err()
 }
 
-// seconds converts a limit, and keeps an absurd one from overflowing.
-func seconds(s float64) time.Duration {
-	return time.Duration(min(s, 1e9) * float64(time.Second))
+// runOnce records an intent before the command, and a completion after. Between
+// the two, only "recognize" or a person can say what happened.
+func (t *task) runOnce(ctx context.Context, began bool) (Outcome, error) {
+	effect, err := t.effect()
+	if err != nil {
+		return Outcome{}, err
+	}
+	switch t.Record.EffectState(effect) {
+	case event.Completed:
+		if began {
+			return Outcome{}, nil
+		}
+		return Outcome{}, t.Record.Once(t.key("had effect"), infof("%s has had its effect already, and is not run again", t.At))
+	case record.Started:
+		const doubt = "it was started, and is not known to have finished"
+		if t.codon.Recognize == "" {
+			return Outcome{Uncertain: doubt}, nil
+		}
+		m, err := t.test(ctx, "command", t.codon.Recognize)
+		if err != nil {
+			return Outcome{}, err
+		} else if m == nil {
+			return Outcome{}, errors.Join(t.setEffect(effect, event.Completed), t.Record.Emit(infof("%s is recognized as done", t.At)))
+		} else if m.code != 1 {
+			return Outcome{Uncertain: t.conceal(doubt + `. Its "recognize", which must exit with 0 or 1, ` + m.what)}, nil
+		}
+	}
+
+	if err := errors.Join(t.restoreIf(ctx, began, t.From), ctx.Err()); err != nil {
+		return Outcome{}, err
+	}
+	if err := t.Record.Once(t.key("effect"), infof("%s is to run only once", t.At)); err != nil {
+		return Outcome{}, err
+	}
+	if err := t.setEffect(effect, record.Started); err != nil {
+		return Outcome{}, err
+	}
+	if err := t.runStep(ctx); err != nil {
+		return Outcome{}, err
+	}
+	return Outcome{}, t.setEffect(effect, event.Completed)
+}
+
+// setEffect returns once no other worker could miss it.
+func (t *task) setEffect(effect record.Effect, state string) error {
+	effect.State = state
+	if err := t.Record.AddEffect(effect); err != nil {
+		return err
+	}
+	return t.clock.without(func() error { return t.save(t.lasting) })
+}
+
+// effect names the step's effect. In a forEach it goes by the item, since a
+// list that is made again may have another order.
+func (t *task) effect() (record.Effect, error) {
+	e, inItem := record.Effect{Step: t.At.String()}, false
+	var place []string
+	for _, frame := range t.At {
+		n := frame.Iteration
+		if place = append(place, frame.ID); frame.Fork != "" {
+			items, err := t.items(frame.Fork)
+			if err != nil {
+				return e, err
+			}
+			n, inItem = 0, true
+			for _, earlier := range items[:frame.Iteration] {
+				if earlier == items[frame.Iteration] {
+					n++
+				}
+			}
+			place = append(place, items[frame.Iteration])
+		}
+		place = append(place, strconv.Itoa(n))
+	}
+	if inItem {
+		e.Items = bundle.Digest(place...)
+	}
+	return e, nil
 }

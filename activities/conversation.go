@@ -3,6 +3,7 @@ package activities
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,6 +15,14 @@ import (
 	"github.com/hankloom/hankloom/internal/bundle"
 	"github.com/hankloom/hankloom/internal/durable"
 	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/hank"
+)
+
+const (
+	conversationPrefix = "conversation-"
+	// previousFolder is the last codon's conversation as that left it, for each attempt to start from.
+	previousFolder = conversationPrefix + "previous"
+	factsFile      = "facts.json"
 )
 
 // conversation is the folder in which a harness keeps one conversation. Its
@@ -21,45 +30,57 @@ import (
 // given, so finding it is all that resuming takes.
 type conversation struct {
 	dir    string
-	id     string
 	resume bool
+	facts
+}
+
+// facts are what Hankloom itself has to remember of a conversation.
+type facts struct {
+	ID    string `json:"id"`
+	Codon string `json:"codon"`
+	// Continues is set when it began as a copy of the previous codon's, and
+	// Orphan when it should have, but there was none.
+	Continues  bool `json:"continues,omitempty"`
+	Orphan     bool `json:"orphan,omitempty"`
+	Extensions int  `json:"extensions,omitempty"`
+	Replied    bool `json:"replied,omitempty"`
+	Failed     bool `json:"failed,omitempty"`
+	// Full is set once it has been compacted.
+	Full bool `json:"full,omitempty"`
 }
 
 // findConversation returns the conversation to go on with or to start, with
 // the workspace made ready for it.
 func (s *session) findConversation(ctx context.Context) (*conversation, error) {
 	// With a fixed workspace, so that moving the execution changes nothing.
-	given, err := s.bundle.Prompt(ctx, s.Store, s.codon, "/")
+	values := s.values
+	values.Workspace = "/"
+	given, err := s.bundle.Prompt(ctx, s.Store, s.codon, values)
 	if err != nil {
 		return nil, err
 	}
-	model := s.codon.Resolved
-	which := bundle.Digest(s.Run, s.At.String(), strconv.Itoa(s.in.Conversation)) + "-"
-	name := which + bundle.Digest(given.User, given.System, model.String(), model.Effort, s.bundle.Harnesses[s.codon.ID])
-	c := &conversation{dir: filepath.Join(s.Dir.Sessions(), name), id: uuid.NewSHA1(uuid.NameSpaceOID, []byte(name)).String()}
+	model, sessions := s.codon.Resolved, s.work().Sessions()
+	which := conversationPrefix + bundle.Digest(s.Run, s.At.String(), strconv.Itoa(s.in.Conversation)) + "-"
+	name := which + bundle.Digest(given.User, given.System, model.String(), model.Effort, s.bundle.Harnesses[s.codon.ID], s.codon.ContinuationMode)
+	c := &conversation{dir: filepath.Join(sessions, name)}
 
-	if err := os.MkdirAll(s.Dir.Sessions(), 0o700); err != nil {
-		return nil, err
-	}
-	saved, err := os.ReadDir(s.Dir.Sessions())
-	if err != nil {
-		return nil, err
-	}
+	saved, _ := os.ReadDir(sessions) // there is none before the first codon
 	for _, entry := range saved {
-		if entry.Name() == name {
-			c.resume = true
-			return c, nil
-		} else if strings.HasPrefix(entry.Name(), which) {
+		if !strings.HasPrefix(entry.Name(), which) {
+			continue
+		} else if entry.Name() != name {
 			return c, s.startOver(ctx, c, "its prompt or model was changed")
+		} else if c.facts, c.resume = readFacts(c.dir); c.resume {
+			return c, nil
 		}
 	}
 	if err := s.restoreIf(ctx, s.Exact || s.Again, s.From); err != nil {
 		return nil, err
 	}
-	return c, c.create()
+	return c, s.create(c)
 }
 
-// startOver goes back to the workspace that the codon's rig left.
+// startOver goes back to the workspace that the conversation began with.
 func (s *session) startOver(ctx context.Context, c *conversation, why string) error {
 	if _, used := s.Record.Totals(s.account()); used.Calls > 0 {
 		if err := s.Record.Emit(infof("%s starts over, because %s", s.At, why)); err != nil {
@@ -69,16 +90,69 @@ func (s *session) startOver(ctx context.Context, c *conversation, why string) er
 	if err := s.restoreIf(ctx, true, s.in.Rigged); err != nil {
 		return err
 	}
-	return c.create()
+	return s.create(c)
 }
 
 // create replaces the earlier conversations, which their snapshots still hold.
-func (c *conversation) create() error {
-	c.resume = false
-	if err := execution.RemoveAll(filepath.Dir(c.dir)); err != nil {
+// The facts come last, and tell a folder that is whole.
+func (s *session) create(c *conversation) error {
+	c.resume, c.facts = false, facts{ID: uuid.NewSHA1(uuid.NameSpaceOID, []byte(filepath.Base(c.dir))).String(), Codon: s.At.String()}
+	continues := s.codon.ContinuationMode == hank.ContinuePrevious
+	if err := s.keepOnlyPrevious(continues); err != nil {
 		return err
 	}
-	return durable.MkdirAll(c.agentDir())
+	if err := durable.MkdirAll(c.agentDir()); err != nil {
+		return err
+	}
+	previous := conversation{dir: filepath.Join(s.work().Sessions(), previousFolder)}
+	if before, ok := readFacts(previous.dir); ok && before.Replied && !before.Failed {
+		c.ID, c.Continues, c.Replied = before.ID, true, true
+		if err := os.CopyFS(c.agentDir(), os.DirFS(previous.agentDir())); err != nil {
+			return err
+		}
+	} else {
+		c.Orphan = continues
+	}
+	return c.keepFacts()
+}
+
+func (s *session) keepOnlyPrevious(wanted bool) error {
+	sessions, keep := s.work().Sessions(), ""
+	saved, _ := os.ReadDir(sessions)
+	for _, entry := range saved {
+		dir := filepath.Join(sessions, entry.Name())
+		if !strings.HasPrefix(entry.Name(), conversationPrefix) {
+			continue
+		} else if known, ok := readFacts(dir); wanted && ok && known.Codon == s.in.Previous && keep == "" {
+			keep = dir
+		} else if err := execution.RemoveAll(dir); err != nil {
+			return err
+		}
+	}
+	if target := filepath.Join(sessions, previousFolder); keep != "" && keep != target {
+		return os.Rename(keep, target)
+	}
+	return nil
+}
+
+func readFacts(dir string) (f facts, ok bool) {
+	data, err := os.ReadFile(filepath.Join(dir, factsFile))
+	return f, err == nil && json.Unmarshal(data, &f) == nil
+}
+
+func (c *conversation) keepFacts() error { return writeJSON(filepath.Join(c.dir, factsFile), c.facts) }
+
+func writeJSON[T any](path string, value T) error {
+	data, err := json.Marshal(value)
+	return errors.Join(err, durable.WriteFile(path, data, 0o644))
+}
+
+// turn names the newest prompt, unless that is the conversation's first.
+func (c *conversation) turn() string {
+	if !c.Continues && c.Extensions == 0 {
+		return ""
+	}
+	return uuid.NewSHA1(uuid.NameSpaceOID, fmt.Append(nil, filepath.Base(c.dir), " ", c.Extensions)).String()
 }
 
 func (c *conversation) agentDir() string { return filepath.Join(c.dir, "agent") }
@@ -89,6 +163,12 @@ func (c *conversation) outcomePath(attempt int) string {
 
 // keepOutcome spares a model call if the worker dies before Temporal has the result.
 func (c *conversation) keepOutcome(attempt int, o Outcome) error {
+	if failed := o.Failure != nil; failed != c.Failed {
+		c.Failed = failed
+		if err := c.keepFacts(); err != nil {
+			return err
+		}
+	}
 	data, err := json.Marshal(o)
 	if err != nil {
 		return err

@@ -10,12 +10,15 @@ import (
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/budget"
 	"github.com/hankloom/hankloom/internal/excerpt"
+	"github.com/hankloom/hankloom/internal/plan"
 )
 
 // Types of the application errors that activities return.
 const (
 	// Stale: the workflow's timeline or bundle is no longer the record's.
 	Stale = "Stale"
+	// Abandoned: the run that a branch belongs to is over.
+	Abandoned = "Abandoned"
 	// Interrupted: the worker stopped, and the work is to go on. Details: a Pulse.
 	Interrupted = "Interrupted"
 	// Fault: the machine could not do the work, which is to be tried again.
@@ -72,7 +75,7 @@ func Interruption(p Pulse) error {
 	})
 }
 
-// Outcome is how an attempt at a codon ended.
+// Outcome is how a part of the work on a step ended.
 type Outcome struct {
 	Failure  *agent.Failure   `json:"failure,omitempty"`
 	Exceeded *budget.Exceeded `json:"exceeded,omitempty"`
@@ -80,6 +83,17 @@ type Outcome struct {
 	AgentStarted bool `json:"agentStarted,omitempty"`
 	// Progress is set when the model replied at least once.
 	Progress bool `json:"progress,omitempty"`
+	// Starved counts the codons that had no budget to start with: this one, or those in branches.
+	Starved        int  `json:"starved,omitempty"`
+	BranchExceeded bool `json:"branchExceeded,omitempty"`
+	ContextFull    bool `json:"contextFull,omitempty"`
+	// Refused is set when the Failure is that the work was not accepted.
+	Refused bool `json:"refused,omitempty"`
+	// Uncertain says why nobody knows whether a "once" step had its effect.
+	Uncertain string `json:"uncertain,omitempty"`
+	// Passed is the answer of a command that decides something, and Files what that left.
+	Passed bool       `json:"passed,omitempty"`
+	Files  plan.Point `json:"files,omitzero"`
 }
 
 // err makes a failed attempt a failed activity, which is how it shows in the UI.

@@ -32,7 +32,9 @@ func (a *Activities) Export(ctx context.Context, in OutputInput) (int, error) {
 			e.Host, err = t.Remote.Output(e.Dir)
 		}
 		if err == nil {
+			t.Shared.writing.Lock()
 			e, err = export.Deliver(ctx, t.Repo, exportLog{t}, e, t.bundle.Settings.OverwriteOutput)
+			t.Shared.writing.Unlock()
 		}
 		if ctx.Err() != nil || errors.Is(err, ErrTakenOver) {
 			return 0, cmp.Or(err, ctx.Err())

@@ -3,11 +3,13 @@ package activities
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/hankloom/hankloom/internal/budget"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/excerpt"
+	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/record"
 )
@@ -40,7 +42,7 @@ const maxListed = 100
 // Finish ends the run in the record.
 func (a *Activities) Finish(ctx context.Context, in FinishInput) (Result, error) {
 	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (Result, error) {
-		if err := t.refresh(ctx); err != nil {
+		if err := cmp.Or(t.StopBranches(ctx), t.refresh(ctx)); err != nil {
 			return Result{}, err
 		}
 		status, failure := event.Completed, ""
@@ -60,7 +62,11 @@ func (a *Activities) Finish(ctx context.Context, in FinishInput) (Result, error)
 		}
 		err := t.Record.Update(func(timeline *record.Timeline) {
 			timeline.Ended, timeline.Failure, timeline.WaitUntil, timeline.Held = status, failure, time.Time{}, false
+			timeline.Questions = nil
 		})
+		if err = errors.Join(err, t.StopBranches(ctx)); err == nil && in.Failure == nil {
+			err = execution.RemoveAll(t.Dir.Lanes()) // those of abandoned timelines
+		}
 		t.vacate()
 		return t.result(status), err
 	})

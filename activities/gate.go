@@ -20,21 +20,13 @@ type OutputInput struct {
 // that passed them, which is the one to export.
 func (a *Activities) Gate(ctx context.Context, in OutputInput) (plan.Point, error) {
 	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (plan.Point, error) {
-		if err := t.beginWork(); err != nil {
-			return plan.Point{}, err
-		}
-		if err := t.restoreIf(ctx, t.Exact || t.Again, t.From); err != nil {
+		if err := t.beginAt(ctx); err != nil {
 			return plan.Point{}, err
 		}
 		if err := t.gate(ctx, in.Group); err != nil {
 			return plan.Point{}, err
 		}
-		passed, err := t.snapshot(ctx, "gate passed")
-		if err != nil {
-			return plan.Point{}, err
-		}
-		in.Next.Files = passed
-		return passed, t.advance(in.Next)
+		return t.advanceFromHere(ctx, "gate passed", in.Next)
 	})
 }
 
@@ -50,7 +42,7 @@ func (t *task) gate(ctx context.Context, group int) error {
 		if err := t.Record.Once(t.key(fmt.Sprint(name, group)), infof("%s: %s", name, excerpt.Line(item.Command.Run, 200))); err != nil {
 			return err
 		}
-		m, err := t.runCommand(ctx, item.Command, t.Dir.Workspace(), log, io.Discard, io.Discard)
+		m, err := t.runCommand(ctx, item.Command, t.work().Workspace(), log, io.Discard, io.Discard)
 		if err != nil {
 			return err
 		} else if m != nil {

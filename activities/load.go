@@ -23,6 +23,9 @@ type LoadInput struct {
 	Head      plan.State `json:"head"`
 	// Continues is the Temporal run that this one continues as new.
 	Continues string `json:"continues,omitempty"`
+	// Run and Branch are what a branch belongs to, and is.
+	Run    string  `json:"run,omitempty"`
+	Branch *Branch `json:"branch,omitempty"`
 }
 
 // Loaded is what the workflow needs from the record.
@@ -31,25 +34,22 @@ type Loaded struct {
 	Bundle string       `json:"bundle"`
 	Plan   plan.Step    `json:"plan"`
 	Spent  budget.Spent `json:"spent,omitempty"`
-	// Origin is the workspace before the first step.
-	Origin plan.Point `json:"origin"`
-	Held   bool       `json:"held,omitempty"`
+	// Head is where a new run, or a branch, starts.
+	Head plan.State `json:"head"`
+	Held bool       `json:"held,omitempty"`
 	Opened
 }
 
 // Load makes the calling workflow the execution's owner, and returns the plan
 // in force. A workflow that was started or reset gets a new run.
 func (a *Activities) Load(ctx context.Context, in LoadInput) (Loaded, error) {
-	return attend(ctx, a, in.Execution, func(ctx context.Context, s *Site) (Loaded, error) {
-		var err error
-		switch me, owner := activity.GetInfo(ctx).WorkflowExecution.RunID, s.Record.Timeline().Owner; {
-		case owner == me:
-		case owner != "" && owner == in.Continues:
-			err = s.Record.Update(func(t *record.Timeline) { t.Owner = me })
-		default:
-			err = s.startRun(ctx, me, in.Head)
+	return attend(ctx, a, Claim{in.Execution, in.Run, in.Branch}, func(ctx context.Context, s *Site) (Loaded, error) {
+		load := s.loadRun
+		if in.Branch != nil {
+			load = s.loadBranch
 		}
-		if err = errors.Join(err, s.journalRun()); err != nil {
+		head, err := load(ctx, in)
+		if err != nil {
 			return Loaded{}, err
 		}
 		t := s.Record.Timeline()
@@ -61,11 +61,30 @@ func (a *Activities) Load(ctx context.Context, in LoadInput) (Loaded, error) {
 		if err != nil {
 			return Loaded{}, err
 		}
+		accounts := append(head.At.Accounts(), in.Head.At.Accounts()...)
+		for _, step := range b.Hank.All() {
+			accounts = append(accounts, step.ID)
+		}
 		return Loaded{
-			Run: t.Run, Bundle: t.Bundle, Plan: b.Plan(), Spent: s.Record.Spent(), Origin: t.Origin, Held: t.Held,
+			Run: t.Run, Bundle: t.Bundle, Plan: b.Plan(), Spent: s.Record.SpentBy(record.Account{Steps: accounts}), Head: head, Held: t.Held,
 			Opened: Opened{Name: excerpt.Line(meta.Name, 100), Needs: prepare.NeedsOf(b), Searchable: a.Searchable},
 		}, s.push(ctx)
 	})
+}
+
+func (s *Site) loadRun(ctx context.Context, in LoadInput) (_ plan.State, err error) {
+	switch me, owner := activity.GetInfo(ctx).WorkflowExecution.RunID, s.Record.Timeline().Owner; {
+	case owner == me:
+	case owner != "" && owner == in.Continues:
+		err = s.Record.Update(func(t *record.Timeline) { t.Owner = me })
+	default:
+		err = s.startRun(ctx, me, in.Head)
+	}
+	// A Reset leaves the old run's branches at work.
+	if err = errors.Join(err, s.StopBranches(ctx)); err == nil {
+		err = s.journalRun()
+	}
+	return s.Record.Timeline().Head.State, err
 }
 
 func (s *Site) startRun(ctx context.Context, owner string, head plan.State) error {
@@ -83,12 +102,15 @@ func (s *Site) startRun(ctx context.Context, owner string, head plan.State) erro
 	}
 	// A Reset to an earlier seal is a rollback too, though nobody announced it.
 	rolledBack := old.Rewind != nil || (old.Run != "" && head.Files != old.Head.State.Files)
+	if rolledBack && head.Stage == plan.Forked {
+		head.Stage = plan.Ready // what its branches did is on the timeline that has been left
+	}
 
 	start := event.StartingConditions{Type: "fresh"}
 	if head.Files != origin {
 		start = event.StartingConditions{Type: "continuation", Reason: "continue"}
-		start.Source = event.Source{RunID: old.Run, CheckpointSha: head.Files.Checkpoint}
-		if head.Stage != plan.Rigged {
+		start.Source = event.Source{RunID: old.Run, CheckpointSha: head.Files.Checkpoint, InBranches: head.Stage == plan.Forked}
+		if head.Sealed() {
 			start.Source.AfterCodon = new(head.At.String())
 		}
 		if rolledBack {
@@ -100,7 +122,7 @@ func (s *Site) startRun(ctx context.Context, owner string, head plan.State) erro
 	return s.Record.Update(func(t *record.Timeline) {
 		t.Origin, t.Head = origin, record.Head{State: head}
 		t.Run, t.Start, t.Owner = record.NewID(5), start, owner
-		t.Ended, t.Failure, t.WaitUntil = "", "", time.Time{}
+		t.Ended, t.Failure, t.WaitUntil, t.Questions = "", "", time.Time{}, nil
 		if rolledBack && old.Rewind == nil {
 			t.Edits = nil // they were made on the timeline that has been left
 		}

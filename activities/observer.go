@@ -25,25 +25,29 @@ var readOnlyTools = []string{"Read", "Grep", "Glob", "LS"}
 // observer turns what an agent does into ledger entries, events and a transcript.
 type observer struct {
 	*session
-	id      string
-	resumed bool
-	log     *transcript
-	files   *fileWatch
-	replied bool
-	saved   time.Time
+	conversation *conversation
+	resumed      bool
+	log          *transcript
+	files        *fileWatch
+	replied      bool
+	saved        time.Time
 }
 
 func (o *observer) Started(pid int) error {
+	ids := event.Agent{ClaudePid: pid, ClaudeSessionID: o.conversation.ID}
+	if o.conversation.Continues {
+		ids.PreviousSessionID = ids.ClaudeSessionID
+	}
 	err := o.Record.Once(o.key(event.Running),
-		o.status(event.Running, event.Metadata{Agent: event.Agent{ClaudePid: pid, ClaudeSessionID: o.id}}),
+		o.status(event.Running, event.Metadata{Agent: ids}),
 		event.CodonStarted{
 			CodonID: o.At.String(), CodonName: o.codon.Name, CodonDescription: o.codon.Description,
-			SessionID: o.id, StartTime: event.Now(), PromptMetadata: o.prompt.Metadata,
+			SessionID: ids.ClaudeSessionID, PreviousSessionID: ids.PreviousSessionID, StartTime: event.Now(), PromptMetadata: o.prompt.Metadata,
 		})
 	if err == nil && o.resumed {
 		err = o.Record.Emit(infof("Continuing the conversation of %s", o.At))
 	}
-	return errors.Join(err, o.log.start(o.codon.Resolved.ID, o.Dir.Workspace()))
+	return errors.Join(err, o.log.start(o.codon.Resolved.ID, o.work().Workspace()))
 }
 
 // Called writes the ledger before anything else, and stops the agent if it
@@ -75,7 +79,12 @@ func (o *observer) Called(call agent.Call) error {
 }
 
 func (o *observer) Acted(action agent.Action) error {
-	o.replied = true
+	if o.replied = true; !o.conversation.Replied {
+		o.conversation.Replied = true
+		if err := o.conversation.keepFacts(); err != nil {
+			return err
+		}
+	}
 	if !json.Valid(action.ToolInput) {
 		action.ToolInput = nil
 	}
@@ -113,7 +122,9 @@ func (o *observer) ToolReturned(result agent.ToolResult) error {
 }
 
 func (o *observer) Compacted() error {
-	return o.Record.Emit(infof("%s: the conversation was full, and has been compacted", o.At))
+	o.conversation.Full = true
+	return errors.Join(o.conversation.keepFacts(), o.log.write(logLine{Type: "system", Subtype: "compact_boundary"}),
+		o.Record.Emit(infof("%s: the conversation was full, and has been compacted", o.At)))
 }
 
 func (o *observer) Noted(message string) error {

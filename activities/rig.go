@@ -26,10 +26,7 @@ import (
 // the snapshot before it.
 func (a *Activities) Rig(ctx context.Context, job Job) (Outcome, error) {
 	return perform(ctx, a, job, func(ctx context.Context, t *task) (Outcome, error) {
-		if err := t.beginWork(); err != nil {
-			return Outcome{}, err
-		}
-		if err := t.restoreIf(ctx, t.Exact || t.Again, t.From); err != nil {
+		if err := t.beginAt(ctx); err != nil {
 			return Outcome{}, err
 		}
 		if err := t.openAttempt(); err != nil {
@@ -103,7 +100,7 @@ func (t *task) rigItem(ctx context.Context, i int, lastCopied string, log *os.Fi
 		}
 		return &mishap{kind: "other", what: fmt.Sprintf("could not copy to %s: %v", item.Copy.To, err)}, nil
 	}
-	dir := t.Dir.Workspace()
+	dir := t.work().Workspace()
 	if item.Command.WorkingDirectory == hank.InLastCopied {
 		dir = filepath.Join(dir, lastCopied)
 	}
@@ -129,7 +126,7 @@ func (t *task) sample(stream string, index int) io.WriteCloser {
 // copyIn replaces a path of the workspace with a file or folder of the bundle.
 // It follows no link that leads out of the workspace.
 func (t *task) copyIn(ctx context.Context, c hank.Copy) error {
-	workspace, err := os.OpenRoot(t.Dir.Workspace())
+	workspace, err := os.OpenRoot(t.work().Workspace())
 	if err != nil {
 		return err
 	}
@@ -139,7 +136,7 @@ func (t *task) copyIn(ctx context.Context, c hank.Copy) error {
 	} else if err != nil {
 		return err
 	}
-	if err := execution.RemoveAll(filepath.Join(t.Dir.Workspace(), c.To)); err != nil {
+	if err := execution.RemoveAll(filepath.Join(t.work().Workspace(), c.To)); err != nil {
 		return err
 	}
 	for _, file := range t.bundle.Tree(c.From) {

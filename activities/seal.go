@@ -14,6 +14,7 @@ import (
 	"github.com/hankloom/hankloom/internal/checkpoint"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/excerpt"
+	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/record"
 )
@@ -21,10 +22,12 @@ import (
 // SealInput is a rig that is done, or an attempt that has ended.
 type SealInput struct {
 	Job
-	// Type is the checkpoint's. It is empty for a failed rig, which gets only a snapshot.
+	// Type is the checkpoint's. It is empty for a failure before the step's own work, which gets only a snapshot.
 	Type    string  `json:"type,omitempty"`
 	Outcome Outcome `json:"outcome,omitzero"`
 	Ignored bool    `json:"ignored,omitempty"`
+	// Unneeded is set for a step that is skipped because of its "when".
+	Unneeded bool `json:"unneeded,omitempty"`
 	// Next is the state of a run that goes on from this seal.
 	Next plan.State `json:"next"`
 	Wait Wait       `json:"wait,omitzero"`
@@ -56,6 +59,9 @@ func (a *Activities) Seal(ctx context.Context, in SealInput) (Sealed, error) {
 			return Sealed{}, err
 		}
 		used, _ := t.Record.Totals(t.account())
+		if err := t.noteEnd(in, used); err != nil {
+			return Sealed{}, err
+		}
 		files, err := t.commit(ctx, in, used)
 		if err != nil {
 			return Sealed{}, err
@@ -77,10 +83,10 @@ func (a *Activities) Seal(ctx context.Context, in SealInput) (Sealed, error) {
 
 func (t *task) commit(ctx context.Context, in SealInput, used record.Total) (plan.Point, error) {
 	if in.Type == "" {
-		return t.snapshot(ctx, "rig failed")
+		return t.snapshot(ctx, "failed")
 	}
 	request := checkpoint.SealRequest{
-		Key: t.key(in.Type), Run: t.Run, Parent: t.From.Checkpoint,
+		Key: t.key(in.Type), Run: t.Run, Parent: t.From.Checkpoint, Aside: t.Lane,
 		Type: in.Type, Codon: t.At.String(), Name: t.codon.Name, Patterns: t.bundle.Patterns(t.At),
 	}
 	if in.Type != event.RigCheckpoint {
@@ -88,7 +94,7 @@ func (t *task) commit(ctx context.Context, in SealInput, used record.Total) (pla
 	}
 	// The checkpoint carries all that a run needs to start from it, and the
 	// place in history to reset to, if a Reset there would give the same.
-	carried := record.Head{State: in.Next}
+	carried := record.Head{State: in.Next, Branch: t.head.Branch}
 	if in.Advances() {
 		carried.Owner, carried.Activity = t.head.Owner, t.head.Activity
 	}
@@ -143,38 +149,69 @@ func (t *task) markStarting() error {
 	return t.Record.Once(t.key(event.Starting), t.status(event.Starting, event.Metadata{}))
 }
 
-func (t *task) journalEnd(in SealInput, files plan.Point, used record.Total) error {
-	o, unpriced := in.Outcome, used.UnpricedCalls > 0
-	status, ending := event.Completed, &event.Ending{
-		ResultMessageReceived: o.Failure == nil && o.Exceeded == nil, AgentStarted: o.AgentStarted, RunningSeconds: used.Seconds,
-		BudgetExceeded: o.Exceeded, FailureReason: o.Failure, FailureIgnored: in.Ignored,
+// ending is how an attempt has ended, in the two forms that the journal has for that.
+func (t *task) ending(in SealInput, used record.Total) (status string, ending *event.Ending, completed event.CodonCompleted) {
+	o := in.Outcome
+	status, ending = event.Completed, &event.Ending{
+		ResultMessageReceived: o.AgentStarted && o.Failure == nil && o.Exceeded == nil, AgentStarted: o.AgentStarted, RunningSeconds: used.Seconds,
+		BudgetExceeded: o.Exceeded, FailureReason: o.Failure, FailureIgnored: in.Ignored, ContextExceeded: o.ContextFull, Unneeded: in.Unneeded,
 	}
-	completed := event.CodonCompleted{
-		CodonID: t.At.String(), Success: o.Failure == nil, Cost: used.Dollars, CostUnknown: unpriced,
+	completed = event.CodonCompleted{
+		CodonID: t.At.String(), Success: o.Failure == nil, Cost: used.Dollars, CostUnknown: used.UnpricedCalls > 0,
 		Duration: seconds(used.Seconds).Milliseconds(), ExitStatus: event.ExitStatus{Type: "success"},
 		FailureReason: o.Failure, FailureIgnored: in.Ignored, BudgetExceeded: o.Exceeded, AgentStarted: o.AgentStarted,
 	}
 	if in.Type == event.SkippedCheckpoint {
-		status, ending.ResultMessageReceived, ending.AgentStarted = event.Skipped, false, used.Calls > 0
+		status, ending.AgentStarted = event.Skipped, used.Calls > 0
 		completed.Success, completed.ExitStatus, completed.AgentStarted = false, event.ExitStatus{Type: "error", Code: -1}, used.Calls > 0
 	} else if o.Failure != nil {
 		status, ending.ExitCode, completed.ExitStatus = event.Failed, 1, event.ExitStatus{Type: "error", Code: 1}
 	}
+	return status, ending, completed
+}
 
-	events := []event.Data{t.status(status, event.Metadata{Ending: ending})}
-	if in.Type != "" {
-		events = []event.Data{
-			event.TokenUsage{CodonID: t.At.String(), Tokens: used.Tokens, TotalCost: used.Dollars},
-			t.transition(event.FinalCostSet, event.Change{FinalCost: &used.Dollars, FinalTokens: &used.Tokens, CostUnknown: unpriced}),
-			t.checkpointCreated(in.Type, files),
-			t.status(status, event.Metadata{Ending: ending, CheckpointSha: files.Checkpoint}),
-		}
+// noteEnd puts in the seal what the attempt's sentinels have yet to hear.
+func (t *task) noteEnd(in SealInput, used record.Total) error {
+	if len(t.codon.Sentinels) == 0 {
+		return nil
 	}
-	if in.Type != "" || in.Ignored {
+	note, ok := t.watchNote()
+	if !ok || note.Key != t.key("sentinels") {
+		return nil
+	}
+	_, _, completed := t.ending(in, used)
+	note.Completed = &completed
+	return t.writeWatchNote(note)
+}
+
+func (t *task) journalEnd(in SealInput, files plan.Point, used record.Total) error {
+	status, ending, completed := t.ending(in, used)
+	var events []event.Data
+	if in.Type != "" && !in.Unneeded && t.codon.Type == hank.TypeCodon {
+		events = append(events,
+			event.TokenUsage{CodonID: t.At.String(), Tokens: used.Tokens, TotalCost: used.Dollars},
+			t.transition(event.FinalCostSet, event.Change{FinalCost: &used.Dollars, FinalTokens: &used.Tokens, CostUnknown: completed.CostUnknown}))
+	}
+	metadata := event.Metadata{Ending: ending}
+	if in.Type != "" {
+		events, metadata.CheckpointSha = append(events, t.checkpointCreated(in.Type, files)), files.Checkpoint
+	}
+	events = append(events, t.status(status, metadata))
+	if in.Unneeded {
+		events = append(events, event.StepSkipped{StepID: t.At.String()})
+	} else if (in.Type != "" || in.Ignored) && !t.codon.IsContainer() {
 		events = append(events, completed)
 	}
 	if err := t.Record.Once(t.key("ended"), events...); err != nil {
 		return err
+	}
+	if _, open := t.Record.Timeline().Question(t.At.String()); open { // the step was skipped instead
+		if err := t.Record.Update(func(timeline *record.Timeline) { timeline.Settle(t.At.String()) }); err != nil {
+			return err
+		}
+	}
+	if t.codon.Type != hank.TypeCodon {
+		return nil // a snapshot is large, and a step with no model changes no figure in it
 	}
 	newest, total := t.Record.Attempts(200), t.Record.Total()
 	slices.Reverse(newest)
@@ -191,8 +228,10 @@ func (t *task) announce(w Wait) error {
 	if t.Record.Has(t.key("wait")) {
 		return nil
 	}
-	if err := t.Record.Update(func(timeline *record.Timeline) { timeline.WaitUntil = w.Until }); err != nil {
-		return err
+	if t.Branch == nil { // the other branches go on
+		if err := t.Record.Update(func(timeline *record.Timeline) { timeline.WaitUntil = w.Until }); err != nil {
+			return err
+		}
 	}
 	if err := t.Record.Once(t.key("wait"), event.Info{Message: w.Reason}); err != nil || w.Charged == 0 {
 		return err

@@ -1,22 +1,16 @@
 package activities
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/budget"
 	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/plan"
-	"github.com/hankloom/hankloom/internal/record"
 )
 
 // SessionInput is one attempt of a codon's agent.
@@ -25,15 +19,16 @@ type SessionInput struct {
 	// Conversation numbers the codon's conversations. An attempt with the same
 	// number as the last one continues it.
 	Conversation int `json:"conversation,omitempty"`
-	// Rigged is the workspace before the codon's first agent, for starting over.
+	// Rigged is the workspace before this conversation, for starting over.
 	Rigged plan.Point    `json:"rigged"`
 	Limits budget.Limits `json:"limits"`
+	// Previous is the codon whose conversation continue-previous continues.
+	Previous string `json:"previous,omitempty"`
+	// Fills is set in a loop that ends when the conversation is full.
+	Fills bool `json:"fills,omitempty"`
+	// Feedback is why the last attempt's work was refused.
+	Feedback string `json:"feedback,omitempty"`
 }
-
-// resumeNotice is what an agent is told when its conversation goes on.
-const resumeNotice = "This session was interrupted and has been resumed. Your files are as you left them, in %s, " +
-	"but processes that ran in the background, those of the set-up included, may be gone. " +
-	"If the outcome of your last tool call is unknown, check before you repeat it. Go on with the task."
 
 type session struct {
 	*task
@@ -61,7 +56,7 @@ func (s *session) run(ctx context.Context) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	if s.prompt, err = s.bundle.Prompt(ctx, s.Store, s.codon, s.Dir.Workspace()); err != nil {
+	if s.prompt, err = s.fullPrompt(ctx, s.in.Feedback); err != nil {
 		return Outcome{}, err
 	}
 	c, err := s.findConversation(ctx)
@@ -73,23 +68,20 @@ func (s *session) run(ctx context.Context) (Outcome, error) {
 	}
 
 	outcome, err := s.launch(ctx, c)
-	if errors.Is(err, agent.ErrUnusable) && c.resume {
+	if errors.Is(err, agent.ErrUnusable) && (c.resume || c.Extensions > 0) {
 		if err := s.startOver(ctx, c, "its saved conversation cannot be continued"); err != nil {
 			return Outcome{}, err
 		}
 		outcome, err = s.launch(ctx, c)
 	}
+	if errors.Is(err, agent.ErrUnusable) {
+		outcome, err = Outcome{Failure: &agent.Failure{Type: agent.Unknown, Message: fmt.Sprintf(
+			"The conversation of %s is damaged, or is another harness's; roll back to before that codon, or make this one \"fresh\"", s.in.Previous)}}, nil
+	}
 	if err != nil {
 		return Outcome{}, err
 	}
 	return outcome, c.keepOutcome(s.Attempt, outcome)
-}
-
-func (s *session) endWait() error {
-	if s.Record.Timeline().WaitUntil.IsZero() {
-		return nil
-	}
-	return s.Record.Update(func(t *record.Timeline) { t.WaitUntil = time.Time{} })
 }
 
 // usage is what the codon has used so far, by the ledger.
@@ -114,38 +106,33 @@ func (s *session) launch(ctx context.Context, c *conversation) (Outcome, error) 
 		return Outcome{}, err
 	}
 	if exceeded := s.in.Limits.Check(used); exceeded != nil {
-		_, codon := s.Record.Totals(s.account())
-		return s.judge(exceeded, Outcome{AgentStarted: codon.Calls > 0})
-	}
-	if limit := allowance.Seconds; limit != nil {
-		var cancel context.CancelCauseFunc
-		ctx, cancel = context.WithCancelCause(ctx)
-		defer cancel(nil)
-		s.clock.setAlarm(seconds(*limit-used.Seconds), func() { cancel(&budget.Exceeded{Currency: budget.Duration, Limit: *limit, Used: *limit}) })
+		outcome := Outcome{Starved: 1}
+		if _, codon := s.Record.Totals(s.account()); codon.Calls > 0 {
+			outcome = Outcome{AgentStarted: true}
+		}
+		return s.judge(exceeded, outcome)
+	} else if c.Orphan {
+		return Outcome{Failure: &agent.Failure{Type: agent.Unknown,
+			Message: "There is no conversation to continue: the codon before this one must have completed, or have been skipped after a reply. Roll back to before it, or make this one \"fresh\""}}, nil
 	}
 
-	harness, err := s.harness()
-	if err != nil {
-		return Outcome{}, err
-	}
-	log, err := s.openTranscript(c.id)
+	log, err := s.openTranscript(c.ID)
 	if err != nil {
 		return Outcome{}, err
 	}
 	defer log.file.Close()
-	if err := errors.Join(execution.RemoveAll(s.Dir.Scratch()), os.MkdirAll(s.Dir.Scratch(), 0o700), os.MkdirAll(c.agentDir(), 0o700)); err != nil {
-		return Outcome{}, err
-	}
-	defer func() { _ = execution.RemoveAll(s.Dir.Scratch()) }() // the next launch clears what is left
-
-	o := &observer{session: s, id: c.id, resumed: c.resume, log: log, files: files}
-	ended := harness.Run(ctx, s.request(c), o)
-	outcome, err := s.judge(ended, Outcome{AgentStarted: true, Progress: o.replied})
+	o := &observer{session: s, conversation: c, resumed: c.resume, log: log, files: files}
+	ended := s.watched(ctx, func() error { return o.converse(ctx, allowance) })
+	outcome, err := s.judge(ended, Outcome{AgentStarted: true, Progress: o.replied, ContextFull: c.Full})
 	if err != nil {
 		return Outcome{}, err
 	}
 	total, _ := s.Record.Totals(s.account())
-	return outcome, log.result(outcome, total)
+	logged := outcome
+	if failure, ok := errors.AsType[*agent.Failure](ended); ok && failure.ContextExceeded {
+		logged.Failure = failure // a replay ends its loop by this
+	}
+	return outcome, log.result(logged, total)
 }
 
 // initialize journals the launch, and returns the watch on the codon's files.
@@ -156,6 +143,11 @@ func (s *session) initialize(allowance budget.Allowance) (*fileWatch, error) {
 	}
 	key := s.key(event.Initializing)
 	first := !s.Record.Has(key)
+	if first {
+		if err := errors.Join(s.clearProblem(), s.logPrompt(s.prompt)); err != nil {
+			return nil, err
+		}
+	}
 	err = s.Record.Once(key, s.status(event.Initializing, event.Metadata{
 		Agent:  event.Agent{ClaudeLogPath: logPath},
 		Budget: event.BudgetCaps{MaxDollars: allowance.Dollars, MaxTimeSeconds: allowance.Seconds, MaxOutputTokens: s.in.Limits.OutputTokens},
@@ -166,45 +158,33 @@ func (s *session) initialize(allowance budget.Allowance) (*fileWatch, error) {
 	return s.watchFiles(first)
 }
 
-func (s *session) harness() (agent.Harness, error) {
-	if script := s.bundle.Rehearsal; script != nil {
-		return script.Harness(), nil
-	}
-	return s.Harness(s.bundle.Harnesses[s.codon.ID])
-}
-
-func (s *session) request(c *conversation) agent.Request {
-	env := map[string]string{}
-	if url := s.bundle.Settings.AnthropicBaseURL; url != "" {
-		env["ANTHROPIC_BASE_URL"] = url
-	}
-	maps.Copy(env, s.codon.Env)
-	loop, _ := s.At.Loop()
-	return agent.Request{
-		Model: s.codon.Resolved, Workspace: s.Dir.Workspace(),
-		SessionID: c.id, Dir: c.agentDir(), Scratch: s.Dir.Scratch(), Resume: c.resume, Notice: fmt.Sprintf(resumeNotice, s.Dir.Workspace()),
-		Prompt: s.prompt.User, System: s.prompt.System,
-		Env:         agent.Env{Host: s.Environ, Codon: env},
-		IdleTimeout: time.Duration(cmp.Or(s.codon.ShimIdleTimeout, s.bundle.Settings.IdleSeconds)) * time.Second,
-		Hold:        s.Processes,
-		Step:        agent.Step{ID: s.codon.ID, Iteration: loop.Iteration, Attempt: s.Attempt},
-	}
+// isVerdict reports whether an agent ended by itself or at a limit, and was not interrupted.
+func isVerdict(ended error) bool {
+	_, failed := errors.AsType[*agent.Failure](ended)
+	_, exceeded := errors.AsType[*budget.Exceeded](ended)
+	return ended == nil || failed || exceeded
 }
 
 // judge completes an outcome from how the agent ended. What is no verdict on
-// the agent, such as an interruption, comes back as the error.
+// the agent comes back as the error.
 func (s *session) judge(ended error, o Outcome) (Outcome, error) {
 	var failure *agent.Failure
 	switch {
+	case !isVerdict(ended):
+		return o, ended
 	case errors.As(ended, &o.Exceeded):
 		if s.in.Limits.Fail {
 			o.Failure = &agent.Failure{Type: agent.Unknown, Message: fmt.Sprintf("%v, and onExceeded is \"fail\"", o.Exceeded)}
 		}
-	case errors.As(ended, &failure):
+	case !errors.As(ended, &failure):
+	case failure.ContextExceeded && (s.in.Fills || s.codon.ExhaustWithPrompt != ""):
+		o.ContextFull = true
+	default:
 		o.Failure = new(*failure)
 		o.Failure.Message = s.conceal(failure.Message)
-	default:
-		return o, ended
+	}
+	if problem := s.problem(); problem != nil {
+		o.Failure = problem
 	}
 	return o, nil
 }

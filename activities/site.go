@@ -7,6 +7,8 @@ import (
 	"os"
 	"sync"
 
+	"go.temporal.io/sdk/temporal"
+
 	"github.com/hankloom/hankloom/internal/bundle"
 	"github.com/hankloom/hankloom/internal/checkpoint"
 	"github.com/hankloom/hankloom/internal/execution"
@@ -25,13 +27,29 @@ var (
 
 // Host is the worker that activities run on.
 type Host interface {
-	// Enter gives the caller an execution to itself, until it calls leave. Temporal
+	// Enter gives the caller an execution, or one of its branches, to itself until it calls leave. Temporal
 	// can start an activity before the last has heard that it is over, so the
 	// Host stops a caller that is in the way, with ErrTakenOver.
-	Enter(ctx context.Context, execution string, stop context.CancelCauseFunc) (site *Site, leave func(), err error)
+	Enter(ctx context.Context, claim Claim, stop context.CancelCauseFunc) (site *Site, leave func(), err error)
 }
 
-// Site is an execution that is open on this worker.
+// Claim is what an activity works on.
+type Claim struct {
+	Execution, Run string
+	Branch         *Branch
+}
+
+// Check refuses a branch whose run is over.
+func (c Claim) Check(t record.Timeline) error {
+	if c.Branch == nil || (t.Run == c.Run && t.Owner == c.Branch.Owner && t.Ended == "") {
+		return nil
+	}
+	return temporal.NewApplicationErrorWithOptions("the run that this branch belongs to is over", Abandoned, temporal.ApplicationErrorOptions{
+		NonRetryable: true, Category: temporal.ApplicationErrorCategoryBenign,
+	})
+}
+
+// Site is an execution, or a branch of one, that is open on this worker.
 type Site struct {
 	ID     string // of its workflow
 	Dir    execution.Dir
@@ -45,9 +63,24 @@ type Site struct {
 	Remote Remote
 	// Missing are paths that no snapshot holds, and that stayed on the last worker.
 	Missing []string
-
-	bundles sync.Map // id to *bundle.Bundle
+	// Lane is the folder of a branch, and Ended is set when that needs its site no more.
+	Lane  string
+	Ended bool
+	// StopBranches ends the work of every branch, and returns when none can spend.
+	StopBranches func(context.Context) error
+	Shared       *Shared
 }
+
+// Shared is what the sites of one execution have in common.
+type Shared struct {
+	bundles sync.Map // id to *bundle.Bundle
+	forks   sync.Map // snapshot to its items
+	// writing is held to export or to archive, which branches do to the same places.
+	writing sync.Mutex
+}
+
+// work has the workspace and the conversations.
+func (s *Site) work() execution.Dir { return s.Dir.Lane(s.Lane) }
 
 // Remote is an execution's copy in a pool's shared store.
 type Remote interface {
@@ -68,7 +101,7 @@ type Remote interface {
 }
 
 func (s *Site) load(ctx context.Context, id string) (*bundle.Bundle, error) {
-	if b, ok := s.bundles.Load(id); ok {
+	if b, ok := s.Shared.bundles.Load(id); ok {
 		return b.(*bundle.Bundle), nil
 	}
 	if s.Remote != nil {
@@ -78,7 +111,7 @@ func (s *Site) load(ctx context.Context, id string) (*bundle.Bundle, error) {
 	}
 	b, err := bundle.Load(ctx, s.Store, id)
 	if err == nil {
-		s.bundles.Store(id, b)
+		s.Shared.bundles.Store(id, b)
 	}
 	return b, err
 }

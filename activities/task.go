@@ -5,11 +5,14 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
+	"time"
 
 	"go.temporal.io/sdk/activity"
 
 	"github.com/hankloom/hankloom/internal/bundle"
+	"github.com/hankloom/hankloom/internal/checkpoint"
 	"github.com/hankloom/hankloom/internal/edits"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/excerpt"
@@ -24,7 +27,8 @@ type task struct {
 	*Site
 	Job
 	bundle *bundle.Bundle
-	codon  *hank.Step // nil between codons
+	codon  *hank.Step // the step at At, of any type; nil between steps
+	values hank.Values
 	head   record.Head
 	clock  *clock
 	// lasting outlives the activity's own context, for saving what has been done.
@@ -37,16 +41,19 @@ type task struct {
 // charges its time. All that it did is in the shared store, where there is one,
 // before it is reported.
 func perform[R any](ctx context.Context, a *Activities, job Job, work func(context.Context, *task) (R, error)) (R, error) {
-	return attend(ctx, a, job.Execution, func(ctx context.Context, site *Site) (result R, err error) {
+	return attend(ctx, a, Claim{job.Execution, job.Run, job.Branch}, func(ctx context.Context, site *Site) (result R, err error) {
 		info := activity.GetInfo(ctx)
-		t := &task{Activities: a, Site: site, Job: job, head: record.Head{Owner: info.WorkflowExecution.RunID, Activity: info.ActivityID}}
-		if timeline := t.Record.Timeline(); timeline.Owner != t.head.Owner || timeline.Run != job.Run {
+		t := &task{Activities: a, Site: site, Job: job, head: record.Head{Owner: info.WorkflowExecution.RunID, Activity: info.ActivityID, Branch: job.Branch.Name()}}
+		if timeline := t.Record.Timeline(); job.Branch == nil && (timeline.Owner != t.head.Owner || timeline.Run != job.Run) {
 			return result, stale("the workflow was reset; it goes on from its last seal")
 		}
 		if t.bundle, err = t.load(ctx, job.Bundle); err != nil {
 			return result, err
 		}
 		t.codon = t.bundle.Hank.Step(job.At.Codon())
+		if err := cmp.Or(t.loadValues(), t.furnish(ctx)); err != nil {
+			return result, err
+		}
 		var cancel context.CancelFunc
 		t.lasting, cancel = outlast(ctx)
 		defer cancel()
@@ -80,6 +87,14 @@ func (t *task) beginWork() error {
 	return nil
 }
 
+// beginAt is beginWork for work that starts again from its snapshot when it was interrupted.
+func (t *task) beginAt(ctx context.Context) error {
+	if err := t.beginWork(); err != nil {
+		return err
+	}
+	return t.restoreIf(ctx, t.Exact || t.Again, t.From)
+}
+
 // checkAmended keeps new work from starting under a hank that has been amended.
 // A seal does not ask: it belongs to the work before it.
 func (t *task) checkAmended() error {
@@ -95,7 +110,18 @@ func (t *task) restoreIf(ctx context.Context, needed bool, to plan.Point) error 
 		return nil
 	}
 	t.touched = true
-	return t.notice(edits.Restore(ctx, t.Repo, t.Record, to.Snapshot))
+	if err := t.notice(edits.Restore(ctx, t.Repo, to.Snapshot, t.edits(to))); err != nil {
+		return err
+	}
+	return t.updateManifest(nil)
+}
+
+// edits are those that belong on top of a point. A branch takes them when it starts.
+func (t *task) edits(at plan.Point) []checkpoint.Edit {
+	if t.Branch != nil && !t.Exact && at.Snapshot != t.Branch.frame().Fork {
+		return nil
+	}
+	return t.Record.Timeline().Edits
 }
 
 func (t *task) notice(message string, err error) error {
@@ -107,6 +133,9 @@ func (t *task) notice(message string, err error) error {
 
 // advance makes a state the one that the execution resumes from.
 func (t *task) advance(state plan.State) error {
+	if t.Branch != nil {
+		return t.Record.SetBranch(record.Branch{Fork: t.Branch.frame().Fork, Index: t.Branch.frame().Iteration, Head: state})
+	}
 	t.head.State = state
 	return t.Record.Update(func(timeline *record.Timeline) {
 		if timeline.Head.State.Files.Snapshot != state.Files.Snapshot {
@@ -114,6 +143,14 @@ func (t *task) advance(state plan.State) error {
 		}
 		timeline.Head = t.head
 	})
+}
+
+// advanceFromHere is advance with the workspace as it lies.
+func (t *task) advanceFromHere(ctx context.Context, why string, state plan.State) (_ plan.Point, err error) {
+	if state.Files, err = t.snapshot(ctx, why); err != nil {
+		return plan.Point{}, err
+	}
+	return state.Files, t.advance(state)
 }
 
 // transition returns a change to the job's codon.
@@ -128,16 +165,24 @@ func (t *task) status(to string, metadata event.Metadata) event.Transition {
 
 // openAttempt journals the start of the attempt, for whichever of its rig and its agent comes first.
 func (t *task) openAttempt() error {
-	var change event.Change
-	if loop, ok := t.At.Loop(); ok {
-		change.LoopContext = &event.LoopContext{LoopID: loop.ID, Iteration: loop.Iteration}
-		for i, codon := range t.bundle.Hank.Step(loop.ID).Codons {
-			if codon.ID == t.codon.ID {
-				change.LoopContext.CodonIndexInLoop = i
-			}
+	return t.Record.Once(t.key("open"), t.transition(event.CodonOpened, event.Change{LoopContext: t.loopContext(), Within: t.At.Within()}))
+}
+
+// loopContext places the step in the innermost loop around it, if there is one.
+func (t *task) loopContext() *event.LoopContext {
+	for i := len(t.At) - 2; i >= 0; i-- {
+		if loop := t.bundle.Hank.Step(t.At[i].ID); loop.Type == hank.TypeLoop {
+			return &event.LoopContext{LoopID: loop.ID, Iteration: t.At[i].Iteration, CodonIndexInLoop: slices.Index(childIDs(loop), t.At[i+1].ID)}
 		}
 	}
-	return t.Record.Once(t.key("open"), t.transition(event.CodonOpened, change))
+	return nil
+}
+
+func (t *task) endWait() error {
+	if t.Branch != nil || t.Record.Timeline().WaitUntil.IsZero() {
+		return nil
+	}
+	return t.Record.Update(func(t *record.Timeline) { t.WaitUntil = time.Time{} })
 }
 
 // openLog opens one of the attempt's logs, to add to it.

@@ -146,3 +146,19 @@ func at(codon string, steps int) func(apitest.Request) bool {
 
 // until is a shell command that waits for a file of the test's.
 func until(file string) string { return `until [ -e "` + file + `" ]; do sleep 0.05; done` }
+
+// step is a step of one of Hankloom's own types, with more members if given.
+func step(kind, id string, members ...string) string {
+	return fmt.Sprintf(`{"type": %q, "id": %q, %s}`, kind, id, strings.Join(members, ", "))
+}
+
+func shell(id, run string, members ...string) string {
+	return step("command", id, append(members, `"run": `+quote(run))...)
+}
+
+func holding(steps ...string) string { return `"codons": [` + strings.Join(steps, ",\n") + `]` }
+
+// continuing is a codon that continues the previous one's conversation.
+func continuing(id string, members ...string) string {
+	return strings.Replace(codon(id, members...), `"fresh"`, `"continue-previous"`, 1)
+}

@@ -93,7 +93,7 @@ func tools(t *testing.T) string {
 		for _, from := range []string{"/bin", "/usr/bin"} {
 			entries, _ := os.ReadDir(from)
 			for _, entry := range entries {
-				if entry.Name() != "claude" {
+				if entry.Name() != "claude" && entry.Name() != "codex" {
 					_ = os.Symlink(filepath.Join(from, entry.Name()), filepath.Join(dir, entry.Name())) // the two folders may be one
 				}
 			}

@@ -106,7 +106,7 @@ func (l *lease) open(ctx context.Context) error {
 }
 
 func (l *lease) openSite(meta execution.Meta, lock *execution.Lock) (_ *activities.Site, err error) {
-	site := &activities.Site{ID: meta.ID, Dir: l.dir, Remote: l}
+	site := &activities.Site{ID: meta.ID, Dir: l.dir, Remote: l, Shared: &activities.Shared{}, StopBranches: func(context.Context) error { return nil }}
 	if l.objects, err = store.OpenDir(l.dir.Store()); err != nil {
 		return nil, err
 	}

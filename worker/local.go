@@ -2,7 +2,11 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"sync"
 
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/workflowservice/v1"
@@ -21,20 +25,74 @@ import (
 type local struct {
 	site *activities.Site
 	turn turn
+
+	mu    sync.Mutex
+	lanes map[string]*lane
 }
 
-func (l *local) Enter(ctx context.Context, execution string, stop context.CancelCauseFunc) (*activities.Site, func(), error) {
-	if execution != l.site.ID || activity.GetInfo(ctx).WorkflowExecution.ID != l.site.ID {
+// lane is a branch that has been at work. Its site is for the holder of the turn.
+type lane struct {
+	turn turn
+	site *activities.Site
+}
+
+func (l *local) Enter(ctx context.Context, claim activities.Claim, stop context.CancelCauseFunc) (*activities.Site, func(), error) {
+	if claim.Execution != l.site.ID || (claim.Branch == nil && activity.GetInfo(ctx).WorkflowExecution.ID != l.site.ID) {
 		return nil, nil, activities.Refusal("this worker serves only the execution " + l.site.ID)
+	} else if claim.Branch == nil {
+		return l.site, l.turn.take(stop), nil
 	}
-	return l.site, l.turn.take(stop), nil
+	// A branch of an old run must not interrupt its successor.
+	if err := claim.Check(l.site.Record.Timeline()); err != nil {
+		return nil, nil, err
+	}
+	l.mu.Lock()
+	name := claim.Branch.Lane()
+	if l.lanes[name] == nil {
+		l.lanes[name] = &lane{}
+	}
+	branch := l.lanes[name]
+	l.mu.Unlock()
+
+	release := branch.turn.take(stop)
+	if branch.site == nil {
+		var err error
+		if branch.site, err = l.site.OpenLane(claim.Branch); err != nil {
+			release()
+			return nil, nil, err
+		}
+	}
+	return branch.site, func() {
+		if branch.site.Ended {
+			branch.site = nil
+		}
+		release()
+	}, nil
+}
+
+func (l *local) stopBranches(context.Context) (err error) {
+	l.mu.Lock()
+	lanes := slices.Collect(maps.Values(l.lanes))
+	l.mu.Unlock()
+	for _, branch := range lanes {
+		branch.turn.replace(nil)
+	}
+	for _, branch := range lanes {
+		release := branch.turn.take(nil)
+		if branch.site != nil {
+			err, branch.site = errors.Join(err, branch.site.Commands.Close()), nil
+		}
+		release()
+	}
+	return err
 }
 
 // StartLocal serves one execution. The function that it returns stops the
 // present activity in order, and then every process that rigs left behind.
 func StartLocal(c client.Client, site *activities.Site, environ []string, onFault func(error)) (stop func() error, err error) {
-	site.Commands = proc.NewGroup(site.Processes)
-	acts := newActivities("hankloom", &local{site: site}, environ, onFault)
+	host := &local{site: site, lanes: map[string]*lane{}}
+	site.Commands, site.Shared, site.StopBranches = proc.NewGroup(site.Processes), &activities.Shared{}, host.stopBranches
+	acts := newActivities("hankloom", host, environ, onFault)
 	acts.Searchable = true
 	w := sdkworker.New(c, workflows.TaskQueue, sdkOptions(acts))
 	registerWorkflow(w)
@@ -44,11 +102,11 @@ func StartLocal(c client.Client, site *activities.Site, environ []string, onFaul
 	}
 	return func() error {
 		w.Stop()
-		return site.Commands.Close()
+		return errors.Join(host.stopBranches(context.Background()), site.Commands.Close())
 	}, nil
 }
 
-// TakeOver ends the activities that an open local workflow still believes to be
+// TakeOver ends the activities that an open local workflow and its branches believe to be
 // running, instead of waiting for their heartbeats to time out. The caller must
 // know that their worker is dead, and what its last pulse would have been.
 func TakeOver(ctx context.Context, c client.Client, run *cluster.Description, last activities.Pulse) error {
@@ -66,6 +124,15 @@ func TakeOver(ctx context.Context, c client.Client, run *cluster.Description, la
 		// Its timeout may have come first.
 		if err != nil && !cluster.IsNotFound(err) {
 			return fmt.Errorf("take over the activity %s: %w", pending.GetActivityType().GetName(), err)
+		}
+	}
+	for _, pending := range run.GetPendingChildren() {
+		branch, err := cluster.Describe(ctx, c, pending.GetWorkflowId(), "")
+		if err == nil && cluster.IsRunning(branch) {
+			err = TakeOver(ctx, c, branch, last)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -101,7 +102,7 @@ func (o *opening) create(ctx context.Context) (t ticket.Ticket, err error) {
 		return t, err
 	}
 	// The harnesses are fixed here, so that a conversation can move between workers.
-	if err := prepare.ChooseHarnesses(t.Bundle, t.Meta.Options.Harness, prepare.HasClaude(o.Environ), nil); err != nil {
+	if err := cmp.Or(prepare.ChooseHarnesses(t.Bundle, t.Meta.Options.Harness, prepare.HasClaude(o.Environ), nil), prepare.RefuseExternal(t.Bundle)); err != nil {
 		return t, activities.Refusal(err.Error())
 	}
 	id, err := ticket.SendBundle(ctx, o.Store, o.objects, t.Bundle, o.in.Execution)
@@ -149,7 +150,7 @@ func (o *opening) fromArgument(ctx context.Context) (t ticket.Ticket, err error)
 func (o *opening) checkArgument(ctx context.Context, meta *execution.Meta) (_ *prepare.Checked, err error) {
 	arg := o.in.Argument
 	meta.LaunchDir = o.Cwd
-	meta.Options = execution.Options{Model: arg.Model, MaxDollars: arg.MaxCost, Rehearse: arg.Rehearse}
+	meta.Options = execution.Options{Model: arg.Model, MaxDollars: arg.MaxCost, Rehearse: arg.Rehearse, Params: arg.Params}
 	if meta.HankPath, err = o.hankPath(ctx, arg.Hank); err != nil {
 		return nil, err
 	}

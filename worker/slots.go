@@ -74,9 +74,12 @@ func (m *member) newLease(key string) *lease {
 }
 
 // Enter implements activities.Host.
-func (m *member) Enter(ctx context.Context, key string, stop context.CancelCauseFunc) (*activities.Site, func(), error) {
+func (m *member) Enter(ctx context.Context, claim activities.Claim, stop context.CancelCauseFunc) (*activities.Site, func(), error) {
+	if claim.Branch != nil {
+		return nil, nil, activities.Refusal("this version of Hankloom runs parallel and forEach steps only locally")
+	}
 	m.mu.Lock()
-	l := m.lease(ctx, key)
+	l := m.lease(ctx, claim.Execution)
 	if l != nil {
 		l.users++
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/agent/builtin"
 	"github.com/hankloom/hankloom/internal/agent/claude"
+	"github.com/hankloom/hankloom/internal/agent/codex"
 	"github.com/hankloom/hankloom/internal/record"
 	"github.com/hankloom/hankloom/internal/version"
 	"github.com/hankloom/hankloom/workflows"
@@ -27,11 +28,15 @@ func newActivities(name string, host activities.Host, environ []string, onFault 
 		Host: host, Environ: environ, OnFault: onFault,
 		Worker: fmt.Sprintf("%s (process %d, %s)", name, os.Getpid(), record.NewID(4)),
 		Harness: func(name string) (agent.Harness, error) {
-			if name != agent.Claude {
-				return builtin.Harness{}, nil
+			switch getenv := (agent.Env{Host: environ}).Get; name {
+			case agent.Claude:
+				path, err := claude.Find(getenv)
+				return claude.Harness{Path: path}, err
+			case agent.Codex:
+				path, err := codex.Find(getenv)
+				return codex.Harness{Path: path}, err
 			}
-			path, err := claude.Find(agent.Env{Host: environ}.Get)
-			return claude.Harness{Path: path}, err
+			return builtin.Harness{}, nil
 		},
 	}
 }
@@ -40,8 +45,9 @@ func sdkOptions(acts *activities.Activities) sdkworker.Options {
 	// Otherwise the SDK hashes the whole executable, which takes half a second.
 	sdkworker.SetBinaryChecksum(version.String())
 	return sdkworker.Options{
-		Identity:     acts.Worker,
-		Interceptors: []interceptor.WorkerInterceptor{&workflows.Interceptor{}},
+		Identity:                    acts.Worker,
+		DisableRegistrationAliasing: true,
+		Interceptors:                []interceptor.WorkerInterceptor{&workflows.Interceptor{}},
 		// A task that was sent to a dead worker's own queue waits this long.
 		StickyScheduleToStartTimeout: time.Second,
 		WorkerStopTimeout:            30 * time.Second,
@@ -50,7 +56,9 @@ func sdkOptions(acts *activities.Activities) sdkworker.Options {
 }
 
 func registerWorkflow(w sdkworker.Worker) {
-	w.RegisterWorkflowWithOptions(workflows.Hank, workflow.RegisterOptions{Name: workflows.Name})
+	for _, name := range []string{workflows.Name, workflows.BranchName} {
+		w.RegisterWorkflowWithOptions(workflows.Hank, workflow.RegisterOptions{Name: name})
+	}
 }
 
 // turn lets one activity at a time have an execution.

@@ -52,7 +52,7 @@ func call[Out, In any](ctx workflow.Context, r *run, fn func(context.Context, In
 		}
 		options := workflow.ActivityOptions{
 			Summary: summary(label), StartToCloseTimeout: forever, HeartbeatTimeout: activities.HeartbeatTimeout,
-			WaitForCancellation: true, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
+			WaitForCancellation: !r.tending, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 		}
 		if !r.Local {
 			options.TaskQueue, options.ScheduleToStartTimeout = r.Carried.Queue, activities.HeartbeatTimeout
@@ -84,15 +84,15 @@ func call[Out, In any](ctx workflow.Context, r *run, fn func(context.Context, In
 			return out, err
 		}
 
-		if r.Carried.Again = true; pulse.Leaving {
+		if r.Carried.Again = r.Carried.Again || r.fan == nil; pulse.Leaving {
 			r.Carried.Queue = ""
 		}
 		switch {
 		case ctx.Err() != nil:
 			return out, ctx.Err()
-		case r.steerable && r.steered():
+		case r.interrupted():
 			return out, errSteered
-		case crashes.add(pulse) >= maxCrashes:
+		case !r.tending && crashes.add(pulse) >= maxCrashes:
 			return out, activities.Refusal(fmt.Sprintf(
 				"The worker died %d times at \"%s\" without progress; see whether that step exhausts its memory or kills it", maxCrashes, short(label)))
 		}
@@ -104,7 +104,7 @@ func call[Out, In any](ctx workflow.Context, r *run, fn func(context.Context, In
 func (r *run) attend(ctx workflow.Context, options workflow.ActivityOptions, start func(workflow.Context) workflow.Future) workflow.Future {
 	running, cancel := workflow.WithCancel(workflow.WithActivityOptions(ctx, options))
 	future := start(running)
-	_ = r.await(ctx, future, func() bool { return r.steerable && r.steered() }) // the future reports a cancel
+	_ = r.await(ctx, future, r.interrupted) // the future reports a cancel
 	if !future.IsReady() {
 		cancel()
 	}
@@ -137,7 +137,7 @@ func (r *run) job() activities.Job {
 	}
 	return activities.Job{
 		Execution: r.Execution, Run: c.Run, Bundle: c.Bundle, At: r.now.At, Attempt: t.Attempt,
-		From: cmp.Or(t.Files, r.now.Files), Exact: c.Exact, Again: c.Again,
+		From: cmp.Or(t.Files, r.now.Files), Exact: c.Exact, Again: c.Again, Branch: c.Branch,
 	}
 }
 

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
 
 	"go.temporal.io/sdk/workflow"
@@ -8,13 +9,16 @@ import (
 	"github.com/hankloom/hankloom/activities"
 	"github.com/hankloom/hankloom/internal/budget"
 	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/plan"
 )
+
+func asIs(job activities.Job) activities.Job { return job }
 
 // rig prepares the workspace and seals it.
 func (r *run) rig(ctx workflow.Context) error {
 	rigged := r.now
-	rigged.Stage, rigged.Rig, rigged.BeforeRig = plan.Rigged, r.codon().Rig, r.now.Files
+	rigged.Stage, rigged.Rig, rigged.BeforeRig = plan.Rigged, r.current().Rig, r.now.Files
 	if rigged.Rig == "" {
 		r.now = rigged
 		return nil
@@ -22,7 +26,7 @@ func (r *run) rig(ctx workflow.Context) error {
 	if err := r.awaitTry(ctx); err != nil {
 		return err
 	}
-	outcome, err := outcomeOf(longWork(ctx, r, a.Rig, r.label(""), func(job activities.Job) activities.Job { return job }))
+	outcome, err := outcomeOf(longWork(ctx, r, a.Rig, r.label(""), asIs))
 	if err != nil {
 		return err
 	} else if outcome.Failure != nil {
@@ -31,40 +35,104 @@ func (r *run) rig(ctx workflow.Context) error {
 	return r.seal(ctx, activities.SealInput{Type: event.RigCheckpoint, Next: rigged})
 }
 
-// session runs one attempt of the codon's agent and seals its work. The seal
-// comes before the gate and points at it, so that no way of resuming skips it.
-func (r *run) session(ctx workflow.Context) error {
+// attempt has the step's work done once: by its command, its agent, or a person's.
+func (r *run) attempt(ctx workflow.Context) error {
 	if err := r.awaitTry(ctx); err != nil {
 		return err
 	}
-	outcome, err := outcomeOf(longWork(ctx, r, a.Session, r.label(r.codon().Name), func(job activities.Job) activities.SessionInput {
-		return activities.SessionInput{
-			Job: job, Conversation: r.try().Conversation, Rigged: r.now.Files, Limits: budget.For(&r.plan, r.now.At, r.spent),
-		}
-	}))
+	step, t := r.current(), r.try()
+	var outcome activities.Outcome
+	var err error
+	switch {
+	case t.Done != nil:
+		return r.judge(ctx)
+	case step.Type == hank.TypeCommand:
+		outcome, err = outcomeOf(longWork(ctx, r, a.Command, r.label(""), asIs))
+	case step.External:
+		r.ask(activities.Question{Kind: event.Job, Message: t.Feedback})
+		return nil
+	default:
+		outcome, err = outcomeOf(longWork(ctx, r, a.Session, r.label(step.Name), func(job activities.Job) activities.SessionInput {
+			return activities.SessionInput{
+				Job: job, Conversation: t.Conversation, Rigged: cmp.Or(t.Began, r.now.Files), Limits: budget.For(&r.plan, r.now.At, r.spent),
+				Previous: r.now.Previous.String(), Fills: r.fills(), Feedback: t.Feedback,
+			}
+		}))
+	}
 	if err != nil {
 		return err
-	} else if outcome.Failure != nil {
-		return r.failed(ctx, activities.SealInput{Type: event.ErrorCheckpoint, Outcome: outcome})
+	} else if outcome.Uncertain != "" {
+		r.ask(activities.Question{Kind: event.Uncertain, Message: outcome.Uncertain})
+		return nil
 	}
-	return r.seal(ctx, activities.SealInput{Type: event.CompletedCheckpoint, Outcome: outcome, Next: r.after(outcome).Owing(r.codon(), 0)})
+	return r.conclude(ctx, outcome)
 }
 
-// after is the state of a codon that is done, with what its budget did to it.
+// conclude seals an attempt, unless its work has yet to be judged.
+func (r *run) conclude(ctx workflow.Context, outcome activities.Outcome) error {
+	switch {
+	case outcome.Failure != nil:
+		return r.failed(ctx, activities.SealInput{Type: event.ErrorCheckpoint, Outcome: outcome})
+	case r.current().Accept != nil:
+		r.try().Done = &outcome
+		return nil
+	}
+	return r.complete(ctx, outcome)
+}
+
+// judge runs the codon's "accept" on the files as they lie.
+func (r *run) judge(ctx workflow.Context) error {
+	t, outcome := r.try(), activities.Outcome{}
+	if t.Done != nil {
+		outcome = *t.Done
+	}
+	if r.current().Accept != nil { // an amendment may have removed it
+		verdict, err := outcomeOf(longWork(ctx, r, a.Accept, r.label(""), asIs))
+		if err != nil {
+			return err
+		}
+		outcome.Failure, outcome.Refused = verdict.Failure, verdict.Refused
+	}
+	repaired := t.Repaired
+	switch t.Done, t.Repaired = nil, false; {
+	case outcome.Failure == nil:
+		return r.complete(ctx, outcome)
+	case repaired: // the repair was not enough by itself, which costs no attempt
+		t.Feedback = outcome.Failure.Message
+		return nil
+	}
+	return r.failed(ctx, activities.SealInput{Type: event.ErrorCheckpoint, Outcome: outcome})
+}
+
+// complete seals the step's work. The seal comes before the gate and points at
+// it, so that no way of resuming skips it.
+func (r *run) complete(ctx workflow.Context, outcome activities.Outcome) error {
+	next := r.after(outcome).Owing(r.current(), 0)
+	if r.current().Sentinels {
+		next.Stage = plan.FlushOwed
+	}
+	return r.seal(ctx, activities.SealInput{Type: event.CompletedCheckpoint, Outcome: outcome, Next: next})
+}
+
+// after is the state of a step that is done, with what that means for its loop.
 func (r *run) after(outcome activities.Outcome) plan.State {
-	done := plan.State{At: r.now.At, Stage: plan.Done, OverBudget: outcome.Exceeded != nil, Starved: r.now.Starved}
-	if done.OverBudget && !outcome.AgentStarted {
-		done.Starved++
+	done, isCodon := r.now.To(r.now.At, plan.Done), r.current().Type == hank.TypeCodon
+	if done.Starved += outcome.Starved; isCodon {
+		done.Previous = r.now.At
+	}
+	switch {
+	case outcome.Exceeded != nil || outcome.BranchExceeded:
+		done.Cut = plan.BudgetExceeded
+	case outcome.ContextFull && r.fills():
+		done.Cut = plan.ContextExceeded
+	case outcome.Failure != nil && isCodon && r.fills():
+		done.Cut = plan.Failure
 	}
 	return done
 }
 
 func (r *run) seal(ctx workflow.Context, in activities.SealInput) error {
-	label := in.Type
-	if label == "" {
-		label = "rig failed"
-	}
-	sealed, err := work(ctx, r, a.Seal, r.label(label), func(job activities.Job) activities.SealInput {
+	sealed, err := work(ctx, r, a.Seal, r.label(cmp.Or(in.Type, "failed")), func(job activities.Job) activities.SealInput {
 		in.Job = job
 		return in
 	})
@@ -75,49 +143,18 @@ func (r *run) seal(ctx workflow.Context, in activities.SealInput) error {
 	r.try().Files = sealed.Files
 	if in.Advances() {
 		r.advance(in.Next, sealed.Files)
-		r.try().Files = plan.Point{}
+		r.Carried.Stepped = in.Next.Sealed()
 	}
-	return nil
-}
-
-// gate runs the commands before the next group of outputs. If one fails the run
-// fails, and the gate is still owed.
-func (r *run) gate(ctx workflow.Context) error {
-	passed := r.now
-	passed.Stage = plan.ExportOwed
-	files, err := longWork(ctx, r, a.Gate, r.outputLabel(), r.outputInput(passed))
-	if err == nil {
-		r.advance(passed, files)
+	if r.current().Sentinels && (in.Type == event.ErrorCheckpoint || in.Type == event.SkippedCheckpoint) && !in.Unneeded {
+		_, err = work(ctx, r, a.Sentinels, r.label(""), func(job activities.Job) activities.StepInput { return activities.StepInput{Job: job} })
 	}
 	return err
 }
 
-func (r *run) export(ctx workflow.Context) error {
-	next := r.now.Owing(r.codon(), r.now.Group+1)
-	_, err := work(ctx, r, a.Export, r.outputLabel(), r.outputInput(next))
-	if err == nil {
-		r.advance(next, next.Files)
-	}
-	return err
-}
-
-func (r *run) outputInput(next plan.State) func(activities.Job) activities.OutputInput {
-	return func(job activities.Job) activities.OutputInput {
-		return activities.OutputInput{Job: job, Group: r.now.Group, Next: next}
-	}
-}
-
-func (r *run) outputLabel() string {
-	if groups := len(r.codon().Gated); groups > 1 {
-		return r.label(fmt.Sprintf("outputs %d of %d", r.now.Group+1, groups))
-	}
-	return r.label("")
-}
-
-// label names the codon on an activity's bar in the UI.
+// label names the step on an activity's bar in the UI.
 func (r *run) label(detail string) string {
 	label := r.now.At.String()
-	if attempt := r.try().Attempt; attempt > 1 {
+	if attempt := r.job().Attempt; attempt > 1 {
 		label += fmt.Sprintf(" (attempt %d)", attempt)
 	}
 	if detail != "" {

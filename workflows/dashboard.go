@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"fmt"
+	"strings"
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
@@ -20,13 +21,15 @@ const Asking = "asking"
 // Status is where a run stands. Its cost is as of the last seal.
 type Status struct {
 	Hank string `json:"hank"`
-	// State is queued, running, waiting, paused, completed or failed.
+	// State is queued, running, waiting, asking, paused, completed or failed.
 	State   string     `json:"state"`
 	Step    string     `json:"step,omitempty"`
 	Stage   plan.Stage `json:"stage,omitempty"`
 	Attempt int        `json:"attempt,omitempty"`
 	CostUSD float64    `json:"costUsd"`
 	Queue   string     `json:"workerQueue,omitempty"`
+	// Waiting says which steps wait for a person, and for what.
+	Waiting string `json:"waitingFor,omitempty"`
 }
 
 func (r *run) status() (Status, error) {
@@ -34,16 +37,24 @@ func (r *run) status() (Status, error) {
 	if len(r.now.At) > 0 {
 		s.Stage, s.Attempt = r.now.Stage, r.job().Attempt
 	}
+	var waiting []string
+	for _, q := range r.questions() {
+		waiting = append(waiting, q.ID+" ("+q.Kind+")")
+	}
+	if s.Waiting = strings.Join(waiting, ", "); s.State == Asking && (len(r.Carried.Wishes.Answers) > 0 || (r.fan != nil && !r.fan.idle())) {
+		s.State = event.Running
+	}
 	return s, nil
 }
 
 // show keeps the Temporal UI's columns and details up to date.
 func (r *run) show(ctx workflow.Context, state string) {
 	r.state = state
+	r.tellParent(ctx)
 	now, _ := r.status()
 	workflow.SetCurrentDetails(ctx, r.details(now))
 	// Each update is an event in history, so only a change is sent.
-	if now.Stage, now.Attempt, now.Queue = "", 0, ""; !r.Carried.Opened.Searchable || now == r.shown {
+	if now.Stage, now.Attempt, now.Queue, now.Waiting = "", 0, "", ""; !r.Carried.Opened.Searchable || r.Carried.Branch != nil || now == r.shown {
 		return
 	}
 	r.shown = now
@@ -71,6 +82,9 @@ func (r *run) details(s Status) string {
 	if ceiling := r.plan.Budget.MaxDollars; ceiling > 0 {
 		text += " of " + summary(budget.Dollars(ceiling))
 	}
+	if s.Waiting != "" {
+		text += ". It waits for a person at " + summary(s.Waiting)
+	}
 	text += ".\n\n| Step | Progress | Spent |\n|---|---|--:|\n"
 
 	present := -1
@@ -84,8 +98,10 @@ func (r *run) details(s Status) string {
 		switch {
 		case i < present:
 			progress = "done"
-		case i == present && step.Iterations > 0:
+		case i == present && step.Iterations > 0 && len(r.now.At) > 1:
 			progress = fmt.Sprintf("round %d of %d: **%s** %s", r.now.At[0].Iteration+1, step.Iterations, summary(s.Step), doing[s.Stage])
+		case i == present && len(r.now.At) > 1:
+			progress = fmt.Sprintf("**%s** %s", summary(s.Step), doing[s.Stage])
 		case i == present:
 			progress = "**" + doing[s.Stage] + "**"
 		}
@@ -95,5 +111,6 @@ func (r *run) details(s Status) string {
 }
 
 var doing = map[plan.Stage]string{
-	plan.Ready: "at its rig", plan.Rigged: "with its agent", plan.GateOwed: "at its gate", plan.ExportOwed: "exporting", plan.Done: "done",
+	plan.Due: "due", plan.Ready: "starting", plan.Rigged: "at work", plan.Forked: "with its branches", plan.FlushOwed: "with its sentinels",
+	plan.GateOwed: "at its gate", plan.ExportOwed: "exporting", plan.ArchiveOwed: "archiving", plan.Done: "done",
 }

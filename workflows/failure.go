@@ -9,6 +9,7 @@ import (
 
 	"github.com/hankloom/hankloom/activities"
 	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/plan"
 )
@@ -26,8 +27,24 @@ type try struct {
 	// Continued is set when this attempt continues the last one's conversation.
 	Continued bool `json:"continued,omitempty"`
 	// Files is the snapshot of the last failed attempt, if that is newer than the last seal.
-	Files     plan.Point `json:"files,omitzero"`
+	Files plan.Point `json:"files,omitzero"`
+	// Began is what the present conversation started with, if not the last seal.
+	Began     plan.Point `json:"began,omitzero"`
 	NotBefore time.Time  `json:"notBefore,omitzero"`
+
+	// Done is an attempt whose work has yet to be judged, and Repaired is set if that is a person's.
+	Done     *activities.Outcome `json:"done,omitempty"`
+	Repaired bool                `json:"repaired,omitempty"`
+	Refusals int                 `json:"refusals,omitempty"`
+	Feedback string              `json:"feedback,omitempty"`
+
+	Blocks int `json:"blocks,omitempty"`
+	// Worked is set if the last block came after the rig.
+	Worked bool `json:"worked,omitempty"`
+	// Question is what the step waits for, and Asked is set once people have been told.
+	Question *activities.Question `json:"question,omitempty"`
+	Asked    *activities.Asked    `json:"asked,omitempty"`
+	Asks     int                  `json:"asks,omitempty"`
 }
 
 // try returns the progress on the present codon.
@@ -38,43 +55,60 @@ func (r *run) try() *try {
 	return &r.Carried.Try
 }
 
-// failed seals a failed attempt and applies the codon's onFailure.
+// failed seals a failed attempt and applies the step's onFailure.
 func (r *run) failed(ctx workflow.Context, in activities.SealInput) error {
-	codon, f, t, now := r.codon(), in.Outcome.Failure, r.try(), workflow.Now(ctx)
+	step, f, t, now := r.current(), in.Outcome.Failure, r.try(), workflow.Now(ctx)
 	in.Next = r.now
-	retry := false
+	var then func()
 	switch {
 	case !f.ResetAt.IsZero() && f.ResetAt.Sub(now) <= maxQuotaWait:
-		in.Wait = activities.Wait{Until: f.ResetAt, Reason: fmt.Sprintf(
+		then, in.Wait = func() { t.again(in.Wait) }, activities.Wait{Until: f.ResetAt, Reason: fmt.Sprintf(
 			"Waiting until %s, when the provider's limit lifts; %s goes on then", f.ResetAt.UTC().Format("2006-01-02 15:04:05 MST"), r.now.At)}
-	case codon.OnFailure == hank.Retry && f.Retriable && t.Retries < codon.Retry.MaxAttempts:
-		retry = true
-		delay := backoff(codon.Retry, t.Retries, f, r.Carried.Run+r.label(""))
-		in.Wait = activities.Wait{Until: now.Add(delay), Charged: delay, Reason: fmt.Sprintf(
-			"Retrying %s in %s (retry %d of %d)", r.now.At, delay.Round(10*time.Millisecond), t.Retries+1, codon.Retry.MaxAttempts)}
-	case codon.OnFailure == hank.Ignore:
+	case in.Outcome.Refused && t.Refusals < *step.Accept:
+		then = func() { t.redo(f.Message) }
+	case step.OnFailure == hank.Retry && f.Retriable && t.Retries < step.Retry.MaxAttempts:
+		delay := backoff(step.Retry, t.Retries, f, r.Carried.Run+r.label(""))
+		then, in.Wait = func() { t.retry(in.Wait, in.Outcome) }, activities.Wait{Until: now.Add(delay), Charged: delay, Reason: fmt.Sprintf(
+			"Retrying %s in %s (retry %d of %d)", r.now.At, delay.Round(10*time.Millisecond), t.Retries+1, step.Retry.MaxAttempts)}
+	case step.OnFailure == hank.Block:
+		then = func() {
+			t.Blocks, t.Worked = t.Blocks+1, in.Type != ""
+			r.ask(activities.Question{Kind: event.Blocked, Message: f.Message, StopOnly: t.Blocks > step.Repairs})
+		}
+	case step.OnFailure == hank.Ignore:
 		in.Ignored, in.Next = true, r.after(in.Outcome)
 	}
 	if err := r.seal(ctx, in); err != nil || in.Ignored {
 		return err
+	} else if then == nil {
+		return activities.Refusal(fmt.Sprintf("%s failed%s: %s", r.now.At, afterRetries(t.Retries+t.Refusals), f.Message))
 	}
-	if in.Wait.Until.IsZero() {
-		return activities.Refusal(fmt.Sprintf("%s failed%s: %s", r.now.At, afterRetries(t.Retries), f.Message))
-	}
+	then()
+	return nil
+}
 
+func (t *try) again(wait activities.Wait) {
 	t.Attempt++
-	t.NotBefore = in.Wait.Until
-	if retry {
-		t.Retries++
-	}
-	if retry && in.Outcome.AgentStarted {
+	t.NotBefore = wait.Until
+}
+
+func (t *try) retry(wait activities.Wait, outcome activities.Outcome) {
+	t.again(wait)
+	if t.Retries++; outcome.AgentStarted {
 		// A conversation that got nowhere when it was continued may be the trouble itself.
-		stuck := t.Continued && !in.Outcome.Progress
+		stuck := t.Continued && !outcome.Progress
 		if t.Continued = !stuck; stuck {
 			t.Conversation++
 		}
 	}
-	return nil
+}
+
+// redo gives refused work to a new conversation, with the reasons.
+func (t *try) redo(reasons string) {
+	t.again(activities.Wait{})
+	t.Refusals++
+	t.Conversation++
+	t.Continued, t.Feedback, t.Began = false, reasons, t.Files
 }
 
 func afterRetries(n int) string {

@@ -5,7 +5,6 @@ package workflows
 import (
 	"cmp"
 	"errors"
-	"fmt"
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
@@ -18,8 +17,10 @@ import (
 
 // Names in Temporal.
 const (
-	Name      = "Hank"
-	TaskQueue = "hankloom"
+	Name = "Hank"
+	// BranchName is Hank under another name, as the child that runs one branch.
+	BranchName = "HankBranch"
+	TaskQueue  = "hankloom"
 )
 
 type run struct {
@@ -33,6 +34,14 @@ type run struct {
 	// steerable is set during an activity that a pause or a skip interrupts.
 	steerable bool
 	cancelled bool
+	// fan is set while branches run, and tending during the activity that waits for them.
+	fan     *fan
+	tending bool
+	// told is what this branch's parent has heard from it.
+	told news
+	// verdicts counts the answers that were judged, and refusal is why the last was turned down.
+	verdicts int
+	refusal  string
 
 	// For the Temporal UI.
 	state string
@@ -67,13 +76,16 @@ func Hank(ctx workflow.Context, in Input) (activities.Result, error) {
 func (r *run) play(ctx workflow.Context) (activities.Result, error) {
 	err := r.load(ctx)
 	for more := true; more && (err == nil || errors.Is(err, errSteered)); {
-		if r.readSignals(ctx); workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
-			return activities.Result{}, workflow.NewContinueAsNewError(ctx, Name, r.Input)
+		// A branch that is paused would forget it.
+		if r.readSignals(ctx); workflow.GetInfo(ctx).GetContinueAsNewSuggested() && !r.held {
+			return activities.Result{}, workflow.NewContinueAsNewError(ctx, workflow.GetInfo(ctx).WorkflowType.Name, r.Input)
 		}
 		more, err = r.step(ctx)
 	}
-	if errorType(err) == activities.Stale {
+	if kind := errorType(err); kind == activities.Stale || kind == activities.Abandoned {
 		return activities.Result{}, err
+	} else if r.Carried.Branch != nil {
+		return activities.Result{}, r.endBranch(ctx, err)
 	}
 	return r.finish(ctx, err)
 }
@@ -92,91 +104,32 @@ func (r *run) step(ctx workflow.Context) (bool, error) {
 		return true, r.await(ctx, nil, r.steered)
 	case r.now.Stage == plan.Done || len(r.now.At) == 0:
 		return r.next(ctx)
+	case r.now.Stage == plan.Due && r.Carried.Stepwise && r.Carried.Stepped:
+		r.Carried.Stepped, r.Carried.Wishes.Hold = false, new(true)
+		return true, nil
+	case r.Carried.Try.Question != nil && r.Carried.Try.Codon == r.now.At.String():
+		return true, r.awaitAnswer(ctx)
 	}
 
 	r.show(ctx, event.Running)
 	switch r.now.Stage {
+	case plan.Due:
+		return true, r.choose(ctx)
 	case plan.Ready:
-		return true, r.rig(ctx)
+		return true, r.begin(ctx)
 	case plan.Rigged:
-		return true, r.session(ctx)
+		return true, r.attempt(ctx)
+	case plan.Forked:
+		return true, r.branches(ctx)
+	case plan.FlushOwed:
+		return true, r.flush(ctx)
 	case plan.GateOwed:
 		return true, r.gate(ctx)
-	default:
+	case plan.ExportOwed:
 		return true, r.export(ctx)
+	default:
+		return true, r.archive(ctx)
 	}
-}
-
-// load asks the record for what a workflow's memory cannot be trusted with:
-// which run this is, the hank as amended, and all that has been spent.
-func (r *run) load(ctx workflow.Context) error {
-	loaded, err := call(ctx, r, a.Load, "the plan", func(activities.Job) activities.LoadInput {
-		in := activities.LoadInput{Execution: r.Execution, Head: r.Head}
-		if r.Carried.Run != "" {
-			in.Continues = workflow.GetInfo(ctx).ContinuedExecutionRunID
-		}
-		return in
-	})
-	if err != nil {
-		return err
-	}
-	for workflow.GetSignalChannel(ctx, Amended).ReceiveAsync(nil) {
-		continue // this load has answered it
-	}
-	newRun := loaded.Run != r.Carried.Run
-	if newRun {
-		// A skip was meant for a codon of the old timeline.
-		r.Carried = carried{Exact: true, Opened: r.Carried.Opened, Queue: r.Carried.Queue, Wishes: wishes{Hold: r.Carried.Wishes.Hold}}
-	}
-	if !loaded.Needs.Equal(r.Carried.Opened.Needs) {
-		r.Carried.Queue = "" // its worker was chosen for other needs
-	}
-	r.Carried.Opened, r.held = loaded.Opened, loaded.Held
-	r.Carried.Run, r.Carried.Bundle = loaded.Run, loaded.Bundle
-	r.plan, r.spent = loaded.Plan, budget.Spent{}
-	r.addSpent(loaded.Spent)
-	if r.Head.Files.Snapshot == "" {
-		r.Head.Files = loaded.Origin
-	}
-	r.now = r.Head
-	if len(r.Head.At) == 0 {
-		return nil
-	}
-	if r.plan.Path(r.Head.At) == nil {
-		return activities.Refusal(fmt.Sprintf("The hank no longer has the codon %s, where this execution stands", r.Head.At))
-	}
-
-	switch codon := r.codon(); {
-	case r.Head.Owes() && r.Head.Outputs != codon.Outputs:
-		// The outputs have been edited, so every gate that they have now is owed.
-		r.now = r.Head.Owing(codon, 0)
-	case newRun && r.Head.Stage == plan.Rigged && r.Head.Rig != codon.Rig:
-		// The rig has been edited since its seal, and no agent's work stands on it.
-		r.now.Stage, r.now.Files = plan.Ready, r.Head.BeforeRig
-	}
-	r.Head = r.now
-	return nil
-}
-
-// next moves on from a codon that is done, and reports whether there is another.
-func (r *run) next(ctx workflow.Context) (bool, error) {
-	overBudget := r.now.OverBudget
-	if loop, ok := r.now.At.Loop(); ok {
-		overBudget = overBudget || budget.For(&r.plan, r.now.At, r.spent).Drained(loop.ID, r.spent)
-	}
-	at, ended := r.plan.Next(r.now.At, overBudget)
-	for _, round := range ended {
-		label := fmt.Sprintf("%s: round %d done", round.Loop.ID, round.Loop.Iteration+1)
-		_, err := work(ctx, r, a.Iteration, label, func(job activities.Job) activities.IterationInput {
-			job.Attempt = 0
-			return activities.IterationInput{Job: job, Round: round}
-		})
-		if err != nil {
-			return false, err
-		}
-	}
-	r.now = plan.State{At: at, Stage: plan.Ready, Files: r.now.Files, Starved: r.now.Starved}
-	return at != nil, nil
 }
 
 // finish closes the run in the record. A run that failed fails in Temporal too.
@@ -226,16 +179,11 @@ func (r *run) report(cause error) *event.Error {
 	return e
 }
 
-func (r *run) codon() *plan.Step { return r.plan.Codon(r.now.At) }
+func (r *run) current() *plan.Step { return r.plan.At(r.now.At) }
 
 // advance makes a state the one that a Reset, or a run that continues as new, goes on from.
 func (r *run) advance(state plan.State, files plan.Point) {
 	state.Files = files
 	r.Head, r.now = state, state
-}
-
-func (r *run) addSpent(spent budget.Spent) {
-	for _, id := range workflow.DeterministicKeys(spent) {
-		r.spent[id] = spent[id]
-	}
+	r.Carried.Try.Files, r.Carried.Try.Began = plan.Point{}, plan.Point{}
 }

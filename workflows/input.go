@@ -25,7 +25,7 @@ type Input struct {
 	Local bool `json:"local,omitempty"`
 	// Head is the state to go on from; the zero value is the start of the hank.
 	Head plan.State `json:"head,omitzero"`
-	// Carried is set only by the workflow itself, when it continues as new.
+	// Carried is set only by the workflow itself, for a branch or when it continues as new.
 	Carried carried `json:"carried,omitzero"`
 
 	problem string
@@ -43,6 +43,11 @@ type carried struct {
 	Queue  string            `json:"queue,omitempty"`
 	Wishes wishes            `json:"wishes,omitzero"`
 	Opened activities.Opened `json:"opened,omitzero"`
+	// Stepwise has the run pause before a step if Stepped, which is set by the end of one.
+	Stepwise bool `json:"stepwise,omitempty"`
+	Stepped  bool `json:"stepped,omitempty"`
+	// Branch is set in a child workflow.
+	Branch *activities.Branch `json:"branch,omitempty"`
 }
 
 // UnmarshalJSON keeps what is wrong with a person's argument for the workflow
@@ -76,11 +81,11 @@ func (in *Input) check(info *workflow.Info) error {
 		problem = "it names no hank"
 	case in.MaxCost < 0:
 		problem = "maxCost must be above 0"
-	case len(in.Params) > 0:
-		problem = "this version of Hankloom has no params"
+	case (in.Carried.Branch != nil) != (info.WorkflowType.Name == BranchName) || (in.Carried.Branch != nil && info.ParentWorkflowExecution == nil):
+		problem = "only a hank starts a branch"
 	default:
 		return nil
 	}
 	return activities.Refusal(fmt.Sprintf(`The argument cannot be used: %s. Give one JSON object such as {"hank": "path/hank.json", "data": "path"}, `+
-		"which may also have output, model, maxCost and rehearse", problem))
+		"which may also have output, model, maxCost, params and rehearse", problem))
 }

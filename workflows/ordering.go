@@ -6,10 +6,21 @@ import (
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/workflow"
+
+	"github.com/hankloom/hankloom/internal/event"
 )
 
-// orders is the one channel that Pause, Resume and Skip arrive on, as their names.
+// orders is the one channel that signals arrive on, each as an order.
 const orders = "hankloom-orders"
+
+var answerVerbs = []string{event.Approve, event.Reject, event.Release, event.Resolve, event.Close}
+
+// order is a signal, with its argument if it has one.
+type order struct {
+	Name   string       `json:"name"`
+	Answer event.Answer `json:"answer,omitzero"`
+	News   news         `json:"news,omitzero"`
+}
 
 // Interceptor keeps a workflow's signals in order, which separate channels do
 // not. Every worker and replayer of Hank needs it.
@@ -27,12 +38,22 @@ type ordering struct {
 }
 
 func (o *ordering) HandleSignal(ctx workflow.Context, in *interceptor.HandleSignalInput) error {
-	if slices.Contains([]string{Pause, Resume, Skip}, in.SignalName) {
-		name, err := converter.GetDefaultDataConverter().ToPayloads(in.SignalName)
-		if err != nil {
-			return err
+	codec, next := converter.GetDefaultDataConverter(), order{Name: in.SignalName}
+	switch {
+	case slices.Contains(answerVerbs, in.SignalName):
+		// An argument that is neither an answer nor an id names no step, and is dropped later.
+		if codec.FromPayloads(in.Arg, &next.Answer) != nil {
+			_ = codec.FromPayloads(in.Arg, &next.Answer.ID)
 		}
-		in = &interceptor.HandleSignalInput{SignalName: orders, Arg: name}
+		next.Answer.Verb = in.SignalName
+	case in.SignalName == branchNews:
+		_ = codec.FromPayloads(in.Arg, &next.News)
+	case !slices.Contains([]string{Pause, Resume, Skip, Stepwise, Autostart}, in.SignalName):
+		return o.Next.HandleSignal(ctx, in)
 	}
-	return o.Next.HandleSignal(ctx, in)
+	arg, err := codec.ToPayloads(next)
+	if err != nil {
+		return err
+	}
+	return o.Next.HandleSignal(ctx, &interceptor.HandleSignalInput{SignalName: orders, Arg: arg})
 }

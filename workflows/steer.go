@@ -9,7 +9,7 @@ import (
 
 	"github.com/hankloom/hankloom/activities"
 	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/hank"
 )
 
 // Names of signals. Pause, Resume and Skip are updates too.
@@ -32,6 +32,8 @@ type wishes struct {
 	Hold *bool `json:"hold,omitempty"`
 	// Skip is the run-time id of a codon.
 	Skip string `json:"skip,omitempty"`
+	// Answers are to the present step's question. The first counts.
+	Answers []event.Answer `json:"answers,omitempty"`
 }
 
 func (r *run) listen(ctx workflow.Context) error {
@@ -50,6 +52,7 @@ func (r *run) listen(ctx workflow.Context) error {
 		workflow.SetUpdateHandler(ctx, Pause, hold(true)),
 		workflow.SetUpdateHandler(ctx, Resume, hold(false)),
 		workflow.SetUpdateHandlerWithOptions(ctx, Skip, skip, workflow.UpdateHandlerOptions{Validator: r.checkSkip}),
+		r.listenForAnswers(ctx),
 	)
 }
 
@@ -57,21 +60,36 @@ func (r *run) checkSkip() error {
 	switch {
 	case r.now.Owes():
 		return fmt.Errorf("%s is sealed and owes its gate or its outputs, which cannot be skipped", r.now.At)
-	case len(r.now.At) == 0 || r.now.Stage == plan.Done:
+	case len(r.now.At) == 0 || r.now.Sealed() || r.plan.Path(r.now.At) == nil:
 		return errors.New("no codon is running")
+	case r.current().Type == hank.TypeApproval:
+		return fmt.Errorf("%s is an approval, which cannot be skipped; approve or reject it", r.now.At)
+	case len(r.current().Steps) > 0:
+		return fmt.Errorf("%s is a %s step, which cannot be skipped; skip a codon in its branch's own workflow", r.now.At, r.current().Type)
 	}
 	return nil
 }
 
 func signalled(ctx workflow.Context) bool { return workflow.GetSignalChannel(ctx, orders).Len() > 0 }
 
-// readSignals turns signals into wishes.
+// readSignals turns signals into wishes. One that asks the impossible is dropped.
 func (r *run) readSignals(ctx workflow.Context) {
-	for name := ""; workflow.GetSignalChannel(ctx, orders).ReceiveAsync(&name); {
-		if name != Skip {
-			r.Carried.Wishes.Hold = new(name == Pause)
-		} else if r.checkSkip() == nil {
-			r.Carried.Wishes.Skip = r.now.At.String()
+	for o := (order{}); workflow.GetSignalChannel(ctx, orders).ReceiveAsync(&o); o = (order{}) {
+		switch o.Name {
+		case Pause, Resume:
+			r.Carried.Wishes.Hold = new(o.Name == Pause)
+		case Stepwise, Autostart:
+			r.Carried.Stepwise, r.Carried.Stepped = o.Name == Stepwise, false
+		case Skip:
+			if r.checkSkip() == nil {
+				r.Carried.Wishes.Skip = r.now.At.String()
+			}
+		case branchNews:
+			if r.fan != nil {
+				r.fan.hear(o.News)
+			}
+		default:
+			_ = r.takeAnswer(o.Answer)
 		}
 	}
 }
@@ -85,6 +103,11 @@ func (r *run) mustSkip() bool {
 }
 
 func (r *run) steered() bool { return r.mustHold() || r.mustSkip() }
+
+// interrupted reports whether the running activity is no longer wanted.
+func (r *run) interrupted() bool {
+	return (r.steerable && r.steered()) || (r.tending && (r.mustHold() || r.fan.over || r.fan.idle() || r.hasNews()))
+}
 
 // await waits for done, reading signals meanwhile. With a timer it gives up when that fires.
 func (r *run) await(ctx workflow.Context, timer workflow.Future, done func() bool) error {
@@ -100,7 +123,10 @@ func (r *run) await(ctx workflow.Context, timer workflow.Future, done func() boo
 // hold records a pause or its end.
 func (r *run) hold(ctx workflow.Context) error {
 	wish, label := r.Carried.Wishes.Hold, Resume
-	if *wish {
+	if r.Carried.Branch != nil { // its parent has recorded it
+		r.held = *wish
+		return nil
+	} else if *wish {
 		label = Pause
 	} else {
 		r.confirmPlace(ctx)
@@ -118,13 +144,16 @@ func (r *run) hold(ctx workflow.Context) error {
 func (r *run) skip(ctx workflow.Context) error {
 	err := r.seal(ctx, activities.SealInput{Type: event.SkippedCheckpoint, Next: r.after(activities.Outcome{})})
 	if err == nil {
-		r.Carried.Wishes.Skip = ""
+		r.Carried.Wishes.Skip, r.Carried.Wishes.Answers, r.Carried.Try.Question = "", nil, nil
 	}
 	return err
 }
 
 // awaitTry sleeps until the next attempt is due, on a timer that outlives any restart.
 func (r *run) awaitTry(ctx workflow.Context) error {
+	if r.Carried.Try.Codon != r.now.At.String() {
+		return nil
+	}
 	if wait := r.try().NotBefore.Sub(workflow.Now(ctx)); wait > 0 {
 		r.show(ctx, "waiting")
 		ticking, cancel := workflow.WithCancel(ctx)

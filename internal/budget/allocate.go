@@ -15,7 +15,7 @@ type Use struct {
 	Seconds float64 `json:"seconds,omitempty"`
 }
 
-// Spent is what an execution has used, by the id of each codon and loop, over
+// Spent is what an execution has used, by each of plan.Cursor.Accounts, over
 // all iterations, attempts and runs. The id Hank stands for the whole.
 type Spent map[string]Use
 
@@ -32,12 +32,13 @@ func For(root *plan.Step, at plan.Cursor, spent Spent) Limits {
 		ContextTokens: codon.Budget.MaxContextTokens,
 	}
 
-	owner, dollars := root, positive(root.Budget.MaxDollars)
-	limits.addPool(root, dollars)
-	for _, loop := range path[1 : len(path)-1] {
-		if pooled(owner, loop) {
-			owner, dollars = loop, lower(positive(loop.Budget.MaxDollars), loopSlice(owner, dollars, loop, spent))
-			limits.addPool(loop, dollars)
+	owner, account, dollars := root, Hank, positive(root.Budget.MaxDollars)
+	limits.addPool(root, account, dollars)
+	for i := 1; i < len(at); i++ {
+		if loop, own := path[i], at[:i].String(); pooled(owner, loop) {
+			dollars = lower(positive(loop.Budget.MaxDollars), loopSlice(owner, dollars, loop, spent[account].Dollars-spent[own].Dollars))
+			owner, account = loop, own
+			limits.addPool(loop, account, dollars)
 		}
 	}
 	limits.Dollars = lower(positive(codon.Budget.MaxDollars), codonSlice(owner, dollars, codon, spent))
@@ -50,32 +51,32 @@ func For(root *plan.Step, at plan.Cursor, spent Spent) Limits {
 	return limits
 }
 
-func (l *Limits) addPool(owner *plan.Step, dollars *float64) {
+func (l *Limits) addPool(owner *plan.Step, account string, dollars *float64) {
 	if dollars != nil || owner.Budget.MaxTimeSeconds > 0 {
-		l.Pools = append(l.Pools, Pool{Step: owner.ID, Dollars: dollars, Seconds: owner.Budget.MaxTimeSeconds})
+		l.Pools = append(l.Pools, Pool{Step: account, Dollars: dollars, Seconds: owner.Budget.MaxTimeSeconds})
 	}
 }
 
-// pooled reports whether a loop has a pool of its own. The codons of any other
-// loop draw on the owner's as if they stood in the loop's place.
+// pooled reports whether a container has a pool of its own. The codons of any
+// other draw on the owner's as if they stood in its place.
 func pooled(owner, loop *plan.Step) bool {
 	b := loop.Budget
 	return b.MaxDollars > 0 || b.MaxTimeSeconds > 0 || b.Allocation != "" || b.OnExceeded != "" || owner.Budget.Shares[loop.ID] > 0
 }
 
-// loopSlice is the most that the owner's pool gives a loop.
-func loopSlice(owner *plan.Step, pool *float64, loop *plan.Step, spent Spent) *float64 {
+// loopSlice is the most that the owner's pool gives a container, beside which others have spent.
+func loopSlice(owner *plan.Step, pool *float64, loop *plan.Step, others float64) *float64 {
 	if pool == nil {
 		return nil
 	}
 	if shared(owner) {
 		// What was left when the loop began.
-		return new(max(0, *pool-spent[owner.ID].Dollars+spent[loop.ID].Dollars))
+		return new(max(0, *pool-others))
 	}
 	if share := owner.Budget.Shares[loop.ID]; share > 0 {
 		return new(share * *pool)
 	}
-	return new(unshared(owner, *pool) / claimants(owner, owner.Steps))
+	return new(unshared(owner, *pool) / max(1, claimants(owner, owner.Steps)))
 }
 
 // codonSlice is the most that the owner's allocation gives a codon; nil leaves
@@ -84,8 +85,11 @@ func codonSlice(owner *plan.Step, pool *float64, codon *plan.Step, spent Spent) 
 	if pool == nil || shared(owner) {
 		return nil
 	}
-	members := drawers(owner)
+	members := drawers(owner, owner.Steps)
 	i := slices.IndexFunc(members, func(s plan.Step) bool { return s.ID == codon.ID })
+	if i < 0 || !spends(*codon) {
+		return nil
+	}
 
 	var slice float64
 	switch share := owner.Budget.Shares[codon.ID]; {
@@ -107,11 +111,11 @@ func codonSlice(owner *plan.Step, pool *float64, codon *plan.Step, spent Spent) 
 }
 
 // drawers lists the steps that draw on the owner's pool directly.
-func drawers(owner *plan.Step) []plan.Step {
+func drawers(owner *plan.Step, among []plan.Step) []plan.Step {
 	var steps []plan.Step
-	for _, step := range owner.Steps {
+	for _, step := range among {
 		if len(step.Steps) > 0 && !pooled(owner, &step) {
-			steps = append(steps, step.Steps...)
+			steps = append(steps, drawers(owner, step.Steps)...)
 		} else {
 			steps = append(steps, step)
 		}
@@ -124,11 +128,19 @@ func claimants(owner *plan.Step, steps []plan.Step) float64 {
 	n := 0.0
 	for _, step := range steps {
 		cappedCodon := len(step.Steps) == 0 && step.Budget.MaxDollars > 0
-		if owner.Budget.Shares[step.ID] == 0 && !cappedCodon {
+		if owner.Budget.Shares[step.ID] == 0 && !cappedCodon && spends(step) {
 			n++
 		}
 	}
 	return n
+}
+
+// spends reports whether a step is, or holds, a codon.
+func spends(step plan.Step) bool {
+	if len(step.Steps) > 0 {
+		return slices.ContainsFunc(step.Steps, spends)
+	}
+	return step.Type != hank.TypeCommand && step.Type != hank.TypeApproval
 }
 
 func unshared(owner *plan.Step, pool float64) float64 {

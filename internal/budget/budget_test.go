@@ -22,7 +22,7 @@ func codon(id string, dollars float64) plan.Step {
 }
 
 func loop(iterations int, b hank.Budget, steps ...plan.Step) plan.Step {
-	return plan.Step{ID: "loop", Iterations: iterations, Budget: b, Steps: steps}
+	return plan.Step{ID: "loop", Type: hank.TypeLoop, Iterations: iterations, Budget: b, Steps: steps}
 }
 
 func whole(b hank.Budget, steps ...plan.Step) *plan.Step { return &plan.Step{Budget: b, Steps: steps} }
@@ -50,10 +50,10 @@ func walk(t *testing.T, name string, root *plan.Step, spends []float64, limits .
 	spent := Spent{}
 	var at plan.Cursor
 	for i, want := range limits {
-		at, _ = root.Next(at, false)
+		at = root.Following(at)
 		near(t, name+", "+at.String(), For(root, at, spent).Allowance(Usage{Spent: spent}).Dollars, want)
 		if i < len(spends) {
-			for _, id := range append(at.IDs(), Hank) {
+			for _, id := range append(at.Accounts(), Hank) {
 				spent[id] = Use{Dollars: spent[id].Dollars + spends[i]}
 			}
 		}

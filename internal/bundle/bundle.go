@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hankloom/hankloom/internal/agent/replay"
 	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/rehearsal"
 	"github.com/hankloom/hankloom/internal/store"
@@ -27,7 +28,9 @@ type Bundle struct {
 	Harnesses map[string]string `json:"harnesses"`
 	// Rehearsal, if set, stands in for every model.
 	Rehearsal *rehearsal.Script `json:"rehearsal,omitempty"`
-	Settings  Settings          `json:"settings"`
+	// Replay, if set, does too, and nothing prepares or changes the workspace.
+	Replay   *replay.Set `json:"replay,omitempty"`
+	Settings Settings    `json:"settings"`
 }
 
 // File is a file or folder that the hank refers to.
@@ -46,6 +49,10 @@ type Settings struct {
 	AnthropicBaseURL  string  `json:"anthropicBaseUrl,omitempty"`
 	Output            string  `json:"output,omitempty"`
 	OverwriteOutput   bool    `json:"overwriteOutput,omitempty"`
+	// Params has a value for each of the hank's.
+	Params map[string]string `json:"params,omitempty"`
+	// ForgetfulSentinels keep no conversation beyond an attempt.
+	ForgetfulSentinels bool `json:"forgetfulSentinels,omitempty"`
 }
 
 // Save stores the bundle, whose files must be in the store, and returns its id.
@@ -72,17 +79,14 @@ func Load(ctx context.Context, s store.Store, id string) (*Bundle, error) {
 
 // Copy returns a bundle whose settings and codons can be changed without changing b's.
 func (b *Bundle) Copy() *Bundle {
-	c, h := *b, *b.Hank
-	c.Hank, h.Steps = &h, slices.Clone(h.Steps)
-	for i := range h.Steps {
-		h.Steps[i].Codons = slices.Clone(h.Steps[i].Codons)
-	}
+	c := *b
+	c.Hank = b.Hank.Clone()
 	return &c
 }
 
 // Objects lists the stored content of the bundle's files.
 func (b *Bundle) Objects() []string {
-	var objects []string
+	objects := b.Replay.Objects()
 	for _, file := range b.Files {
 		if file.Object != "" {
 			objects = append(objects, file.Object)
@@ -109,15 +113,18 @@ func (b *Bundle) search(path string) (int, bool) {
 	return slices.BinarySearchFunc(b.Files, path, func(f File, path string) int { return strings.Compare(f.Path, path) })
 }
 
-// Prompt assembles a codon's prompts for a workspace.
-func (b *Bundle) Prompt(ctx context.Context, s store.Store, codon *hank.Step, workspace string) (hank.Prompt, error) {
-	return b.Hank.Prompt(codon, workspace, func(ref string) ([]byte, error) {
-		i, found := b.search(ref)
-		if !found {
-			return nil, fmt.Errorf("%s is not in the stored hank", ref)
-		}
-		return store.Read(ctx, s, b.Files[i].Object)
-	})
+// Read returns the file at a ref.
+func (b *Bundle) Read(ctx context.Context, s store.Store, ref string) ([]byte, error) {
+	i, found := b.search(ref)
+	if !found {
+		return nil, fmt.Errorf("%s is not in the stored hank", ref)
+	}
+	return store.Read(ctx, s, b.Files[i].Object)
+}
+
+// Prompt assembles a codon's prompts.
+func (b *Bundle) Prompt(ctx context.Context, s store.Store, codon *hank.Step, v hank.Values) (hank.Prompt, error) {
+	return b.Hank.PromptWith(codon, v, func(ref string) ([]byte, error) { return b.Read(ctx, s, ref) })
 }
 
 // Digest is a short name for the JSON form of its values.

@@ -87,7 +87,7 @@ func TestACopiedBundleNeedsNoHankFolder(t *testing.T) {
 	loaded, err := Load(t.Context(), second, id)
 	check(t, err)
 	equal(t, loaded.Plan(), b.Plan())
-	prompt, err := loaded.Prompt(t.Context(), second, &loaded.Hank.Steps[0], "/w")
+	prompt, err := loaded.Prompt(t.Context(), second, &loaded.Hank.Steps[0], hank.Values{Workspace: "/w"})
 	check(t, err)
 	equal(t, prompt.User, "text of a-b")
 }

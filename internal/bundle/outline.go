@@ -3,6 +3,7 @@ package bundle
 import (
 	"cmp"
 
+	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/plan"
@@ -17,11 +18,17 @@ func (b *Bundle) Plan() plan.Step {
 
 func (b *Bundle) outline(s hank.Step) plan.Step {
 	step := plan.Step{
-		ID: s.ID, Name: excerpt.Line(s.Name, 60), Iterations: s.TerminateOn.Limit,
-		OnFailure: s.OnFailure, Retry: s.RetryConfig,
+		ID: s.ID, Name: excerpt.Line(s.Name, 60), Type: s.Type, When: s.When != "", Archives: len(s.ArchiveOnSuccess) > 0,
+		Until: s.TerminateOn.Type, Iterations: s.TerminateOn.Limit, Concurrency: s.MaxConcurrency,
+		FailAtLimit: s.TerminateOn.Type == hank.CommandSucceeds && s.TerminateOn.OnLimit != hank.Complete,
+		OnFailure:   s.OnFailure, Retry: s.RetryConfig, Repairs: s.Repair.Limit,
+		External: b.Harnesses[s.ID] == agent.External, Sentinels: len(s.Sentinels) > 0 && b.Replay == nil,
 	}
 	if s.Budget != nil {
 		step.Budget = *s.Budget
+	}
+	if s.Accept != nil {
+		step.Accept = new(s.Accept.Retries)
 	}
 	for _, child := range s.Codons {
 		step.Steps = append(step.Steps, b.outline(child))
@@ -32,7 +39,7 @@ func (b *Bundle) outline(s hank.Step) plan.Step {
 	if len(s.OutputFiles) > 0 {
 		step.Outputs = Digest(s.OutputFiles...)
 	}
-	if len(s.RigSetup) > 0 {
+	if len(s.RigSetup) > 0 && b.Replay == nil {
 		var sources []File
 		for _, item := range s.RigSetup {
 			sources = append(sources, b.Tree(item.Copy.From)...)
@@ -42,24 +49,29 @@ func (b *Bundle) outline(s hank.Step) plan.Step {
 	return step
 }
 
-// Patterns are the checkpointedFiles in force at a codon: its own and those of
-// every codon that has run before it.
+// Patterns are the checkpointedFiles in force at a step: its own and those of
+// every step that has run before it.
 func (b *Bundle) Patterns(at plan.Cursor) []string {
-	if len(at) == 0 {
-		return nil
-	}
 	var patterns []string
-	for _, step := range b.Hank.Steps {
-		patterns = append(patterns, step.CheckpointedFiles...)
-		for _, codon := range step.Codons {
-			patterns = append(patterns, codon.CheckpointedFiles...)
-			if codon.ID == at.Codon() && at[0].Iteration == 0 {
+	steps := b.Hank.Steps
+	for depth, frame := range at {
+		for _, step := range steps {
+			// All of a container has run once it is past its first iteration.
+			if step.ID == frame.ID && depth < len(at)-1 && (step.Type != hank.TypeLoop || frame.Iteration == 0) {
+				steps = step.Codons
 				break
+			} else if patterns = appendPatterns(patterns, step); step.ID == frame.ID {
+				return patterns
 			}
 		}
-		if step.ID == at[0].ID {
-			break
-		}
+	}
+	return patterns
+}
+
+func appendPatterns(patterns []string, step hank.Step) []string {
+	patterns = append(patterns, step.CheckpointedFiles...)
+	for _, child := range step.Codons {
+		patterns = appendPatterns(patterns, child)
 	}
 	return patterns
 }

@@ -14,17 +14,18 @@ import (
 
 // Settings is one layer of settings, or all of them merged. Zero means not set.
 type Settings struct {
-	Model             string `json:"model"`
-	AnthropicBaseURL  string `json:"anthropicBaseUrl"`
-	OutputDirectory   string `json:"outputDirectory"`
-	ExecutionBaseDir  string `json:"executionBaseDir"`
-	Port              int    `json:"port"`
-	ShimIdleTimeout   int    `json:"shimIdleTimeout"`   // seconds
-	DataHashTimeLimit int    `json:"dataHashTimeLimit"` // milliseconds
-	Autostart         *bool  `json:"autostart"`
-	IgnoreRigFailures *bool  `json:"ignoreRigFailures"`
-	ShowCosts         *bool  `json:"showCosts"`
-	WithoutProxy      *bool  `json:"withoutProxy"`
+	Model             string                `json:"model"`
+	AnthropicBaseURL  string                `json:"anthropicBaseUrl"`
+	OutputDirectory   string                `json:"outputDirectory"`
+	ExecutionBaseDir  string                `json:"executionBaseDir"`
+	Port              int                   `json:"port"`
+	ShimIdleTimeout   int                   `json:"shimIdleTimeout"`   // seconds
+	DataHashTimeLimit int                   `json:"dataHashTimeLimit"` // milliseconds
+	Autostart         *bool                 `json:"autostart"`
+	IgnoreRigFailures *bool                 `json:"ignoreRigFailures"`
+	ShowCosts         *bool                 `json:"showCosts"`
+	WithoutProxy      *bool                 `json:"withoutProxy"`
+	Sentinel          hank.SentinelDefaults `json:"sentinel"`
 	// The file has these two under budget.
 	MaxDollars     float64 `json:"-"`
 	MaxTimeSeconds float64 `json:"-"`
@@ -97,7 +98,7 @@ func (c Config) Merge(flags Settings, o hank.Overrides) Settings {
 		budget = *o.Budget
 	}
 	own := Settings{
-		Model: o.Model, ShimIdleTimeout: o.ShimIdleTimeout, DataHashTimeLimit: o.DataHashTimeLimit,
+		Model: o.Model, ShimIdleTimeout: o.ShimIdleTimeout, DataHashTimeLimit: o.DataHashTimeLimit, Sentinel: o.Sentinel,
 		MaxDollars:     lower(budget.MaxDollars, c.File.MaxDollars),
 		MaxTimeSeconds: lower(budget.MaxTimeSeconds, c.File.MaxTimeSeconds),
 	}
@@ -120,6 +121,7 @@ func (s Settings) over(base Settings) Settings {
 		IgnoreRigFailures: cmp.Or(s.IgnoreRigFailures, base.IgnoreRigFailures),
 		ShowCosts:         cmp.Or(s.ShowCosts, base.ShowCosts),
 		WithoutProxy:      cmp.Or(s.WithoutProxy, base.WithoutProxy),
+		Sentinel:          hank.SentinelDefaults{EnablePersistence: cmp.Or(s.Sentinel.EnablePersistence, base.Sentinel.EnablePersistence)},
 		MaxDollars:        cmp.Or(s.MaxDollars, base.MaxDollars),
 		MaxTimeSeconds:    cmp.Or(s.MaxTimeSeconds, base.MaxTimeSeconds),
 	}

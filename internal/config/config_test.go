@@ -79,7 +79,7 @@ func TestEverySetting(t *testing.T) {
 	both := Settings{
 		Model: "lab/m", AnthropicBaseURL: "http://127.0.0.1:1", OutputDirectory: filepath.Join(dir, "out"), ExecutionBaseDir: "/nowhere/runs",
 		Port: 8000, ShimIdleTimeout: 60, DataHashTimeLimit: 9,
-		Autostart: new(false), IgnoreRigFailures: new(true), ShowCosts: new(true), WithoutProxy: new(false),
+		Autostart: new(false), IgnoreRigFailures: new(true), ShowCosts: new(true), WithoutProxy: new(false), Sentinel: hank.SentinelDefaults{EnablePersistence: new(true)},
 	}
 	want := Config{File: both, Env: both, Providers: map[string]model.Provider{"lab": {BaseURL: "http://127.0.0.1:2/v1"}}}
 	want.File.MaxDollars, want.File.MaxTimeSeconds = 2.5, 90
@@ -229,7 +229,7 @@ func TestMerge(t *testing.T) {
 	}
 
 	// Positional, so that a new field must be added here.
-	all := Settings{"a", "b", "c", "d", 1, 2, 3, new(true), new(true), new(false), new(false), 4, 5}
+	all := Settings{"a", "b", "c", "d", 1, 2, 3, new(true), new(true), new(false), new(false), hank.SentinelDefaults{EnablePersistence: new(false)}, 4, 5}
 	if got := (Config{File: all}).Merge(Settings{}, hank.Overrides{}); got != all {
 		t.Errorf("from the file: got %+v", got)
 	}

@@ -71,6 +71,9 @@ func (c *Console) codons(s control.Status) {
 		}
 		rows = append(rows, []string{codon.ID, codonStatus(codon, s.Summary), strconv.Itoa(codon.Attempts), duration(codon.Seconds), money(codon.Dollars, codon.CostUnknown)})
 	}
+	if watching := s.Total.SentinelDollars; watching > 0 {
+		rows, shown = append(rows, []string{"Sentinels", "", "", "", money(watching, false)}), shown+watching
+	}
 	if other := s.Total.Dollars - shown; other > 0.00005 {
 		rows = append(rows, []string{"Work that was redone", "", "", "", money(other, false)})
 	}
@@ -84,6 +87,8 @@ func codonStatus(codon record.Codon, execution control.Summary) string {
 		return "never started: no budget"
 	case codon.Status == record.Exceeded:
 		return "stopped by its budget"
+	case codon.Unneeded:
+		return "not needed"
 	case codon.Ignored:
 		return "failed, ignored"
 	case slices.ContainsFunc(execution.Questions, func(q event.Question) bool { return q.StepID == codon.ID }):
@@ -99,7 +104,7 @@ func (c *Console) verdict(s control.Status, handle string) {
 	case event.Completed:
 		if s.NeverStarted > 0 {
 			c.Notice(fmt.Sprintf("Finished, but %s never started for lack of budget.", count(s.NeverStarted, "codon")))
-		} else if n := len(slices.DeleteFunc(slices.Clone(s.Codons), func(c record.Codon) bool { return !c.Ignored && c.Status != event.Skipped })); n > 0 {
+		} else if n := len(slices.DeleteFunc(slices.Clone(s.Codons), func(c record.Codon) bool { return c.Unneeded || (!c.Ignored && c.Status != event.Skipped) })); n > 0 {
 			c.Notice(fmt.Sprintf("Finished. Skipped or failed, and so with no outputs: %s.", count(n, "codon")))
 		} else {
 			c.print(green, "Finished.")

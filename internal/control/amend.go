@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/hankloom/hankloom/internal/agent/replay"
 	"github.com/hankloom/hankloom/internal/budget"
 	"github.com/hankloom/hankloom/internal/bundle"
 	"github.com/hankloom/hankloom/internal/excerpt"
@@ -51,6 +53,11 @@ func (h *held) amend(ctx context.Context, t *target, checked *Checked) (bool, er
 		t.meta.HankHash = b.Hank.Digest
 	} else if !h.Meta.Pooled() {
 		h.noticef("%s is gone, so the run goes on with the copy that the execution keeps", t.meta.HankPath)
+	}
+	if dir := t.meta.Options.Replay; dir != "" {
+		if b.Replay, err = replay.Collect(ctx, dir, h.store); err != nil {
+			return false, err
+		}
 	}
 	id, err := h.saveBundle(ctx, b)
 	if err != nil {
@@ -110,7 +117,7 @@ func (h *held) checkEdit(t *target, last, b *bundle.Bundle) error {
 	}
 	if len(at) > 0 {
 		was, now := codonsUpTo(last, at), codonsUpTo(b, at)
-		for _, codon := range b.Hank.Codons() {
+		for _, codon := range b.Hank.All() {
 			if done := slices.Contains(was, codon.ID); done && !slices.Contains(now, codon.ID) {
 				return fmt.Errorf("the codon %s is sealed, and would run again where the hank now has it; put it back before %s, or start another execution", codon.ID, at.Codon())
 			} else if !done && slices.Contains(now, codon.ID) {
@@ -127,7 +134,7 @@ func (h *held) checkEdit(t *target, last, b *bundle.Bundle) error {
 
 func codonsUpTo(b *bundle.Bundle, at plan.Cursor) []string {
 	var ids []string
-	for _, codon := range b.Hank.Codons() {
+	for _, codon := range b.Hank.All() {
 		if ids = append(ids, codon.ID); codon.ID == at.Codon() {
 			break
 		}
@@ -142,11 +149,11 @@ func (h *held) rigChange(last, b *bundle.Bundle) string {
 	if was.Path(at) == nil && len(at) > 0 {
 		return ""
 	} else if len(at) == 0 || t.Head.State.Stage == plan.Done {
-		at, _ = was.Next(at, false)
+		at = was.Following(at)
 	}
 	switch {
-	case at == nil || now.Path(at) == nil || was.Codon(at).Rig == now.Codon(at).Rig:
-	case underWay && was.Codon(at).Rig == "" && !t.Head.State.Owes():
+	case at == nil || now.Path(at) == nil || was.At(at).Rig == now.At(at).Rig:
+	case underWay && was.At(at).Rig == "" && !t.Head.State.Owes():
 		return fmt.Sprintf("%s starts over, because it now has a rig", at)
 	case t.Head.State.Owes() || (underWay && t.Head.State.Stage == plan.Rigged):
 		return fmt.Sprintf("The rig of %s has run already, so its edit does not reach that codon. Edit the workspace's copy too, or roll back to the codon before", at)
@@ -203,6 +210,9 @@ func changes(last, b *bundle.Bundle) []string {
 	}
 	if models != nil {
 		notes = append(notes, "Steps that are not yet sealed now use "+strings.Join(models, " and "))
+	}
+	if !maps.Equal(last.Settings.Params, b.Settings.Params) {
+		notes = append(notes, "Using the new params for the steps that are not yet sealed")
 	}
 	if was, now := last.Settings.MaxDollars, b.Settings.MaxDollars; now == 0 && was != 0 {
 		notes = append(notes, "The dollar cap has been removed")

@@ -107,6 +107,11 @@ func (c *Control) answerStopped(ctx context.Context, found execution.Found, answ
 // checkRepair refuses now what the run would refuse later.
 func (h *held) checkRepair(ctx context.Context, q record.Question, force bool) (err error) {
 	repo := h.repo
+	if q.Lane != "" {
+		if repo, err = repo.At(h.Dir.LaneShadow(q.Lane)); err != nil {
+			return err
+		}
+	}
 	now, err := repo.Snapshot(ctx, "repair", nil)
 	if err != nil {
 		return err

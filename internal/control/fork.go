@@ -77,6 +77,9 @@ func (c *Control) Fork(ctx context.Context, found execution.Found, point string,
 	if err != nil {
 		return found, err
 	}
+	if err := h.inheritEffects(found); err != nil {
+		return found, err
+	}
 	if err := h.record.Update(func(t *record.Timeline) { t.Bundle, t.Head, t.Unsaved = id, record.Head{State: head.State}, omitted }); err != nil {
 		return found, err
 	}
@@ -91,6 +94,20 @@ func (c *Control) Fork(ctx context.Context, found execution.Found, point string,
 		return found, err
 	}
 	return c.pool.copyOf(ctx, h.Meta.Key)
+}
+
+// inheritEffects keeps a fork from doing again what the original has done to the outside world.
+func (h *held) inheritEffects(original execution.Found) error {
+	r, err := record.Read(original.Dir.State())
+	if err != nil {
+		return err
+	}
+	for _, effect := range r.Effects() {
+		if err := h.record.AddEffect(effect); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *Control) localFork(_ context.Context, found execution.Found, req Request, b *bundle.Bundle) (*held, error) {

@@ -49,13 +49,13 @@ func (h *host) jump(ctx context.Context, id string, skipRig bool) error {
 		return err
 	}
 	outline, t := b.Plan(), h.record.Timeline()
-	head, rig := t.Head.State, outline.Codon(at).Rig
+	head, rig := t.Head.State, outline.At(at).Rig
 	if head.Owes() && !slices.Equal(at, head.At) {
 		return fmt.Errorf("%s still owes its gate or its outputs, which cannot be passed by; go on with it, redo it, or roll back", head.At)
 	}
 	between := len(head.At) == 0 || (head.Stage == plan.Done && outline.Path(head.At) != nil)
 	if between && resting(t) && !h.inCodon() && (!skipRig || rig == "") {
-		if next, _ := outline.Next(head.At, head.OverBudget); slices.Equal(at, next) {
+		if head.Cut == "" && slices.Equal(at, outline.Following(head.At)) {
 			return h.goOn(ctx)
 		}
 	}
@@ -68,7 +68,7 @@ func (h *host) jump(ctx context.Context, id string, skipRig bool) error {
 		return fmt.Errorf("snapshot the workspace: %w", err)
 	}
 	t = h.record.Timeline()
-	state := plan.State{At: at, Stage: plan.Ready, Starved: t.Head.State.Starved}
+	state := t.Head.State.To(at, plan.Ready)
 	state.Files = plan.Point{Snapshot: files.ID, Checkpoint: t.Head.State.Files.Checkpoint}
 	if skipRig {
 		state.Stage, state.Rig, state.BeforeRig = plan.Rigged, rig, state.Files

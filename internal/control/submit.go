@@ -59,7 +59,7 @@ func (c *Control) Submit(ctx context.Context, req Request, s Submission) (Submit
 	b := checked.Bundle
 	b.Settings.Output, t.meta.Name = "", prepare.Name(b.Hank)
 	// A worker chooses them again; this only refuses a harness that cannot run the hank.
-	if err := cmp.Or(prepare.ChooseHarnesses(b, t.meta.Options.Harness, false, nil), c.accept(checked)); err != nil {
+	if err := cmp.Or(prepare.ChooseHarnesses(b, t.meta.Options.Harness, false, nil), prepare.RefuseExternal(b), c.accept(checked)); err != nil {
 		return Submitted{}, err
 	}
 	p, err := c.connect(ctx)

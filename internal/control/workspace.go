@@ -26,7 +26,7 @@ func (h *held) checkWorkspace() error {
 
 // standAt makes a local workspace what it was at a checkpoint, and notes that as a stop.
 func (h *held) standAt(ctx context.Context, c checkpoint.Checkpoint) (notice string, err error) {
-	if notice, err = edits.Restore(ctx, h.repo, h.record, c.Snapshot); err != nil {
+	if notice, err = edits.Restore(ctx, h.repo, c.Snapshot, h.record.Timeline().Edits); err != nil {
 		return "", err
 	}
 	return notice, edits.Mark(ctx, h.repo, h.record)

@@ -49,10 +49,10 @@ func Keep(ctx context.Context, repo *checkpoint.Repo, r *record.Record) (notice 
 	})
 }
 
-// Restore makes the workspace a snapshot with the recorded edits on top. If that
+// Restore makes the workspace a snapshot with edits on top. If that
 // changes a file, it returns a notice that says where the file as it lay is kept.
-func Restore(ctx context.Context, repo *checkpoint.Repo, r *record.Record, snapshot string) (notice string, err error) {
-	rescue, err := repo.Restore(ctx, snapshot, r.Timeline().Edits...)
+func Restore(ctx context.Context, repo *checkpoint.Repo, snapshot string, edits []checkpoint.Edit) (notice string, err error) {
+	rescue, err := repo.Restore(ctx, snapshot, edits...)
 	if err != nil {
 		return "", fmt.Errorf("restore the workspace: %w", err)
 	} else if rescue == "" {

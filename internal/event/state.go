@@ -18,18 +18,21 @@ const (
 	FinalCostSet      = "CodonFinalCostSet"
 	MessageCountSet   = "AssistantMessageCountUpdated"
 	CheckpointCreated = "CheckpointCreated"
+	ExtensionCountSet = "ExtensionCountUpdated"
+	SentinelsUpdated  = "SentinelStatesUpdated"
 )
 
 // Statuses of codons and runs.
 const (
-	Preparing    = "preparing"
-	Starting     = "starting"
-	Initializing = "initializing"
-	Running      = "running"
-	Completed    = "completed"
-	Failed       = "failed"
-	Skipped      = "skipped"
-	Crashed      = "crashed"
+	Preparing           = "preparing"
+	Starting            = "starting"
+	Initializing        = "initializing"
+	Running             = "running"
+	CompletingSentinels = "completing-sentinels"
+	Completed           = "completed"
+	Failed              = "failed"
+	Skipped             = "skipped"
+	Crashed             = "crashed"
 )
 
 // Types of checkpoint.
@@ -59,16 +62,21 @@ type Change struct {
 	LastCodonStatus    string             `json:"lastCodonStatus,omitempty"`
 
 	LoopContext *LoopContext `json:"loopContext,omitempty"`
-	From        string       `json:"from,omitempty"`
-	To          string       `json:"to,omitempty"`
-	Metadata    Metadata     `json:"metadata,omitzero"`
+	// Within is plan.Cursor.Within.
+	Within   string   `json:"within,omitempty"`
+	From     string   `json:"from,omitempty"`
+	To       string   `json:"to,omitempty"`
+	Metadata Metadata `json:"metadata,omitzero"`
 
-	CostDelta   *float64      `json:"costDelta,omitempty"`
-	TokensDelta *model.Tokens `json:"tokensDelta,omitempty"`
-	FinalCost   *float64      `json:"finalCost,omitempty"`
-	FinalTokens *model.Tokens `json:"finalTokens,omitempty"`
-	CostUnknown bool          `json:"costUnknown,omitempty"`
-	NewCount    int64         `json:"newCount,omitempty"`
+	CostDelta      *float64        `json:"costDelta,omitempty"`
+	TokensDelta    *model.Tokens   `json:"tokensDelta,omitempty"`
+	FinalCost      *float64        `json:"finalCost,omitempty"`
+	FinalTokens    *model.Tokens   `json:"finalTokens,omitempty"`
+	CostUnknown    bool            `json:"costUnknown,omitempty"`
+	NewCount       int64           `json:"newCount,omitempty"`
+	ExtensionCount int             `json:"extensionCount,omitempty"`
+	SentinelStates []SentinelState `json:"sentinelStates,omitzero"`
+	TotalCost      *float64        `json:"totalCost,omitempty"`
 
 	CheckpointType string `json:"checkpointType,omitempty"`
 	SHA            string `json:"sha,omitempty"`
@@ -87,6 +95,8 @@ type Source struct {
 	RunID         string  `json:"runId"`
 	AfterCodon    *string `json:"afterCodon"`
 	CheckpointSha string  `json:"checkpointSha"`
+	// InBranches is set when the run goes on with branches that the last one began.
+	InBranches bool `json:"inBranches,omitempty"`
 }
 
 // LoopContext places a codon in its loop.
@@ -101,14 +111,17 @@ type Metadata struct {
 	Agent
 	Budget BudgetCaps `json:"budget,omitzero"`
 	*Ending
-	CheckpointSha string `json:"checkpointSha,omitempty"`
+	CheckpointSha string   `json:"checkpointSha,omitempty"`
+	SentinelCount int      `json:"sentinelCount,omitempty"`
+	SentinelIDs   []string `json:"sentinelIds,omitempty"`
 }
 
 // Agent identifies an attempt's agent. The names are the same on every harness.
 type Agent struct {
-	ClaudePid       int    `json:"claudePid,omitempty"`
-	ClaudeLogPath   string `json:"claudeLogPath,omitempty"`
-	ClaudeSessionID string `json:"claudeSessionId,omitempty"`
+	ClaudePid         int    `json:"claudePid,omitempty"`
+	ClaudeLogPath     string `json:"claudeLogPath,omitempty"`
+	ClaudeSessionID   string `json:"claudeSessionId,omitempty"`
+	PreviousSessionID string `json:"previousSessionId,omitempty"`
 }
 
 // Ending is how an attempt ended.
@@ -121,6 +134,9 @@ type Ending struct {
 	SkippedDuring         string           `json:"skippedDuring,omitempty"`
 	FailureReason         *agent.Failure   `json:"failureReason,omitempty"`
 	FailureIgnored        bool             `json:"failureIgnored,omitempty"`
+	ContextExceeded       bool             `json:"contextExceeded,omitempty"`
+	// Unneeded is set for a step that was skipped because of its "when".
+	Unneeded bool `json:"unneeded,omitempty"`
 	// RunningSeconds leaves out the time in which Hankloom was not running.
 	RunningSeconds float64 `json:"runningSeconds"`
 }
@@ -162,6 +178,8 @@ type Attempt struct {
 	PartialCost           *float64      `json:"partialCost,omitempty"`
 	PartialTokens         *model.Tokens `json:"partialTokens,omitempty"`
 
+	Sentinels *Sentinels `json:"sentinels,omitempty"`
+
 	RigSetupCheckpoint   string `json:"rigSetupCheckpoint,omitempty"`
 	CompletionCheckpoint string `json:"completionCheckpoint,omitempty"`
 	ErrorCheckpoint      string `json:"errorCheckpoint,omitempty"`
@@ -169,7 +187,14 @@ type Attempt struct {
 	*Ending
 }
 
-// StateSnapshot follows each attempt.
+// Sentinels are an attempt's: Loaded while it runs, and Executed after.
+type Sentinels struct {
+	Loaded    []SentinelState `json:"loaded,omitempty"`
+	Executed  []SentinelState `json:"executed,omitempty"`
+	TotalCost float64         `json:"totalCost"`
+}
+
+// StateSnapshot follows each attempt at a codon.
 type StateSnapshot struct {
 	CompletedCodons []Attempt   `json:"completedCodons"`
 	FileTree        []*FileNode `json:"fileTree"`

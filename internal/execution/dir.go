@@ -56,6 +56,9 @@ func (d Dir) Shadow() checkpoint.Dirs {
 	}
 }
 
+// Sentinels holds the outputs of sentinels that are not in the workspace, and their histories.
+func (d Dir) Sentinels() string { return filepath.Join(d.State(), "sentinels") }
+
 // JobPrompt is the prompt of the external codon that has been handed out.
 func (d Dir) JobPrompt() string { return filepath.Join(d.State(), "job.md") }
 
@@ -105,7 +108,7 @@ func (d Dir) Logs(codon string) []string {
 	for _, run := range runs {
 		for attempt, before := 1, -1; len(logs) > before; attempt++ {
 			before = len(logs)
-			for _, kind := range []string{"when", "rig", "claude", "command", "accept", "gate"} {
+			for _, kind := range []string{"when", "rig", "claude", "command", "accept", "gate", "until"} {
 				if path := d.Log(run.Name(), codon, attempt, kind); exists(path) {
 					logs = append(logs, path)
 				}

@@ -240,20 +240,6 @@ func TestUnmet(t *testing.T) {
 		stored(t, h).Unmet(getenv, lookPath)[0].String())
 }
 
-func TestUnsupported(t *testing.T) {
-	h := mustLoad(t, tree{"s.json": sentinel(""), "hank.json": hankOf("",
-		codon("a", `"sentinels": [], "exhaustWithPrompt": "", "autoCompact": false, "archiveOnSuccess": []`),
-		codon("b", `"sentinels": [{"sentinelConfig": "s.json"}], "exhaustWithPrompt": "More.", "autoCompact": true`),
-		loop(`"terminateOn": {"type": "contextExceeded"}, "archiveOnSuccess": ["x"],`,
-			codon("c", `"continuationMode": "continue-previous"`)))})
-	expect(t, []string{
-		"6 hank[1].sentinels", "6 hank[1].exhaustWithPrompt", "6 hank[1].autoCompact",
-		"7 hank[2].terminateOn.type", "7 hank[2].archiveOnSuccess", "10 hank[2].codons[0].continuationMode",
-	}, paths(h.Unsupported().Errors()))
-	expect(t, `hank[1].sentinels: codon "b": this version of Hankloom cannot run sentinels; remove them`,
-		stored(t, h).Unsupported()[0].String())
-}
-
 func FuzzLoad(f *testing.F) {
 	dir := f.TempDir()
 	sample.write(f, dir)

@@ -4,21 +4,26 @@ package plan
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/hankloom/hankloom/internal/hank"
 )
 
-// Step is a codon, or a container of steps. The hank itself is the outermost
-// container, with no id.
+// Step is a step of any type. The hank itself is the outermost container, with no id.
 type Step struct {
 	ID     string      `json:"id,omitempty"`
 	Name   string      `json:"name,omitempty"`
+	Type   string      `json:"type,omitempty"`
 	Budget hank.Budget `json:"budget,omitzero"`
+	// When is set if a command decides whether the step runs.
+	When     bool `json:"when,omitempty"`
+	Archives bool `json:"archives,omitempty"`
 
-	Steps      []Step `json:"steps,omitempty"`
-	Iterations int    `json:"iterations,omitempty"` // 0 unless it is a loop
+	Steps []Step `json:"steps,omitempty"`
+	// Until is the type of a loop's terminateOn, and Iterations its limit if it has one.
+	Until       string `json:"until,omitempty"`
+	Iterations  int    `json:"iterations,omitempty"`
+	FailAtLimit bool   `json:"failAtLimit,omitempty"`
+	Concurrency int    `json:"concurrency,omitempty"`
 
 	// Rig is a digest of the codon's rig and its sources; empty when it has none.
 	Rig string `json:"rig,omitempty"`
@@ -28,51 +33,12 @@ type Step struct {
 	Gated     []bool           `json:"gated,omitempty"`
 	OnFailure string           `json:"onFailure,omitempty"`
 	Retry     hank.RetryConfig `json:"retry,omitzero"`
-}
-
-// Cursor is the address of a codon: the containers around it, outermost first,
-// then the codon. It goes by id, so that it keeps its meaning in an edited hank.
-type Cursor []Frame
-
-// Frame is one level of a Cursor.
-type Frame struct {
-	ID        string `json:"id"`
-	Iteration int    `json:"iteration,omitempty"`
-}
-
-// Codon is the codon's id as the hank spells it.
-func (c Cursor) Codon() string {
-	if len(c) == 0 {
-		return ""
-	}
-	return c[len(c)-1].ID
-}
-
-// Loop is the innermost loop around the codon.
-func (c Cursor) Loop() (Frame, bool) {
-	if len(c) < 2 {
-		return Frame{}, false
-	}
-	return c[len(c)-2], true
-}
-
-// IDs lists the containers and the codon.
-func (c Cursor) IDs() []string {
-	ids := make([]string, len(c))
-	for i, frame := range c {
-		ids[i] = frame.ID
-	}
-	return ids
-}
-
-// String is the codon's run-time id, such as implement#2.
-func (c Cursor) String() string {
-	var id strings.Builder
-	id.WriteString(c.Codon())
-	for _, frame := range c[:max(len(c)-1, 0)] {
-		id.WriteString("#" + strconv.Itoa(frame.Iteration))
-	}
-	return id.String()
+	// Repairs is how many blocks allow a repair.
+	Repairs int `json:"repairs,omitempty"`
+	// Accept is how often refused work is done again; nil if it is not judged.
+	Accept    *int `json:"accept,omitempty"`
+	External  bool `json:"external,omitempty"`
+	Sentinels bool `json:"sentinels,omitempty"`
 }
 
 // Index is the place of a direct child, or -1.
@@ -81,7 +47,7 @@ func (s *Step) Index(id string) int {
 }
 
 // Path returns s and then the step of each frame. It is nil if the cursor names
-// no codon under s.
+// no step under s.
 func (s *Step) Path(c Cursor) []*Step {
 	path := []*Step{s}
 	for _, frame := range c {
@@ -92,64 +58,61 @@ func (s *Step) Path(c Cursor) []*Step {
 		s = &s.Steps[i]
 		path = append(path, s)
 	}
-	if len(s.Steps) > 0 {
-		return nil
-	}
 	return path
 }
 
-// Codon returns the codon at a cursor that Path accepts.
-func (s *Step) Codon(c Cursor) *Step { return s.Path(c)[len(c)] }
+// At returns the step at a cursor that Path accepts, which is s for an empty one.
+func (s *Step) At(c Cursor) *Step { return s.Path(c)[len(c)] }
+
+// Enter returns the first step of an iteration or a branch of the container at
+// c. Loops and branches expand one step at a time, so their number costs nothing.
+func (s *Step) Enter(c Cursor, n int) Cursor {
+	container, first := s.At(c), 0
+	if container.Type == hank.TypeParallel {
+		first = n
+	}
+	inside := append(slices.Clone(c), Frame{ID: container.Steps[first].ID})
+	if len(c) > 0 {
+		inside[len(c)-1].Iteration = n
+	}
+	return inside
+}
+
+// After returns the step after c in the same iteration or branch, or nil.
+func (s *Step) After(c Cursor) Cursor {
+	container := s.At(c.Container())
+	i := container.Index(c.Codon()) + 1
+	if i == len(container.Steps) || container.Type == hank.TypeParallel {
+		return nil
+	}
+	return append(slices.Clone(c[:len(c)-1]), Frame{ID: container.Steps[i].ID})
+}
+
+// Following returns the step that comes after c if every loop runs to its limit,
+// or nil. It enters loops but not branches. After an empty cursor comes the first step.
+func (s *Step) Following(c Cursor) Cursor {
+	var next Cursor
+	if len(c) == 0 {
+		next = s.Enter(nil, 0)
+	}
+	for ; next == nil && len(c) > 0; c = c.Container() {
+		loop := s.At(c.Container())
+		if next = s.After(c); next == nil && loop.Type == hank.TypeLoop && (c.Iteration()+1 < loop.Iterations || loop.Iterations == 0) {
+			next = s.Enter(c.Container(), c.Iteration()+1)
+		}
+	}
+	for next != nil && s.At(next).Type == hank.TypeLoop {
+		next = s.Enter(next, 0)
+	}
+	return next
+}
 
 // Reasons why a loop ends.
 const (
-	IterationLimit = "iteration_limit"
-	BudgetExceeded = "budget_exceeded"
+	IterationLimit   = "iteration_limit"
+	BudgetExceeded   = "budget_exceeded"
+	ContextExceeded  = "context_exceeded"
+	CommandSucceeded = "command_succeeded"
+	// Failure ends a loop that would fill a conversation, once it has none to continue.
+	Failure = "failure"
 )
-
-// Round is an iteration that has ended.
-type Round struct {
-	Loop Frame `json:"loop"`
-	// Final is why the loop ends with this iteration; empty if it goes on.
-	Final string `json:"final,omitempty"`
-}
-
-// Next returns the codon after c (the first for an empty cursor, none after the
-// last) and the iterations that end on the way. With overBudget the loop around
-// c ends at once. Loops expand one step at a time, so their length costs nothing.
-func (s *Step) Next(c Cursor, overBudget bool) (Cursor, []Round) {
-	if len(c) == 0 {
-		return s.Steps[0].enter(nil, 0), nil
-	}
-	var ended []Round
-	path := s.Path(c)
-	for depth := len(c) - 1; ; depth-- {
-		parent := path[depth]
-		cutShort := overBudget && depth > 0 && depth == len(c)-1
-		if i := parent.Index(c[depth].ID) + 1; i < len(parent.Steps) && !cutShort {
-			return parent.Steps[i].enter(c[:depth], 0), ended
-		}
-		if depth == 0 {
-			return nil, ended
-		}
-		round := Round{Loop: c[depth-1]}
-		switch {
-		case cutShort:
-			round.Final = BudgetExceeded
-		case round.Loop.Iteration+1 >= parent.Iterations:
-			round.Final = IterationLimit
-		default:
-			return parent.enter(c[:depth-1], round.Loop.Iteration+1), append(ended, round)
-		}
-		ended = append(ended, round)
-	}
-}
-
-// enter returns the cursor of the first codon in s.
-func (s *Step) enter(outer Cursor, iteration int) Cursor {
-	c := append(slices.Clone(outer), Frame{s.ID, iteration})
-	if len(s.Steps) == 0 {
-		return c
-	}
-	return s.Steps[0].enter(c, 0)
-}

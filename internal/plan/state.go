@@ -1,21 +1,25 @@
 package plan
 
-// Stage is how far the codon at a cursor has come.
+// Stage is how far the step at a cursor has come.
 type Stage string
 
-// A codon's stages, in order.
+// A step's stages, in order.
 const (
-	Ready      Stage = "ready"       // its rig is next
-	Rigged     Stage = "rigged"      // its agent is next
-	GateOwed   Stage = "gate-owed"   // it is sealed, and a gate is next
-	ExportOwed Stage = "export-owed" // the gate has passed
-	Done       Stage = "done"
+	Due         Stage = "due"          // its "when" is next
+	Ready       Stage = "ready"        // its rig, or whatever else it begins with, is next
+	Rigged      Stage = "rigged"       // its agent or its command is next
+	Forked      Stage = "forked"       // its branches are under way
+	FlushOwed   Stage = "flush-owed"   // it is sealed, and its sentinels have yet to hear of that
+	GateOwed    Stage = "gate-owed"    // it is sealed, and a gate is next
+	ExportOwed  Stage = "export-owed"  // the gate has passed
+	ArchiveOwed Stage = "archive-owed" // its outputs are out
+	Done        Stage = "done"
 )
 
 // State is all that a run needs to go on with no history. Its size is fixed.
 // Every checkpoint carries one.
 type State struct {
-	// At is empty before the first codon, with the stage Done.
+	// At is empty before the first step, with the stage Done.
 	At    Cursor `json:"at,omitempty"`
 	Stage Stage  `json:"stage"`
 	Files Point  `json:"files,omitzero"`
@@ -25,10 +29,12 @@ type State struct {
 	// Rig and BeforeRig let a resumed run redo a rig that has been edited.
 	Rig       string `json:"rig,omitempty"`
 	BeforeRig Point  `json:"beforeRig,omitzero"`
-	// OverBudget is set when a budget stopped this codon, which ends its loop.
-	OverBudget bool `json:"overBudget,omitempty"`
+	// Cut is why this step ends the loop around it, if it does.
+	Cut string `json:"cut,omitempty"`
 	// Starved counts the codons so far that never started for lack of budget.
 	Starved int `json:"starved,omitempty"`
+	// Previous is the last codon, whose conversation the next may continue.
+	Previous Cursor `json:"previous,omitempty"`
 }
 
 // Point names the files at one moment.
@@ -38,14 +44,21 @@ type Point struct {
 	Checkpoint string `json:"checkpoint,omitempty"`
 }
 
-// Owing returns the state in which the codon owes its outputs from the given
-// group on, or is done if it has no more.
-func (s State) Owing(codon *Step, group int) State {
-	s.Group, s.Outputs = group, codon.Outputs
+// To returns the state at another step or stage, with only what outlasts a step.
+func (s State) To(at Cursor, stage Stage) State {
+	return State{At: at, Stage: stage, Files: s.Files, Starved: s.Starved, Previous: s.Previous}
+}
+
+// Owing returns the state in which the step owes its outputs from the given
+// group on, then its archive, or is done if it has neither.
+func (s State) Owing(step *Step, group int) State {
+	s.Group, s.Outputs = group, step.Outputs
 	switch {
-	case group >= len(codon.Gated):
+	case group >= len(step.Gated) && step.Archives:
+		s.Stage, s.Group, s.Outputs = ArchiveOwed, 0, ""
+	case group >= len(step.Gated):
 		s.Stage, s.Group, s.Outputs = Done, 0, ""
-	case codon.Gated[group]:
+	case step.Gated[group]:
 		s.Stage = GateOwed
 	default:
 		s.Stage = ExportOwed
@@ -55,3 +68,8 @@ func (s State) Owing(codon *Step, group int) State {
 
 // Owes reports whether a gate or an export is next.
 func (s State) Owes() bool { return s.Stage == GateOwed || s.Stage == ExportOwed }
+
+// Sealed reports whether the step's own work is behind it.
+func (s State) Sealed() bool {
+	return s.Owes() || s.Stage == FlushOwed || s.Stage == ArchiveOwed || s.Stage == Done
+}

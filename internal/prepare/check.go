@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/agent/replay"
 	"github.com/hankloom/hankloom/internal/bundle"
 	"github.com/hankloom/hankloom/internal/config"
 	"github.com/hankloom/hankloom/internal/execution"
@@ -25,7 +27,7 @@ import (
 type Checked struct {
 	Bundle   *bundle.Bundle
 	Warnings jsonfile.Findings
-	// Unsupported is what this version cannot run, though the hank is valid.
+	// Unsupported is what stops a run with these options, though the hank is valid.
 	Unsupported jsonfile.Findings
 	// Stored is set when the hank and its files are those of an earlier bundle.
 	Stored bool
@@ -47,12 +49,13 @@ func Check(environ []string, meta execution.Meta, stored *bundle.Bundle) (*Check
 		b = stored.Copy()
 		b.Settings = withOptions(b.Settings, options)
 		for _, codon := range b.Hank.Codons() {
-			if options.Model == "" || options.Model == codon.Model {
+			if options.Model == "" || options.Model == codon.Model || codon.Harness == agent.External {
 				continue
 			} else if unknown != nil {
 				return nil, fmt.Errorf("--model: %w", unknown)
 			}
 			codon.Model, codon.Resolved = override, spec
+			codon.Resolved.Effort = cmp.Or(codon.Effort, spec.Effort)
 		}
 	} else {
 		if override != "" && unknown != nil {
@@ -67,19 +70,19 @@ func Check(environ []string, meta execution.Meta, stored *bundle.Bundle) (*Check
 		if err := findings.Err(); err != nil {
 			return nil, err
 		}
-		configured, err := settings(cfg, h)
-		if err != nil {
-			return nil, err
-		}
+		configured := settings(cfg, h)
 		if meta.ForkedFrom != "" {
 			configured.Output = "" // that one is the original's
 		}
 		b.Settings = withOptions(configured, options)
 	}
+	if b.Replay = nil; options.Replay != "" {
+		b.Replay, b.Rehearsal = &replay.Set{}, nil // whoever has a store fills it
+	}
 	if info, err := os.Stat(b.Settings.Output); err == nil && !info.IsDir() {
 		return nil, fmt.Errorf("the output folder %s is a file; name a folder with --output", b.Settings.Output)
 	}
-	return &Checked{Bundle: b, Warnings: slices.Concat(findings, unpriced(b)), Unsupported: unsupported(b), Stored: stored != nil}, nil
+	return &Checked{Bundle: b, Warnings: slices.Concat(findings, unpriced(b)), Unsupported: setParams(b, options.Params), Stored: stored != nil}, nil
 }
 
 // Name is what people know a hank by.
@@ -99,43 +102,37 @@ func loadRehearsal(h *hank.Hank, script string) (*rehearsal.Script, jsonfile.Fin
 }
 
 // settings merges every layer below the flags.
-func settings(cfg config.Config, h *hank.Hank) (bundle.Settings, error) {
+func settings(cfg config.Config, h *hank.Hank) bundle.Settings {
 	s := cfg.Merge(config.Settings{}, h.Overrides)
-	switch {
-	case s.Autostart != nil && !*s.Autostart:
-		return bundle.Settings{}, errors.New("autostart is off, which needs a WebSocket client to start each codon, and this version has no WebSocket server; remove the setting")
-	case s.Port != 0:
-		return bundle.Settings{}, errors.New("a port is set for the WebSocket server, which this version does not have; remove the setting")
-	}
 	return bundle.Settings{
 		MaxDollars: s.MaxDollars, MaxTimeSeconds: s.MaxTimeSeconds, IdleSeconds: s.ShimIdleTimeout,
 		IgnoreRigFailures: s.IgnoreRigFailures != nil && *s.IgnoreRigFailures,
 		AnthropicBaseURL:  s.AnthropicBaseURL, Output: s.OutputDirectory,
-	}, nil
+		ForgetfulSentinels: s.Sentinel.EnablePersistence != nil && !*s.Sentinel.EnablePersistence,
+	}
 }
 
 // withOptions lets flags replace any setting, and so raise a cap.
 func withOptions(s bundle.Settings, o execution.Options) bundle.Settings {
 	return bundle.Settings{
-		MaxDollars:        cmp.Or(o.MaxDollars, s.MaxDollars),
-		MaxTimeSeconds:    cmp.Or(o.MaxTimeSeconds, s.MaxTimeSeconds),
-		IdleSeconds:       cmp.Or(o.IdleSeconds, s.IdleSeconds),
-		IgnoreRigFailures: o.IgnoreRigFailures || s.IgnoreRigFailures,
-		AnthropicBaseURL:  cmp.Or(o.AnthropicBaseURL, s.AnthropicBaseURL),
-		Output:            cmp.Or(o.Output, s.Output),
-		OverwriteOutput:   o.OverwriteOutput,
+		MaxDollars:         cmp.Or(o.MaxDollars, s.MaxDollars),
+		MaxTimeSeconds:     cmp.Or(o.MaxTimeSeconds, s.MaxTimeSeconds),
+		IdleSeconds:        cmp.Or(o.IdleSeconds, s.IdleSeconds),
+		IgnoreRigFailures:  o.IgnoreRigFailures || s.IgnoreRigFailures,
+		AnthropicBaseURL:   cmp.Or(o.AnthropicBaseURL, s.AnthropicBaseURL),
+		Output:             cmp.Or(o.Output, s.Output),
+		OverwriteOutput:    o.OverwriteOutput,
+		ForgetfulSentinels: s.ForgetfulSentinels,
 	}
 }
 
-func unsupported(b *bundle.Bundle) jsonfile.Findings {
-	findings := b.Hank.Unsupported()
-	for _, codon := range b.Hank.Codons() {
-		if codon.Resolved.Wire == model.WireBedrock && b.Rehearsal == nil {
-			findings = append(findings, jsonfile.Finding{Severity: jsonfile.Error, File: b.Hank.Path,
-				Message: fmt.Sprintf("the codon %s uses Bedrock, which this version cannot call; choose another model with --model", codon.ID)})
-		}
+// setParams fills in the params, or says why a run cannot start with those given.
+func setParams(b *bundle.Bundle, given map[string]string) jsonfile.Findings {
+	var err error
+	if b.Settings.Params, err = b.Hank.ParamValues(given); err != nil {
+		return jsonfile.Findings{{Severity: jsonfile.Error, Message: err.Error()}}
 	}
-	return findings
+	return nil
 }
 
 // unpriced covers a cap from outside the hank; the loader warns of the hank's own.
@@ -145,7 +142,7 @@ func unpriced(b *bundle.Bundle) jsonfile.Findings {
 	}
 	var models []string
 	for _, codon := range b.Hank.Codons() {
-		if name := codon.Resolved.String(); codon.Resolved.Price == nil && !slices.Contains(models, name) {
+		if name := codon.Resolved.String(); codon.Resolved.Price == nil && codon.Harness != agent.External && !slices.Contains(models, name) {
 			models = append(models, name)
 		}
 	}

@@ -1,46 +1,17 @@
 package prepare
 
 import (
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/agent/claude"
+	"github.com/hankloom/hankloom/internal/agent/codex"
 	"github.com/hankloom/hankloom/internal/bundle"
 	"github.com/hankloom/hankloom/internal/jsonfile"
+	"github.com/hankloom/hankloom/internal/model"
 )
-
-// HasClaude reports whether a machine has Claude Code, or has been told that it has.
-func HasClaude(environ []string) bool {
-	_, err := claude.Find(agent.Env{Host: environ}.Get)
-	return !errors.Is(err, claude.ErrNotFound)
-}
-
-// ChooseHarnesses gives each codon its harness. A codon keeps the one that it
-// had in last, so that a change of PATH does not make it start over.
-func ChooseHarnesses(b *bundle.Bundle, forced string, hasClaude bool, last *bundle.Bundle) error {
-	b.Harnesses = map[string]string{}
-	for _, codon := range b.Hank.Codons() {
-		anthropic := codon.Resolved.Provider == "anthropic"
-		harness := agent.Builtin
-		switch {
-		case forced == agent.Claude && !anthropic:
-			return fmt.Errorf("--harness claude runs only Anthropic's models, and the codon %s uses %s; drop the flag, or add --model", codon.ID, codon.Resolved)
-		case b.Rehearsal != nil:
-		case forced != "":
-			harness = forced
-		case last != nil && last.Harnesses[codon.ID] != "" && last.Hank.Step(codon.ID).Model == codon.Model:
-			harness = last.Harnesses[codon.ID]
-		case anthropic && !codon.Resolved.Builtin && hasClaude:
-			harness = agent.Claude
-		}
-		b.Harnesses[codon.ID] = harness
-	}
-	return nil
-}
 
 // Needs is what a machine must have to run a bundle. It holds names, never values.
 type Needs struct {
@@ -48,32 +19,54 @@ type Needs struct {
 	Env    []string `json:"env,omitempty"`
 	Tools  []string `json:"tools,omitempty"`
 	Claude bool     `json:"claude,omitempty"`
+	Codex  bool     `json:"codex,omitempty"`
+	// ClaudeKey is Anthropic's key or a Claude Code login.
+	ClaudeKey bool `json:"claudeKey,omitempty"`
+	AWS       bool `json:"aws,omitempty"`
 }
 
-// NeedsOf lists a bundle's needs. A rehearsal needs no model's key, even one that the hank requires.
+const anthropicKey = "ANTHROPIC_API_KEY"
+
+// NeedsOf lists a bundle's needs. A rehearsal or a replay needs no model's key, even one that the hank requires.
 func NeedsOf(b *bundle.Bundle) Needs {
 	n := Needs{Env: slices.Clone(b.Hank.Requirements.Env), Tools: b.Hank.Requirements.Tools}
 	for _, codon := range b.Hank.Codons() {
-		key := codon.Resolved.KeyEnv
-		if b.Rehearsal != nil {
+		key, harness := codon.Resolved.KeyEnv, b.Harnesses[codon.ID]
+		switch {
+		case b.Rehearsal != nil || b.Replay != nil:
 			n.Env = slices.DeleteFunc(n.Env, func(name string) bool { return name == key })
-		} else if key != "" && codon.Env[key] == "" && !slices.Contains(n.Keys, key) {
+		case codon.Resolved.Wire == model.WireBedrock:
+			n.AWS = n.AWS || !model.HasAWSCredentials(func(name string) string { return codon.Env[name] })
+		case key == "" || codon.Env[key] != "":
+		case harness == agent.Claude:
+			n.ClaudeKey = true
+		case !slices.Contains(n.Keys, key):
 			n.Keys = append(n.Keys, key)
 		}
-		n.Claude = n.Claude || b.Harnesses[codon.ID] == agent.Claude
+		n.Claude, n.Codex = n.Claude || harness == agent.Claude, n.Codex || harness == agent.Codex
 	}
 	return n
 }
 
 // Equal reports whether two lists of needs are the same.
 func (n Needs) Equal(o Needs) bool {
-	return slices.Equal(n.Keys, o.Keys) && slices.Equal(n.Env, o.Env) && slices.Equal(n.Tools, o.Tools) && n.Claude == o.Claude
+	return slices.Equal(n.Keys, o.Keys) && slices.Equal(n.Env, o.Env) && slices.Equal(n.Tools, o.Tools) &&
+		n.Claude == o.Claude && n.ClaudeKey == o.ClaudeKey && n.Codex == o.Codex && n.AWS == o.AWS
+}
+
+// missingKeys names the keys that a machine lacks.
+func (n Needs) missingKeys(env agent.Env) []string {
+	keys := slices.Clone(n.Keys)
+	if n.ClaudeKey && !claude.HasLogin(env.Get) && !slices.Contains(keys, anthropicKey) {
+		keys = append(keys, anthropicKey)
+	}
+	return slices.DeleteFunc(keys, func(name string) bool { return env.Get(name) != "" })
 }
 
 // Missing names what a machine lacks.
 func (n Needs) Missing(environ []string) []string {
 	env := agent.Env{Host: environ}
-	missing := slices.DeleteFunc(slices.Concat(n.Keys, n.Env), func(name string) bool { return env.Get(name) != "" })
+	missing := slices.DeleteFunc(slices.Concat(n.missingKeys(env), n.Env), func(name string) bool { return env.Get(name) != "" })
 	for _, tool := range n.Tools {
 		if _, err := lookPath(env, tool); err != nil {
 			missing = append(missing, "the program "+tool)
@@ -81,6 +74,12 @@ func (n Needs) Missing(environ []string) []string {
 	}
 	if _, err := claude.Find(env.Get); n.Claude && err != nil {
 		missing = append(missing, "Claude Code")
+	}
+	if _, err := codex.Find(env.Get); n.Codex && err != nil {
+		missing = append(missing, "Codex")
+	}
+	if n.AWS && !model.HasAWSCredentials(env.Get) {
+		missing = append(missing, "AWS credentials")
 	}
 	slices.Sort(missing)
 	return slices.Compact(missing)
@@ -96,12 +95,19 @@ func Unmet(environ []string, b *bundle.Bundle) jsonfile.Findings {
 		return env.Get(name)
 	}
 	findings := b.Hank.Unmet(getenv, func(tool string) (string, error) { return lookPath(env, tool) })
-	for _, key := range (Needs{Keys: needs.Keys}).Missing(environ) {
+	for _, key := range needs.missingKeys(env) {
 		findings = append(findings, jsonfile.Finding{Severity: jsonfile.Error,
 			Message: key + " is not set, and the hank's models need it; set it, or try the hank without a model with --rehearse"})
 	}
 	if _, err := claude.Find(env.Get); needs.Claude && err != nil {
 		findings = append(findings, jsonfile.Finding{Severity: jsonfile.Error, Message: err.Error() + "; or use --harness builtin"})
+	}
+	if _, err := codex.Find(env.Get); needs.Codex && err != nil {
+		findings = append(findings, jsonfile.Finding{Severity: jsonfile.Error, Message: err.Error()})
+	}
+	if needs.AWS && !model.HasAWSCredentials(env.Get) {
+		findings = append(findings, jsonfile.Finding{Severity: jsonfile.Error,
+			Message: "there are no AWS credentials for Bedrock; set AWS_BEARER_TOKEN_BEDROCK, AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"})
 	}
 	return findings
 }

@@ -22,16 +22,20 @@ type Codon struct {
 	// NeverStarted is set when there was no budget left to start its agent with.
 	NeverStarted bool `json:"neverStarted,omitempty"`
 	Ignored      bool `json:"failureIgnored,omitempty"`
+	// Unneeded is set when it was skipped because of its "when".
+	Unneeded bool `json:"unneeded,omitempty"`
 }
 
 // Codons lists the codons of the present timeline, in order.
 func (r *Record) Codons() []Codon {
 	codons := []Codon{}
+	places := map[string]int{}
 	for _, a := range r.Attempts(0) {
-		if n := len(codons); n == 0 || codons[n-1].ID != a.CodonID {
+		if _, known := places[a.CodonID]; !known {
+			places[a.CodonID] = len(codons)
 			codons = append(codons, Codon{ID: a.CodonID, Loop: a.LoopContext})
 		}
-		c := &codons[len(codons)-1]
+		c := &codons[places[a.CodonID]]
 		c.Status, c.Budget = a.Status, a.Budget
 		c.Attempts++
 		c.Dollars += a.CurrentCost
@@ -41,6 +45,7 @@ func (r *Record) Codons() []Codon {
 			continue
 		}
 		c.Seconds += a.RunningSeconds
+		c.Unneeded = a.Unneeded
 		c.Ignored, c.NeverStarted = a.FailureIgnored, a.BudgetExceeded != nil && !a.AgentStarted
 		if a.BudgetExceeded != nil && a.Status == event.Completed {
 			c.Status = Exceeded

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"sort"
 	"strconv"
 
 	"github.com/hankloom/hankloom/internal/event"
@@ -20,7 +21,7 @@ import (
 const (
 	base36 = "0123456789abcdefghijklmnopqrstuvwxyz"
 	// rememberedKeys need only cover the activities that can still be repeated.
-	rememberedKeys = 4096
+	rememberedKeys = 1 << 16
 )
 
 // Opening a journal decodes only its transitions, and these parts of the other lines.
@@ -34,19 +35,35 @@ type journal struct {
 	seq  int64
 	keys map[string]bool
 	ring []string
+	// marks are where some of the events start, oldest first.
+	marks []mark
+}
+
+type mark struct{ seq, offset int64 }
+
+// markEvery bounds how much is read again to find an event.
+const markEvery = 64
+
+func (j *journal) mark(offset int64) {
+	if j.seq%markEvery == 1 {
+		j.marks = append(j.marks, mark{j.seq, offset})
+	}
 }
 
 func journalPath(dir string) string { return filepath.Join(dir, "events", "events.jsonl") }
 
-func (j *journal) open(path string, write bool, apply func(event.Time, event.Transition)) error {
+func (j *journal) open(path string, write bool, apply func(int64, event.Time, event.Transition)) error {
 	j.keys = map[string]bool{}
+	var offset int64
 	return j.log.open(path, write, func(line []byte) error {
+		defer func() { offset += int64(len(line)) }()
 		start, end := lineStart.FindSubmatch(line[:min(len(line), 200)]), lineEnd.FindSubmatch(line[max(0, len(line)-32):])
 		if start == nil || end == nil {
 			j.seq++ // a reader may have seen the line while it was whole
 			return errors.New("not an event")
 		}
 		j.seq, _ = strconv.ParseInt(string(end[1]), 10, 64)
+		j.mark(offset)
 		if string(start[2]) == (event.Transition{}).EventType() {
 			var e struct {
 				Timestamp event.Time            `json:"timestamp"`
@@ -55,7 +72,7 @@ func (j *journal) open(path string, write bool, apply func(event.Time, event.Tra
 			if err := json.Unmarshal(line, &e); err != nil {
 				return err
 			}
-			apply(e.Timestamp, e.Data.Transition)
+			apply(j.seq, e.Timestamp, e.Data.Transition)
 		}
 		j.remember(string(start[1]))
 		return nil
@@ -144,15 +161,17 @@ func (r *Record) emit(suffix string, data event.Data) error {
 	}
 	e := event.Event{
 		ID: fmt.Sprintf("%d-%s", now.UnixMilli(), suffix), Timestamp: now,
-		Type: data.EventType(), Data: payload, Seq: r.journal.seq + 1,
+		Type: data.EventType(), Data: payload, Branch: r.branch, Seq: r.journal.seq + 1,
 	}
+	offset := r.journal.log.size
 	if err := appendJSON(&r.journal.log, e, false); err != nil {
 		return fmt.Errorf("write the journal: %w", err)
 	}
 	r.journal.seq++
+	r.journal.mark(offset)
 	r.journal.remember(suffix)
 	if changes {
-		r.runs.apply(now, transition)
+		r.runs.apply(e.Seq, now, transition)
 		r.touchStateFile()
 	}
 	return nil
@@ -163,6 +182,7 @@ func (r *Record) emit(suffix string, data event.Data) error {
 type Tail struct {
 	path   string
 	offset int64
+	after  int64
 }
 
 // NewTail starts at the first event of the record in dir.
@@ -175,11 +195,22 @@ func (r *Record) Tail() *Tail {
 	return &Tail{path: journalPath(r.dir), offset: r.journal.log.size}
 }
 
+// TailAfter starts after the event with a number.
+func (r *Record) TailAfter(seq int64) *Tail {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	t := &Tail{path: journalPath(r.dir), after: seq}
+	if i := sort.Search(len(r.journal.marks), func(i int) bool { return r.journal.marks[i].seq > seq }); i > 0 {
+		t.offset = r.journal.marks[i-1].offset
+	}
+	return t
+}
+
 // Next passes on the events written since the last call.
 func (t *Tail) Next(each func(event.Event)) (err error) {
 	t.offset, err = scanLines(t.path, t.offset, func(line []byte) {
 		var e event.Event
-		if json.Unmarshal(line, &e) == nil {
+		if json.Unmarshal(line, &e) == nil && e.Seq > t.after {
 			each(e)
 		}
 	})

@@ -3,7 +3,6 @@ package record
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,8 +17,9 @@ type Account struct {
 	Run     string `json:"run"`
 	Codon   string `json:"codon,omitempty"` // the run-time id
 	Attempt int    `json:"attempt,omitempty"`
-	// Steps are the ids of the loops around the codon, and its own.
-	Steps []string `json:"steps,omitempty"`
+	// Steps are plan.Cursor.Accounts.
+	Steps  []string `json:"steps,omitempty"`
+	Branch string   `json:"branch,omitempty"`
 }
 
 // Entry is a line of the ledger: a model call, or a stretch of running time.
@@ -29,8 +29,10 @@ type Entry struct {
 	ID string `json:"id,omitempty"`
 	Account
 
-	Model  string       `json:"model,omitempty"`
-	Tokens model.Tokens `json:"tokens,omitzero"`
+	// Sentinel is set for a call that was not the agent's.
+	Sentinel string       `json:"sentinel,omitempty"`
+	Model    string       `json:"model,omitempty"`
+	Tokens   model.Tokens `json:"tokens,omitzero"`
 	// Dollars is absent for a call to a model with no known price.
 	Dollars *float64 `json:"dollars,omitempty"`
 
@@ -41,13 +43,15 @@ type Entry struct {
 
 // Total is a sum of entries.
 type Total struct {
-	Dollars       float64      `json:"dollars"`
-	Seconds       float64      `json:"seconds"`
-	AgentSeconds  float64      `json:"agentSeconds"`
-	Calls         int64        `json:"calls"`
-	UnpricedCalls int64        `json:"unpricedCalls"`
-	Tokens        model.Tokens `json:"tokens"`
-	PeakContext   int64        `json:"peakContext"`
+	Dollars float64 `json:"dollars"`
+	// SentinelDollars is a part of Dollars.
+	SentinelDollars float64      `json:"sentinelDollars,omitempty"`
+	Seconds         float64      `json:"seconds"`
+	AgentSeconds    float64      `json:"agentSeconds"`
+	Calls           int64        `json:"calls"`
+	UnpricedCalls   int64        `json:"unpricedCalls"`
+	Tokens          model.Tokens `json:"tokens"`
+	PeakContext     int64        `json:"peakContext"`
 }
 
 // With returns the total after one more entry.
@@ -67,6 +71,9 @@ func (t Total) With(e Entry) Total {
 	} else {
 		t.Dollars += *e.Dollars
 	}
+	if e.Dollars != nil && e.Sentinel != "" {
+		t.SentinelDollars += *e.Dollars
+	}
 	return t
 }
 
@@ -82,6 +89,7 @@ type ledger struct {
 	total  Total
 	steps  budget.Spent
 	codons map[totalKey]Total
+	busy   map[string]*covered
 	late   map[string]bool // the files of late entries that have been read
 }
 
@@ -89,6 +97,7 @@ func ledgerPath(dir string) string { return filepath.Join(dir, "ledger.jsonl") }
 
 func (l *ledger) open(path string, write bool) error {
 	l.steps, l.codons, l.late = budget.Spent{}, map[totalKey]Total{}, map[string]bool{}
+	l.busy = map[string]*covered{}
 	return l.log.open(path, write, func(line []byte) error {
 		var e Entry
 		err := json.Unmarshal(line, &e)
@@ -100,7 +109,9 @@ func (l *ledger) open(path string, write bool) error {
 }
 
 func (l *ledger) add(e Entry) {
-	l.total = l.total.With(e)
+	whole := e
+	whole.Seconds = l.elapsed(budget.Hank, e)
+	l.total = l.total.With(whole)
 	l.steps[budget.Hank] = budget.Use{Dollars: l.total.Dollars, Seconds: l.total.Seconds}
 	for _, id := range e.Steps {
 		use := l.steps[id]
@@ -109,7 +120,7 @@ func (l *ledger) add(e Entry) {
 		}
 		// A loop's clock starts with its first agent.
 		if e.Agent || use.Seconds > 0 {
-			use.Seconds += e.Seconds
+			use.Seconds += l.elapsed(id, e)
 		}
 		l.steps[id] = use
 	}
@@ -118,6 +129,16 @@ func (l *ledger) add(e Entry) {
 			l.codons[key] = l.codons[key].With(e)
 		}
 	}
+}
+
+// elapsed is the time that an entry adds to an account.
+func (l *ledger) elapsed(id string, e Entry) float64 {
+	if e.Branch == "" || e.Seconds == 0 {
+		return e.Seconds
+	} else if l.busy[id] == nil {
+		l.busy[id] = &covered{}
+	}
+	return l.busy[id].add(e.Time.Time, e.Seconds)
 }
 
 // Charge adds to the ledger. A model call is on disk when it returns.
@@ -144,13 +165,6 @@ func (r *Record) Totals(a Account) (attempt, codon Total) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.ledger.codons[totalKey{a.Run, a.Codon, a.Attempt}], r.ledger.codons[totalKey{a.Run, a.Codon, 0}]
-}
-
-// Spent is the use of the hank and of every step.
-func (r *Record) Spent() budget.Spent {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return maps.Clone(r.ledger.steps)
 }
 
 // SpentBy is the use of the hank and of an account's steps.

@@ -2,6 +2,7 @@ package record
 
 import (
 	"testing"
+	"time"
 
 	"github.com/hankloom/hankloom/internal/budget"
 	"github.com/hankloom/hankloom/internal/model"
@@ -27,7 +28,7 @@ func TestLedgerCountsEveryAttemptAndRun(t *testing.T) {
 		attempt, codon := r.Totals(retry)
 		equal(t, []float64{attempt.Dollars, codon.Dollars}, []float64{0.25, 0.75})
 		equal(t, r.SpentBy(first), budget.Spent{budget.Hank: {Dollars: 3.75}, "loop": {Dollars: 1.75}, "a": {Dollars: 1.75}})
-		equal(t, r.Spent()["b"], budget.Use{Dollars: 2})
+		equal(t, r.SpentBy(Account{Steps: []string{"b"}})["b"], budget.Use{Dollars: 2})
 		r = reopened(t, r)
 	}
 	tear(t, ledgerPath(r.dir))
@@ -56,5 +57,16 @@ func TestALoopsClockStartsWithItsFirstAgent(t *testing.T) {
 	}
 	r = reopened(t, r)
 	attempt, _ := r.Totals(a)
-	equal(t, []float64{r.Spent()[budget.Hank].Seconds, r.Spent()["loop"].Seconds, attempt.AgentSeconds}, []float64{111, 11, 10})
+	equal(t, []float64{r.Total().Seconds, r.SpentBy(Account{Steps: []string{"loop"}})["loop"].Seconds, attempt.AgentSeconds}, []float64{111, 11, 10})
+}
+
+func TestTimeInBranchesIsCountedOnce(t *testing.T) {
+	var c covered
+	at := func(second int) time.Time { return time.Unix(int64(second), 0) }
+	var got []float64
+	for _, s := range []struct{ to, seconds int }{{4, 1}, {5, 5}, {6, 5}, {20, 2}, {21, 21}, {500, 1}} {
+		got = append(got, c.add(at(s.to), float64(s.seconds)))
+	}
+	equal(t, got, []float64{1, 4, 1, 2, 13, 1})
+	equal(t, len(c), 1)
 }

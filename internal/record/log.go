@@ -84,6 +84,13 @@ func (l *lineLog) append(line []byte) error {
 	return nil
 }
 
+func (l *lineLog) sync() error {
+	if l.file == nil {
+		return os.ErrClosed
+	}
+	return l.file.Sync()
+}
+
 func (l *lineLog) close() error {
 	if l.file == nil {
 		return nil

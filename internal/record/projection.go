@@ -3,6 +3,7 @@ package record
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/hankloom/hankloom/internal/event"
 )
@@ -31,7 +32,9 @@ type run struct {
 type attempt struct {
 	event.Attempt
 	// before leads back along the timeline, into the runs that this one continues.
-	before *attempt
+	before  *attempt
+	within  string
+	started int64
 }
 
 // current is the run that has not ended, if there is one.
@@ -103,7 +106,7 @@ func costAfter(a *attempt, c event.Change) float64 {
 	return a.CurrentCost
 }
 
-func (p *projection) apply(at event.Time, t event.Transition) {
+func (p *projection) apply(seq int64, at event.Time, t event.Transition) {
 	c, r := t.Data, p.current()
 	switch {
 	case t.Type == event.RunStarted:
@@ -116,12 +119,14 @@ func (p *projection) apply(at event.Time, t event.Transition) {
 	case t.Type == event.RunCrashed:
 		r.end(at, event.Crashed)
 	case t.Type == event.CodonOpened:
-		p.tip = &attempt{event.Attempt{CodonID: c.CodonID, Status: event.Preparing, StartTime: at, LoopContext: c.LoopContext}, p.tip}
+		p.tip = &attempt{event.Attempt{CodonID: c.CodonID, Status: event.Preparing, StartTime: at, LoopContext: c.LoopContext}, p.tip, c.Within, seq}
 		r.Codons = append(r.Codons, p.tip)
 	default:
 		if a := p.find(c.CodonID); a != nil {
 			r.cost += costAfter(a, c) - a.CurrentCost
-			p.change(a, at, c)
+			if p.change(a, at, c); c.To == event.Starting {
+				a.started = seq
+			}
 		}
 	}
 }
@@ -131,7 +136,9 @@ func (p *projection) startRun(at event.Time, c event.Change) {
 		RunID: c.RunID, RunFolder: c.RunFolder, GitBranch: c.GitBranch, Status: event.Running, StartTime: at,
 		ServerPid: c.ServerPid, StartingConditions: c.StartingConditions, Codons: []*attempt{},
 	})
-	p.tip = p.endingAt(c.StartingConditions.Source.CheckpointSha)
+	if source := c.StartingConditions.Source; !source.InBranches {
+		p.tip = p.endingAt(source.CheckpointSha)
+	}
 }
 
 // endingAt returns the newest attempt that had ended by a checkpoint.
@@ -156,7 +163,12 @@ func (p *projection) change(a *attempt, at event.Time, c event.Change) {
 	a.CurrentCost = costAfter(a, c)
 	a.CostUnknown = a.CostUnknown || c.CostUnknown
 	a.AssistantMessageCount = max(a.AssistantMessageCount, c.NewCount)
+	a.ExtensionCount = max(a.ExtensionCount, c.ExtensionCount)
 	switch {
+	case c.TotalCost != nil && a.Ending != nil:
+		a.Sentinels = &event.Sentinels{Executed: c.SentinelStates, TotalCost: *c.TotalCost}
+	case c.TotalCost != nil:
+		a.Sentinels = &event.Sentinels{Loaded: c.SentinelStates, TotalCost: *c.TotalCost}
 	case c.TokensDelta != nil:
 		a.CurrentTokens = a.CurrentTokens.Plus(*c.TokensDelta)
 	case c.FinalTokens != nil:
@@ -169,9 +181,10 @@ func (p *projection) change(a *attempt, at event.Time, c event.Change) {
 		m := c.Metadata
 		a.Status, a.Budget = c.To, cmp.Or(m.Budget, a.Budget)
 		a.Agent = event.Agent{
-			ClaudePid:       cmp.Or(m.ClaudePid, a.ClaudePid),
-			ClaudeLogPath:   cmp.Or(m.ClaudeLogPath, a.ClaudeLogPath),
-			ClaudeSessionID: cmp.Or(m.ClaudeSessionID, a.ClaudeSessionID),
+			ClaudePid:         cmp.Or(m.ClaudePid, a.ClaudePid),
+			ClaudeLogPath:     cmp.Or(m.ClaudeLogPath, a.ClaudeLogPath),
+			ClaudeSessionID:   cmp.Or(m.ClaudeSessionID, a.ClaudeSessionID),
+			PreviousSessionID: cmp.Or(m.PreviousSessionID, a.PreviousSessionID),
 		}
 	}
 }
@@ -223,18 +236,30 @@ func (r *Record) Attempts(limit int) []event.Attempt {
 	return r.history(limit)
 }
 
-// Round returns the attempts of the iteration that the timeline has just ended.
-func (r *Record) Round(loop string, iteration int) []event.Attempt {
+// Round returns the attempts of an iteration that the timeline has just ended, given as plan.Cursor.Within.
+func (r *Record) Round(within string) []event.Attempt {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var attempts []event.Attempt
-	for a := r.runs.tip; a != nil && a.LoopContext != nil; a = a.before {
-		if a.LoopContext.LoopID != loop || a.LoopContext.Iteration != iteration {
+	outermost, _, _ := strings.Cut(within, "#")
+	for a := r.runs.tip; a != nil; a = a.before {
+		if strings.HasPrefix(a.within, within) {
+			attempts = append(attempts, a.Attempt)
+		} else if r.branch == "" || !strings.HasPrefix(a.within, outermost+"#") { // only branches interleave
 			break
 		}
-		attempts = append(attempts, a.Attempt)
 	}
 	return attempts
+}
+
+// StartedAt is the number of the event after which a codon's newest attempt was past its rig.
+func (r *Record) StartedAt(codon string) int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if a := r.runs.find(codon); a != nil {
+		return a.started
+	}
+	return r.journal.seq
 }
 
 // LastRun returns the id of the newest run in the journal, and whether it is still open.

@@ -1,5 +1,5 @@
 // Package record holds what an execution must not forget when its workflow is
-// rewound or lost: the journal, the ledger, the exports and the timeline.
+// rewound or lost: the journal, the ledger, the exports, the effects, the branches and the timeline.
 package record
 
 import (
@@ -10,6 +10,11 @@ import (
 
 // Record is safe for concurrent use. One process at a time opens it for writing.
 type Record struct {
+	*files
+	branch string
+}
+
+type files struct {
 	dir string
 
 	mu       sync.Mutex
@@ -17,6 +22,7 @@ type Record struct {
 	ledger   ledger
 	exports  exports
 	effects  effects
+	branches branches
 	timeline Timeline
 	runs     projection
 	file     stateFile
@@ -29,7 +35,7 @@ func Open(dir string) (*Record, error) { return open(dir, true) }
 func Read(dir string) (*Record, error) { return open(dir, false) }
 
 func open(dir string, write bool) (*Record, error) {
-	r := &Record{dir: dir}
+	r := &Record{files: &files{dir: dir}}
 	var err error
 	if r.timeline, err = ReadTimeline(dir); err != nil {
 		return nil, err
@@ -39,6 +45,7 @@ func open(dir string, write bool) (*Record, error) {
 		r.ledger.open(ledgerPath(dir), write),
 		r.exports.open(filepath.Join(dir, "exports.jsonl"), write),
 		r.effects.open(filepath.Join(dir, "effects.jsonl"), write),
+		r.branches.open(filepath.Join(dir, "branches.jsonl"), write),
 		r.ReadLate(),
 	)
 	if err != nil {
@@ -64,7 +71,7 @@ func (r *Record) Close() error {
 }
 
 func (r *Record) logs() []*lineLog {
-	return []*lineLog{&r.journal.log, &r.ledger.log, &r.exports.log, &r.effects.log}
+	return []*lineLog{&r.journal.log, &r.ledger.log, &r.exports.log, &r.effects.log, &r.branches.log}
 }
 
 func (r *Record) closeLogs() error {

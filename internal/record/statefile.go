@@ -102,26 +102,39 @@ func (r *Record) writeStateFile(live bool) error {
 	return nil
 }
 
-// executionPlan lists each codon, with a loop expanded as far as the timeline has come.
+// executionPlan lists each step, with containers expanded as far as the timeline has come.
 func (r *Record) executionPlan() []planEntry {
-	reached := map[string]int{}
+	reached := map[string]bool{}
 	for a := r.runs.tip; a != nil; a = a.before {
-		if loop := a.LoopContext; loop != nil {
-			reached[loop.LoopID] = max(reached[loop.LoopID], loop.Iteration)
+		for i, char := range a.within {
+			if char == '/' {
+				reached[a.within[:i+1]] = true
+			}
 		}
 	}
 	var entries []planEntry
-	for _, step := range r.file.hank.Steps {
-		if step.Type != hank.TypeLoop {
-			entries = append(entries, planEntry{CodonID: step.ID, Codon: planned(step)})
-			continue
+	var add func(step hank.Step, outer plan.Cursor, loop *event.LoopContext)
+	add = func(step hank.Step, outer plan.Cursor, loop *event.LoopContext) {
+		at := append(slices.Clone(outer), plan.Frame{ID: step.ID})
+		if !step.IsContainer() {
+			entries = append(entries, planEntry{at.String(), planned(step), loop})
+			return
 		}
-		for iteration := range reached[step.ID] + 1 {
-			for i, codon := range step.Codons {
-				id := plan.Cursor{{ID: step.ID, Iteration: iteration}, {ID: codon.ID}}.String()
-				entries = append(entries, planEntry{id, planned(codon), &event.LoopContext{LoopID: step.ID, Iteration: iteration, CodonIndexInLoop: i}})
+		frame := &at[len(at)-1]
+		for once := true; once || reached[append(at, plan.Frame{}).Within()]; frame.Iteration++ {
+			for i, child := range step.Codons {
+				if step.Type == hank.TypeLoop {
+					loop = &event.LoopContext{LoopID: step.ID, Iteration: frame.Iteration, CodonIndexInLoop: i}
+				} else if step.Type == hank.TypeParallel {
+					frame.Iteration = i
+				}
+				add(child, at, loop)
 			}
+			once = false
 		}
+	}
+	for _, step := range r.file.hank.Steps {
+		add(step, nil, nil)
 	}
 	return entries
 }

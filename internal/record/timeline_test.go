@@ -32,8 +32,12 @@ func try(t *testing.T, r *Record, codon, status string, loop *event.LoopContext)
 	if status == event.Failed {
 		seal = event.ErrorCheckpoint
 	}
+	within := ""
+	if loop != nil {
+		within = fmt.Sprintf("%s#%d/", loop.LoopID, loop.Iteration)
+	}
 	check(t, r.Emit(
-		change(event.CodonOpened, event.Change{CodonID: codon, LoopContext: loop}),
+		change(event.CodonOpened, event.Change{CodonID: codon, LoopContext: loop, Within: within}),
 		change(event.CheckpointCreated, event.Change{CodonID: codon, CheckpointType: event.RigCheckpoint, SHA: run + "/" + codon + "/rig"}),
 		change(event.CodonTransitioned, event.Change{CodonID: codon, To: event.Running}),
 		change(event.CostsIncremented, event.Change{CodonID: codon, CostDelta: new(1.0)}),
@@ -120,7 +124,7 @@ func TestStateFile(t *testing.T) {
 	check(t, r.Emit(started("r1", "")))
 	try(t, r, "a#0", event.Completed, &event.LoopContext{LoopID: "loop"})
 	try(t, r, "a#1", event.Running, &event.LoopContext{LoopID: "loop", Iteration: 1})
-	equal(t, len(r.Round("loop", 1)), 1)
+	equal(t, len(r.Round("loop#1/")), 1)
 	check(t, r.Emit(change(event.RunCrashed, event.Change{}), started("r2", "r1/a#0/end")))
 	try(t, r, "a#1", event.Running, &event.LoopContext{LoopID: "loop", Iteration: 1})
 	check(t, r.Close())

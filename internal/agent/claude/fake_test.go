@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"slices"
 	"strconv"
@@ -140,7 +141,7 @@ func TestIdleTimeoutTrips(t *testing.T) {
 	} {
 		h, req := fake(t, "hello; "+script)
 		req.IdleTimeout = 300 * time.Millisecond
-		if f := agenttest.Failure(t, h.Run(t.Context(), req, &agenttest.Recorder{})); *f != *agent.IdleFailure(req.IdleTimeout) {
+		if f := agenttest.Failure(t, h.Run(t.Context(), req, &agenttest.Recorder{})); !reflect.DeepEqual(f, agent.IdleFailure(req.IdleTimeout)) {
 			t.Errorf("%s: got %+v", name, *f)
 		}
 	}

@@ -1,0 +1,96 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/plan"
+)
+
+// StepInput is a step, and the state that follows if the work on it succeeds.
+type StepInput struct {
+	Job
+	Next plan.State `json:"next,omitzero"`
+}
+
+// testCommand is a command that decides something, and has a rig command's default time.
+func testCommand(line string) hank.Command { return hank.Command{Run: line, TimeoutSeconds: 7200} }
+
+// test runs a command that decides something. No mishap means that it exited with 0.
+func (t *task) test(ctx context.Context, logKind, line string) (*mishap, error) {
+	log, err := t.openLog(logKind)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	return t.runCommand(ctx, testCommand(line), t.work().Workspace(), log, io.Discard, io.Discard)
+}
+
+// When decides whether a step runs.
+func (a *Activities) When(ctx context.Context, in StepInput) (Outcome, error) {
+	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (o Outcome, err error) {
+		if err := t.beginAt(ctx); err != nil {
+			return o, err
+		}
+		if t.bundle.Replay != nil {
+			o.Passed = t.codon.Type == hank.TypeCommand || t.recorded(t.codon, strings.TrimPrefix(t.At.String(), t.codon.ID))
+		} else if m, err := t.test(ctx, "when", t.codon.When); err != nil {
+			return o, err
+		} else if o.Passed = m == nil; m != nil && m.code != 1 {
+			return o, Outcome{Failure: &agent.Failure{Type: agent.Unknown, Retriable: true, Message: t.conceal(`Its "when", which must exit with 0 or 1, ` + m.what)}}.err()
+		}
+		if o.Passed {
+			o.Files, err = t.advanceFromHere(ctx, "when", in.Next)
+		}
+		return o, err
+	})
+}
+
+// Until runs a commandSucceeds loop's command, after the last step of an iteration.
+func (a *Activities) Until(ctx context.Context, job Job) (Outcome, error) {
+	return perform(ctx, a, job, func(ctx context.Context, t *task) (o Outcome, err error) {
+		if err := t.beginAt(ctx); err != nil {
+			return o, err
+		}
+		at := t.At.Container()
+		loop := t.bundle.Hank.Step(at.Codon())
+		if t.bundle.Replay != nil {
+			o.Passed = !t.recorded(loop, strings.TrimPrefix(at.String(), loop.ID)+"#"+strconv.Itoa(t.At.Iteration()+1))
+		} else {
+			// The command is the loop's, and takes nothing from the last step's env.
+			t.codon = loop
+			m, err := t.test(ctx, "until", loop.TerminateOn.Run)
+			if err != nil {
+				return o, err
+			}
+			o.Passed = m == nil
+		}
+		if !o.Passed {
+			err = t.Record.Once(t.key(fmt.Sprint("until ", t.From.Snapshot)), infof("The command of the loop %s does not succeed yet", at))
+		}
+		if err == nil {
+			o.Files, err = t.snapshot(ctx, "loop tested")
+		}
+		return o, err
+	})
+}
+
+// recorded reports whether the execution that is being replayed ran a codon in
+// a step, with run-time ids that go on from a suffix.
+func (t *task) recorded(step *hank.Step, suffix string) bool {
+	if step.IsContainer() {
+		return slices.ContainsFunc(step.Codons, func(child hank.Step) bool { return t.recorded(&child, suffix) })
+	}
+	for id := range t.bundle.Replay.Codons {
+		if strings.HasPrefix(id+"#", step.ID+suffix+"#") {
+			return true
+		}
+	}
+	return false
+}

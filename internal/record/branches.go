@@ -1,0 +1,65 @@
+package record
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/hankloom/hankloom/internal/plan"
+)
+
+// Branch is where one branch of a parallel or forEach step stands. It outlives
+// the run, so that a resume repeats nothing that a branch has sealed.
+type Branch struct {
+	Fork  string     `json:"fork"` // as in plan.Frame
+	Index int        `json:"index"`
+	Head  plan.State `json:"head"`
+	Done  bool       `json:"done,omitempty"`
+}
+
+type branchKey struct {
+	fork  string
+	index int
+}
+
+type branches struct {
+	log    lineLog
+	newest map[branchKey]Branch
+}
+
+func (x *branches) open(path string, write bool) error {
+	x.newest = map[branchKey]Branch{}
+	return x.log.open(path, write, func(line []byte) error {
+		var b Branch
+		err := json.Unmarshal(line, &b)
+		if err == nil {
+			x.newest[branchKey{b.Fork, b.Index}] = b
+		}
+		return err
+	})
+}
+
+// SetBranch records where a branch stands, durably, after the journal so far.
+func (r *Record) SetBranch(b Branch) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	err := r.journal.log.sync()
+	if err == nil {
+		err = appendJSON(&r.branches.log, b, true)
+	}
+	if err != nil {
+		return fmt.Errorf("record a branch: %w", err)
+	}
+	r.branches.newest[branchKey{b.Fork, b.Index}] = b
+	return nil
+}
+
+// Branch returns where a branch stands, unless it has sealed nothing.
+func (r *Record) Branch(fork string, index int) (Branch, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	b, ok := r.branches.newest[branchKey{fork, index}]
+	return b, ok
+}
+
+// In returns the same record, with a branch's name on the events that it writes.
+func (r *Record) In(branch string) *Record { return &Record{r.files, branch} }

@@ -1,0 +1,104 @@
+package workflows
+
+import (
+	"errors"
+	"fmt"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/hankloom/hankloom/activities"
+	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan"
+)
+
+// branches runs a parallel or forEach step: it forks the workspace, has a child
+// workflow run each branch that has not finished, and merges what they changed.
+func (r *run) branches(ctx workflow.Context) error {
+	forked := r.now.To(r.now.At, plan.Forked)
+	fork, err := longWork(ctx, r, a.Fork, r.label(""), func(job activities.Job) activities.ForkInput {
+		return activities.ForkInput{Job: job, Next: forked, Resumes: r.now.Stage == plan.Forked}
+	})
+	if outcome, err := outcomeOf(activities.Outcome{}, err); err != nil {
+		return err
+	} else if outcome.Failure != nil {
+		return r.failed(ctx, activities.SealInput{Outcome: outcome})
+	}
+	r.advance(forked, fork.Files)
+
+	// Whatever ends the wait early, the activity that follows stops the branches.
+	children, abandon := workflow.WithCancel(ctx)
+	defer abandon()
+	f := &fan{run: r, Forked: fork, container: r.now, concurrency: r.current().Concurrency}
+	workflow.Go(children, f.launchAll)
+	if err := r.tend(ctx, f); err != nil {
+		return err
+	} else if f.failure != nil {
+		return f.failure
+	} else if f.next < f.Count {
+		return nil // the history is long; the workflow continues as new and comes back here
+	}
+
+	outcome, err := outcomeOf(work(ctx, r, a.Join, r.label(""), asIs))
+	if err != nil {
+		return err
+	} else if outcome.Failure != nil {
+		return r.failed(ctx, activities.SealInput{Outcome: outcome})
+	}
+	return r.complete(ctx, outcome)
+}
+
+// tend waits for the branches. It keeps an activity open while they work, since
+// that is how a workflow hears of a Reset, and how a pool gathers their records.
+func (r *run) tend(ctx workflow.Context, f *fan) (err error) {
+	r.fan = f
+	defer func() { r.fan = nil }()
+	tend := func(rest bool) error {
+		_, err := call(ctx, r, a.Tend, r.label(fmt.Sprintf("%d branches", f.Count)), func(job activities.Job) activities.TendInput {
+			return activities.TendInput{Job: job, Rest: rest}
+		})
+		return err
+	}
+	for rested := false; !f.over && (err == nil || errors.Is(err, errSteered)); {
+		switch {
+		case r.mustHold():
+			err = r.hold(ctx)
+		case r.held:
+			r.show(ctx, "paused")
+			err = r.await(ctx, nil, func() bool { return f.over || r.mustHold() || r.hasNews() })
+		case f.idle() && !rested:
+			err, rested = tend(true), true
+		case f.idle():
+			r.show(ctx, Asking)
+			err = r.await(ctx, nil, func() bool { return !f.idle() || r.mustHold() || r.hasNews() })
+		default:
+			r.show(ctx, event.Running)
+			if rested {
+				r.confirmPlace(ctx)
+			}
+			r.tending, rested = true, false
+			err = tend(false)
+			r.tending = false
+		}
+	}
+	if errors.Is(err, errSteered) {
+		return nil
+	}
+	return err
+}
+
+// endBranch records how a branch has ended, and is its workflow's result.
+func (r *run) endBranch(ctx workflow.Context, cause error) error {
+	if temporal.IsCanceledError(cause) {
+		return cause
+	}
+	report := r.report(cause)
+	_, err := work(ctx, r, a.EndBranch, r.Carried.Branch.Name(), func(job activities.Job) activities.FinishInput {
+		job.At, job.Attempt = nil, 0
+		return activities.FinishInput{Job: job, Failure: report}
+	})
+	if err == nil && report != nil {
+		return activities.Refusal(report.Message)
+	}
+	return err
+}

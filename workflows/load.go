@@ -1,0 +1,68 @@
+package workflows
+
+import (
+	"fmt"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/hankloom/hankloom/activities"
+	"github.com/hankloom/hankloom/internal/budget"
+	"github.com/hankloom/hankloom/internal/plan"
+)
+
+// load asks the record for what a workflow's memory cannot be trusted with:
+// which run this is, the hank as amended, and all that has been spent.
+func (r *run) load(ctx workflow.Context) error {
+	c := &r.Carried
+	loaded, err := call(ctx, r, a.Load, "the plan", func(activities.Job) activities.LoadInput {
+		in := activities.LoadInput{Execution: r.Execution, Head: r.Head, Run: c.Run, Branch: c.Branch}
+		if c.Run != "" {
+			in.Continues = workflow.GetInfo(ctx).ContinuedExecutionRunID
+		}
+		return in
+	})
+	if err != nil {
+		return err
+	}
+	for workflow.GetSignalChannel(ctx, Amended).ReceiveAsync(nil) {
+		continue // this load has answered it
+	}
+	anew := loaded.Run != c.Run || c.Bundle == ""
+	if anew {
+		// A skip or an answer was meant for a step of the old timeline.
+		*c = carried{Exact: true, Opened: c.Opened, Queue: c.Queue, Branch: c.Branch, Stepwise: c.Stepwise, Wishes: wishes{Hold: c.Wishes.Hold}}
+		r.Head = loaded.Head
+	}
+	if !loaded.Needs.Equal(c.Opened.Needs) {
+		c.Queue = "" // its worker was chosen for other needs
+	}
+	if c.Branch == nil {
+		r.held = loaded.Held
+	}
+	c.Opened, c.Run, c.Bundle = loaded.Opened, loaded.Run, loaded.Bundle
+	r.plan, r.spent, r.now = loaded.Plan, budget.Spent{}, r.Head
+	r.addSpent(loaded.Spent)
+	if len(r.Head.At) == 0 {
+		return nil
+	}
+	if r.plan.Path(r.Head.At) == nil {
+		return activities.Refusal(fmt.Sprintf("The hank no longer has the codon %s, where this execution stands", r.Head.At))
+	}
+
+	switch step := r.current(); {
+	case r.Head.Owes() && r.Head.Outputs != step.Outputs:
+		// The outputs have been edited, so every gate that they have now is owed.
+		r.now = r.Head.Owing(step, 0)
+	case anew && r.Head.Stage == plan.Rigged && r.Head.Rig != step.Rig:
+		// The rig has been edited since its seal, and no agent's work stands on it.
+		r.now.Stage, r.now.Files = plan.Ready, r.Head.BeforeRig
+	}
+	r.Head = r.now
+	return nil
+}
+
+func (r *run) addSpent(spent budget.Spent) {
+	for _, id := range workflow.DeterministicKeys(spent) {
+		r.spent[id] = spent[id]
+	}
+}
