@@ -42,9 +42,9 @@ type loader struct {
 	prompts          map[promptUse]promptFile
 	schemas          map[string]bool // accept schemas already checked
 	globalPromptSize int
-	sentinels        map[string]string // id by ref
-	trees            map[string]bool   // copy sources already walked
-	syntax           *hujson.Value     // the hank file, once a number's spelling is needed
+	sentinels        map[string]sentinelConfig // by ref
+	trees            map[string]bool           // copy sources already walked
+	syntax           *hujson.Value             // the hank file, once a number's spelling is needed
 	bundle           tally
 }
 
@@ -75,7 +75,7 @@ func Load(path string, opts Options) (*Hank, jsonfile.Findings) {
 	h := &Hank{Digest: file.Digest(), source: file}
 	l := &loader{
 		opts: opts, hank: h, main: source{File: file}, findings: append(findings, file.Check("hank")...),
-		prompts: map[promptUse]promptFile{}, schemas: map[string]bool{}, sentinels: map[string]string{}, trees: map[string]bool{},
+		prompts: map[promptUse]promptFile{}, schemas: map[string]bool{}, sentinels: map[string]sentinelConfig{}, trees: map[string]bool{},
 	}
 	// Where a type is missing, the schema leaves the fields beside it unchecked.
 	// They may then not decode, which needs no second error.

@@ -71,7 +71,12 @@ func TestLoadFillsAndCleans(t *testing.T) {
 		Steps: []Step{{
 			Type: TypeCodon, ID: "a", Name: "a", Model: "haiku", Resolved: haiku, ContinuationMode: Fresh, MaxExtensions: 100,
 			PromptFile: Refs{"p.md", "p.md"}, CheckpointedFiles: []string{"src/**", "!a..b"},
-			OnFailure: Retry, RetryConfig: RetryConfig{3, 0, 60000}, Sentinels: []Sentinel{{ID: "s"}},
+			OnFailure: Retry, RetryConfig: RetryConfig{3, 0, 60000}, Sentinels: []Sentinel{{
+				ID: "s", Name: "S", Model: "haiku", Resolved: haiku, Source: "s/s.json", UserPromptFile: Refs{"p.md"},
+				Trigger:   Trigger{Type: EventTrigger, On: []string{"*"}, Options: SequenceOptions{true}},
+				Execution: Batching{Strategy: Immediate}, LLMParams: LLMParams{0, 8192, 2}, ErrorHandling: ErrorHandling{3},
+				JoinString: "\n---\n", Output: SentinelOutput{Format: TextFormat}, Report: SentinelReport{true, true},
+			}},
 			RigSetup: []RigItem{
 				{Type: RigCopy, Copy: Copy{"src", "x/y"}},
 				{Type: RigCommand, Command: Command{"npm run format -- x && rm -rf dist", InProject, 0.5}},

@@ -143,7 +143,7 @@ func (c *compiler) literal(text, before, after string) {
 func (t *Template) program() (*goja.Program, *Error) {
 	tree, err := parser.ParseFile(nil, scriptName, t.Script, 0, noSourceMaps)
 	if list, ok := errors.AsType[parser.ErrorList](err); ok && len(list) > 0 {
-		return nil, t.syntaxError(list[0].Position.Line, list[0].Message)
+		return nil, t.syntaxError(list[0].File.Position(list[0].Offset).Line, list[0].Message)
 	} else if err != nil {
 		return nil, t.syntaxError(0, err.Error())
 	}

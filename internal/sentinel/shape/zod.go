@@ -62,7 +62,7 @@ func fromZod(text string) (json.RawMessage, error) {
 	const one = "the schema must be JSON Schema, or one Zod expression such as z.object({...}), with no imports, exports or types"
 	program, err := parser.ParseFile(nil, "", text, 0, parser.WithDisableSourceMaps)
 	if list, ok := errors.AsType[parser.ErrorList](err); ok && len(list) > 0 {
-		return nil, fmt.Errorf("line %d: %s; %s", list[0].Position.Line, list[0].Message, one)
+		return nil, fmt.Errorf("line %d: %s; %s", list[0].File.Position(list[0].Offset).Line, list[0].Message, one)
 	} else if err != nil || len(program.Body) != 1 {
 		return nil, errors.New(one)
 	}
