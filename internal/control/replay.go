@@ -68,8 +68,10 @@ func (c *Control) findReplayed(name string) (execution.Found, error) {
 // replayMeta keeps the original's hank, data and options. Like a fork, a replay
 // must not write over the original's outputs.
 func (c *Control) replayMeta(original execution.Found) execution.Meta {
-	t := &target{dir: original.Dir}
-	c.adopt(t, original.Meta)
+	t := &target{dir: original.Dir, meta: original.Meta}
+	if original.Meta.Dir != "" { // Hankweave does not record where it ran
+		c.adopt(t, original.Meta)
+	}
 	old := t.meta
 	meta := execution.Meta{HankPath: c.abs(old.HankPath), DataPath: cmp.Or(c.abs(old.DataPath), c.Cwd), LinkType: execution.Linked}
 	meta.ID, meta.ForkedFrom = record.NewID(4)+"-replay", cmp.Or(old.ID, filepath.Base(string(original.Dir)))
