@@ -55,9 +55,12 @@ func listed(types []string, name string) bool {
 
 // fits fails only for a regular expression that is too slow.
 func (s step) fits(e *event.Event) (bool, error) {
-	var data any
-	if !listed(s.types, e.Type) || len(s.conditions) > 0 && json.Unmarshal(e.Data, &data) != nil {
+	if !listed(s.types, e.Type) {
 		return false, nil
+	}
+	var data any
+	if len(s.conditions) > 0 {
+		_ = json.Unmarshal(e.Data, &data) // what does not decode has no fields
 	}
 	for _, c := range s.conditions {
 		field, ok := lookUp(data, c.path)
