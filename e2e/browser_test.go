@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
+	"time"
 )
 
 // browser is a page in headless Chromium, driven over its debugging pipe.
@@ -16,6 +18,8 @@ type browser struct {
 	replies  *bufio.Reader
 	sent     int
 	session  string
+	// requests are the URLs that the page has asked for, and faults its errors, once it is watched.
+	requests, faults []string
 }
 
 type browserReply struct {
@@ -63,10 +67,17 @@ func (b *browser) call(method, params string) browserReply {
 		var message struct {
 			ID     int
 			Result browserReply
+			Method string
+			Params struct{ Request struct{ URL string } }
 		}
 		must(b.t, json.Unmarshal(raw[:len(raw)-1], &message))
-		if message.ID == b.sent {
+		switch {
+		case message.ID == b.sent:
 			return message.Result
+		case message.Method == "Network.requestWillBeSent":
+			b.requests = append(b.requests, message.Params.Request.URL)
+		case message.Method == "Runtime.exceptionThrown", message.Method == "Log.entryAdded":
+			b.faults = append(b.faults, string(raw))
 		}
 	}
 }
@@ -74,5 +85,39 @@ func (b *browser) call(method, params string) browserReply {
 // text is what the page shows, with its frames, in which the Temporal UI draws labels.
 func (b *browser) text() string {
 	const script = `[document, ...Array.from(document.querySelectorAll("iframe"), f => f.contentDocument)].map(d => d?.body?.innerText).join("\n")`
-	return b.call("Runtime.evaluate", `{"expression": `+quote(script)+`}`).Result.Value
+	return b.eval(script)
+}
+
+// eval returns the value of a script, or of its promise, as text.
+func (b *browser) eval(script string) string {
+	return b.call("Runtime.evaluate", `{"awaitPromise": true, "expression": `+quote("(async () => String(await ("+script+")))()")+`}`).Result.Value
+}
+
+// watch goes to a page, and notes its requests and its errors from the start.
+func (b *browser) watch(url string) {
+	for _, domain := range words("Network Runtime Log") {
+		b.call(domain+".enable", "{}")
+	}
+	b.requests, b.faults = nil, nil
+	b.call("Page.navigate", `{"url": `+quote(url)+`}`)
+}
+
+// await waits until an element shows a text, and returns all that it shows.
+func (b *browser) await(selector, fragment string) (text string) {
+	b.t.Helper()
+	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
+		if text = b.eval(`document.querySelector(` + quote(selector) + `)?.innerText`); strings.Contains(text, fragment) {
+			return text
+		} else if time.Now().After(deadline) || len(b.faults) > 0 {
+			b.t.Fatalf("%s never showed %q, but:\n%s\n%s", selector, fragment, text, b.faults)
+		}
+	}
+}
+
+// click clicks the first of the selected elements whose text starts so, once there is one.
+func (b *browser) click(selector, start string) {
+	b.t.Helper()
+	eventually(b.t, start+" can be clicked", func() bool {
+		return b.eval(`[...document.querySelectorAll(`+quote(selector)+`)].find(e => e.innerText.trim().startsWith(`+quote(start)+`) && !e.click()) != null`) == "true"
+	})
 }

@@ -26,8 +26,10 @@ type attempt struct {
 	Branch string `json:"branch,omitempty"`
 	Lane   int    `json:"lane,omitempty"`
 
-	Start      int64  `json:"start"`
-	End        int64  `json:"end,omitempty"`
+	Start int64 `json:"start"`
+	End   int64 `json:"end,omitempty"`
+	// Busy is when it was last charged for, which for one with a gate is after its End.
+	Busy       int64  `json:"busy,omitempty"`
 	Status     string `json:"status"`
 	Why        string `json:"why,omitempty"`
 	LeftBehind bool   `json:"leftBehind,omitempty"`

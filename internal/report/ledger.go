@@ -85,6 +85,7 @@ func (b *builder) charge(e record.Entry) {
 		return
 	}
 	a := tries[e.Attempt-1]
+	a.Busy = max(a.Busy, e.Time.UnixMilli())
 	if a.Used = a.Used.With(e); !bySentinel(e) {
 		a.Model = cmp.Or(a.Model, b.mask(e.Model))
 	}

@@ -38,7 +38,8 @@ function makeRows() {
     const step = (span.id ?? "").split("#")[0], key = span.lane ?? step;
     if (!rows.has(key)) rows.set(key, {label: visible(span.lane ? span.branch : step), branch: !!span.lane, spans: []});
     span.left = along(span.start);
-    span.right = along(span.end ?? report.end);
+    span.sealed = along(span.end ?? report.end);
+    span.right = Math.max(span.sealed, along(span.busy ?? 0));
     rows.get(key).spans.push(span);
   }
   chart.rows = [...rows.values()];
@@ -116,7 +117,10 @@ function drawGantt() {
       for (const span of row.spans) {
         if ((span.status === "completed") !== completed || span.right < chart.from || span.left > chart.to) continue;
         const left = Math.max(x(span.left), 0), width = Math.max(2, Math.min(x(span.right), chartWidth()) - left - 1), thin = span.mark ? 3 : 0;
-        g.box(tone(span.status), left, top(i) + 4 + thin, width, rowHeight - 8 - 2 * thin, span.leftBehind ? 0.35 : 0.9);
+        // The gate and the export come after the seal, as a thin tail.
+        const tail = width > 6 ? Math.min(width - 2, Math.max(0, left + width - x(span.sealed))) : 0, alpha = span.leftBehind ? 0.35 : 0.9;
+        g.box(tone(span.status), left, top(i) + 4 + thin, width - tail, rowHeight - 8 - 2 * thin, alpha);
+        if (tail > 4) g.box(tone(span.status), left + width - tail, top(i) + rowHeight / 2 - 2, tail, 4, alpha);
         if (span === list.selected) Object.assign(g, {strokeStyle: chart.colours.ink, lineWidth: 1.5}).strokeRect(left - 1.5, top(i) + 2.5, width + 3, rowHeight - 5);
       }
     });
@@ -132,7 +136,8 @@ function drawGantt() {
 function drawSpend() {
   const g = surface($("spend"), spendHeight), floor = spendHeight - 26, cap = report.maxDollars ?? 0, spent = report.total.dollars;
   // A cap far above the spend would flatten the line.
-  const ceiling = (cap <= 5 * spent ? Math.max(cap, spent) : spent) || 1, y = amount => floor - amount / ceiling * (floor - 24);
+  const most = (cap <= 5 * spent ? Math.max(cap, spent) : spent) || 1, unit = 10 ** Math.floor(Math.log10(most));
+  const ceiling = unit * [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10].find(n => n * unit >= most * 0.9999), y = amount => floor - amount / ceiling * (floor - 24);
   g.write("ink", "Spend", 14, 24);
   if (cap > ceiling) g.write("faint", `cap ${dollars(cap)}`, 14, 42);
   for (const amount of spent ? [0, ceiling / 2, ceiling] : [0]) {

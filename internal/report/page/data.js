@@ -47,7 +47,7 @@ const badge = status => el("span", "badge " + tone(status), status);
 const whole = n => n.toLocaleString("en-US");
 const count = (n, noun, plural = noun + "s") => `${whole(n)} ${n === 1 ? noun : plural}`;
 const compact = n => n.toLocaleString("en-US", {notation: "compact", maximumFractionDigits: 1});
-const dollars = n => "$" + n.toLocaleString("en-US", {minimumFractionDigits: 2, maximumFractionDigits: n < 0.1 ? 4 : 2});
+const dollars = n => "$" + (n >= 1 || n.toFixed(4).endsWith("00") ? n.toFixed(2) : n.toFixed(4));
 const inputTokens = t => t.inputTokens + t.cacheReadTokens + t.cacheCreationTokens;
 
 // cost never shows an unknown price as nothing.
