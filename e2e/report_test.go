@@ -49,7 +49,7 @@ func TestReportShowsARunAsText(t *testing.T) {
 	}))
 	w.write("draft.md", "codon:draft "+markup)
 	write := func(word string) {
-		w.write("hank.json", `{"meta": {"name": `+quote(markup)+`}, "overrides": {"budget": {"maxDollars": 2}}, "hank": [`+
+		w.write("hank.json", `{"meta": {"version": "1", "name": `+quote(markup)+`}, "overrides": {"budget": {"maxDollars": 2}}, "hank": [`+
 			codon("draft", `"promptFile": "draft.md"`, `"env": {"WORD": "`+word+`"}`, rig(`echo "rig has $WORD $ANTHROPIC_API_KEY"`))+","+
 			codon("check", output("*.txt", "echo gate-$((6*7))"))+`]}`)
 	}
