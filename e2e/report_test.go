@@ -90,6 +90,24 @@ func TestReportShowsARunAsText(t *testing.T) {
 	equal(t, "markup is refused", b.eval(`(() => { try { document.body.innerHTML = "" } catch { return true } })()`), "true")
 }
 
+func TestReportShowsBranchesAndWaits(t *testing.T) {
+	w := newWorld(t)
+	w.hank(`{"type": "forEach", "id": "each", "items": ["red", "blue"], "maxConcurrency": 1,
+		"codons": [{"type": "command", "id": "paint", "run": "echo painted $HANK_ITEM | tee $HANK_ITEM.txt"}]}`,
+		`{"type": "approval", "id": "sign-off", "message": "Dry yet?"}`)
+	w.run(3, line()...)
+	w.run(0, words("report exec -o report.html")...)
+
+	b := w.openReport("report.html")
+	says(t, b.await("#banners", "sign-off waits for a person"), "Dry yet?")
+	equal(t, "rows", b.eval(`chart.rows.map(row => row.label)`), "each,each › red,each › blue,sign-off")
+	b.click(".row", "paint#1")
+	b.await(".items", "painted blue")
+	b.click(".row", "each")
+	says(t, b.await(".items", "red.txt"), "blue.txt")
+	equal(t, "errors", b.faults, nil)
+}
+
 func TestCompareAfterAFork(t *testing.T) {
 	w := newWorld(t)
 	w.serve(func(r apitest.Request) apitest.Reply {

@@ -3,15 +3,12 @@ package control
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 
 	"github.com/hankloom/hankloom/internal/checkpoint"
-	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/record"
 )
 
 // Comparison sets the present timelines of two executions side by side. Its
@@ -64,84 +61,6 @@ type CodonRun struct {
 // SameOutput is the kind of an output that does not differ.
 const SameOutput = "same"
 
-// side is an execution, open for comparing.
-type side struct {
-	*shadow
-	status  Status
-	exports []record.Export
-	order   []string
-	runs    map[string]*CodonRun
-	// ends has each codon's last seal, and byID every seal.
-	ends, byID map[string]checkpoint.Checkpoint
-}
-
-func (c *Control) readSide(ctx context.Context, found execution.Found) (_ *side, err error) {
-	s := &side{runs: map[string]*CodonRun{}, ends: map[string]checkpoint.Checkpoint{}, byID: map[string]checkpoint.Checkpoint{}}
-	if s.status, err = c.Status(ctx, found); err != nil {
-		return nil, err
-	}
-	r, err := record.Read(found.Dir.State())
-	if err != nil {
-		return nil, err
-	}
-	s.exports = r.Exports()
-	if s.shadow, err = c.readShadow(ctx, found); err != nil {
-		return nil, err
-	}
-	for _, seal := range s.seals {
-		s.byID[seal.ID] = seal.Checkpoint
-	}
-	for _, a := range r.Attempts(0) {
-		if seal, ok := s.byID[cmp.Or(a.CompletionCheckpoint, a.SkipCheckpoint, a.ErrorCheckpoint)]; ok {
-			s.ends[a.CodonID] = seal
-		}
-	}
-	ran := map[string]bool{}
-	for _, codon := range s.status.Codons {
-		ran[codon.ID] = true
-	}
-	// A fork has the seals of the codons before it, but no record of their work.
-	for _, seal := range s.seals {
-		if seal.Current && !ran[seal.Codon] && seal.Type != event.RigCheckpoint {
-			s.ends[seal.Codon] = seal.Checkpoint
-			s.run(seal.Codon).Status = seal.Type
-		}
-	}
-	for _, codon := range s.status.Codons {
-		run := s.run(codon.ID)
-		run.Status, run.Attempts = codon.Status, run.Attempts+codon.Attempts
-		run.add(Usage{codon.Dollars, codon.CostUnknown, codon.Seconds})
-	}
-	if err := s.readModels(found); err != nil {
-		return nil, errors.Join(err, s.repo.Close())
-	}
-	return s, nil
-}
-
-func (s *side) run(codon string) *CodonRun {
-	if s.runs[codon] == nil {
-		s.runs[codon], s.order = &CodonRun{}, append(s.order, codon)
-	}
-	return s.runs[codon]
-}
-
-// readModels takes the first call of a codon's last attempt, since an agent may hand work to another model.
-func (s *side) readModels(found execution.Found) error {
-	type attempt struct {
-		run    string
-		number int
-	}
-	seen := map[string]attempt{}
-	return record.Entries(found.Dir.State(), func(e record.Entry) {
-		run, now := s.runs[e.Codon], attempt{e.Run, e.Attempt}
-		if run != nil && e.Model != "" && !bySentinel(e) && e.Run == cmp.Or(s.ends[e.Codon].Run, s.timeline.Run) && seen[e.Codon] != now {
-			run.Model, seen[e.Codon] = e.Model, now
-		}
-	})
-}
-
-func bySentinel(record.Entry) bool { return false }
-
 func (u *Usage) add(more Usage) {
 	*u = Usage{u.Dollars + more.Dollars, u.CostUnknown || more.CostUnknown, u.Seconds + more.Seconds}
 }
@@ -179,8 +98,8 @@ func (c *Control) Compare(ctx context.Context, first, second execution.Found) (r
 			} else if row.Files, err = codonFiles(a, b, id); cmp.Or(err, ctx.Err()) != nil {
 				return cmp.Or(err, ctx.Err())
 			} else {
-				result.A.add(cmp.Or(row.A, &CodonRun{}).Usage)
-				result.B.add(cmp.Or(row.B, &CodonRun{}).Usage)
+				result.A.add(a.share(id))
+				result.B.add(b.share(id))
 			}
 			result.Codons = append(result.Codons, row)
 		}
@@ -215,6 +134,15 @@ func (c *Control) ComparePatch(ctx context.Context, first, second execution.Foun
 		}
 		return a.repo.Patch(ctx, w, snapshots[0], snapshots[1])
 	})
+}
+
+// share is what a codon adds to the total. A branch's time is in its container's.
+func (s *side) share(codon string) Usage {
+	use := cmp.Or(s.runs[codon], &CodonRun{}).Usage
+	if s.ends[codon].Aside {
+		use.Seconds = 0
+	}
+	return use
 }
 
 func (s *side) heading() Compared {

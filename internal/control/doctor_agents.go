@@ -116,12 +116,14 @@ func (d *doctor) programs(ctx context.Context, checked *Checked) {
 		{agent.Claude, "Claude Code", "Anthropic's models run on the built-in harness", claude.Find, claude.ErrNotFound},
 		{agent.Codex, "Codex", "only the codex harness needs it", codex.Find, codex.ErrNotFound},
 	} {
-		verdict := Doubt
-		if checked != nil && slices.Contains(slices.Collect(maps.Values(checked.Bundle.Harnesses)), p.harness) {
+		verdict, needed := Doubt, checked != nil && slices.Contains(slices.Collect(maps.Values(checked.Bundle.Harnesses)), p.harness)
+		if needed {
 			verdict = d.lacking()
 		}
 		path, err := p.find(agent.Env{Host: d.Environ}.Get)
-		if errors.Is(err, p.notFound) && verdict == Doubt {
+		if err != nil && needed {
+			continue // the hank's needs have said so
+		} else if errors.Is(err, p.notFound) {
 			d.add("programs", Absent, p.name+" is not installed; "+p.without, "")
 		} else if err != nil {
 			d.addMessage("programs", verdict, err.Error(), "")

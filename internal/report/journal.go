@@ -28,6 +28,8 @@ type attempt struct {
 
 	Start int64 `json:"start"`
 	End   int64 `json:"end,omitempty"`
+	// Forked is when a container's branches started. Its own Start is their merge.
+	Forked int64 `json:"forked,omitempty"`
 	// Busy is when it was last charged for, which for one with a gate is after its End.
 	Busy       int64  `json:"busy,omitempty"`
 	Status     string `json:"status"`
@@ -59,6 +61,7 @@ type journal struct {
 	lanes map[string]*lane
 	// waits are the open ones, by step.
 	waits  map[string]*mark
+	forked map[stepOfRun]int64
 	worker string
 	// Of the event in hand.
 	now  int64
@@ -66,7 +69,7 @@ type journal struct {
 }
 
 func (b *builder) readJournal(ctx context.Context) error {
-	j := &journal{builder: b, lanes: map[string]*lane{"": {}}, waits: map[string]*mark{}}
+	j := &journal{builder: b, lanes: map[string]*lane{"": {}}, waits: map[string]*mark{}, forked: map[stepOfRun]int64{}}
 	return record.NewTail(b.Dir.State()).Next(func(e event.Event) {
 		if ctx.Err() != nil {
 			return
@@ -79,6 +82,8 @@ func (b *builder) readJournal(ctx context.Context) error {
 		j.lane = j.lanes[e.Branch]
 		if t, ok := event.As[event.StateTransition](e); ok {
 			j.transition(t.Transition)
+		} else if fork, ok := event.As[event.BranchesStarted](e); ok {
+			j.forked[stepOfRun{j.run, fork.StepID}] = j.now
 		} else if started, ok := event.As[event.BranchStarted](e); ok {
 			j.lane.label = excerpt.Line(j.mask(fmt.Sprintf("%s › %s", started.StepID, cmp.Or(started.Item, fmt.Sprint("branch ", started.Index+1)))), 200)
 		} else {
@@ -129,6 +134,8 @@ func (j *journal) open(step string) {
 		ID: j.mask(step), Run: j.index.Runs, Number: len(j.tries[key]) + 1, Branch: j.lane.label, Lane: j.lane.number,
 		Start: j.now, Status: event.Running, place: len(j.index.Attempts), run: j.run, step: step,
 	}
+	a.Forked = j.forked[key]
+	delete(j.forked, key)
 	if id, _, _ := strings.Cut(step, "#"); j.Hank != nil {
 		if s := j.Hank.Step(id); s != nil {
 			a.Name, a.Type = excerpt.Line(j.mask(s.Name), 200), s.Type

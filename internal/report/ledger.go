@@ -51,7 +51,7 @@ func (b *builder) readLedger() error {
 		if e.Model == "" {
 			return
 		}
-		key := modelUse{Name: e.Model, Sentinel: bySentinel(e)}
+		key := modelUse{Name: e.Model, Sentinel: e.Sentinel != ""}
 		if models[key] == nil {
 			models[key] = &modelUse{Name: b.mask(key.Name), Sentinel: key.Sentinel}
 			s.Models = append(s.Models, models[key])
@@ -86,12 +86,10 @@ func (b *builder) charge(e record.Entry) {
 	}
 	a := tries[e.Attempt-1]
 	a.Busy = max(a.Busy, e.Time.UnixMilli())
-	if a.Used = a.Used.With(e); !bySentinel(e) {
+	if a.Used = a.Used.With(e); e.Sentinel == "" {
 		a.Model = cmp.Or(a.Model, b.mask(e.Model))
 	}
 }
-
-func bySentinel(record.Entry) bool { return false }
 
 func everyOther(points []point) []point {
 	for i := range len(points) / 2 {

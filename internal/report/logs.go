@@ -10,7 +10,7 @@ import (
 
 // addLogs adds an attempt's prompt, and what its commands printed.
 func (b *builder) addLogs(a *attempt, room int) {
-	for _, kind := range []string{"when", "rig", "prompt", "command", "accept", "gate"} {
+	for _, kind := range []string{"when", "rig", "prompt", "command", "accept", "gate", "until"} {
 		it, err := b.readEnds(b.Dir.Log(a.run, a.step, a.Number, kind), min(room, 256<<10))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue

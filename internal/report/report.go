@@ -111,13 +111,14 @@ func Write(ctx context.Context, w io.Writer, src Source) (Written, error) {
 	if err != nil {
 		return Written{}, err
 	}
-	timeline, present := r.Timeline(), r.Attempts(0)
+	timeline, present, seconds := r.Timeline(), r.Attempts(0), r.Total().Seconds
 	if err := b.readJournal(ctx); err != nil {
 		return Written{}, fmt.Errorf("read the journal: %w", err)
 	}
 	if err := b.readLedger(); err != nil {
 		return Written{}, fmt.Errorf("read the ledger: %w", err)
 	}
+	b.index.Total.Seconds = seconds // the record counts time in which several branches ran only once
 	b.markLeftBehind(timeline, present)
 	room := roomFor(len(b.index.Attempts))
 	for _, a := range b.index.Attempts {

@@ -34,15 +34,16 @@ function makeRows() {
   const waits = report.marks.filter(m => m.kind === "wait")
     .map(m => ({id: m.step, lane: m.lane, branch: m.branch, start: m.time, end: m.end, status: "wait", mark: m}));
   const rows = new Map();
-  for (const span of [...report.attempts, ...waits].sort((a, b) => a.start - b.start)) {
+  for (const span of [...report.attempts, ...waits].sort((a, b) => (a.forked ?? a.start) - (b.forked ?? b.start))) {
     const step = (span.id ?? "").split("#")[0], key = span.lane ?? step;
     if (!rows.has(key)) rows.set(key, {label: visible(span.lane ? span.branch : step), branch: !!span.lane, spans: []});
-    span.left = along(span.start);
+    span.left = along(span.forked ?? span.start);
     span.sealed = along(span.end ?? report.end);
     span.right = Math.max(span.sealed, along(span.busy ?? 0));
     rows.get(key).spans.push(span);
   }
   chart.rows = [...rows.values()];
+  for (const row of chart.rows) row.spans.sort((a, b) => !!a.mark - !!b.mark); // a wait lies over its attempt
   chart.flags = report.marks.filter(m => ["crash", "rollback", "resume"].includes(m.kind)).map(m => ({mark: m, left: along(m.time)}));
   chart.points = (report.spend ?? []).map(p => ({...p, left: along(p.time)}));
   $("rows-height").style.height = markHeight + chart.rows.length * rowHeight + 6 + "px";
@@ -116,10 +117,10 @@ function drawGantt() {
     for (const completed of [true, false]) rows.forEach((row, i) => {
       for (const span of row.spans) {
         if ((span.status === "completed") !== completed || span.right < chart.from || span.left > chart.to) continue;
-        const left = Math.max(x(span.left), 0), width = Math.max(2, Math.min(x(span.right), chartWidth()) - left - 1), thin = span.mark ? 3 : 0;
+        const left = Math.max(x(span.left), 0), width = Math.max(2, Math.min(x(span.right), chartWidth()) - left - 1);
         // The gate and the export come after the seal, as a thin tail.
-        const tail = width > 6 ? Math.min(width - 2, Math.max(0, left + width - x(span.sealed))) : 0, alpha = span.leftBehind ? 0.35 : 0.9;
-        g.box(tone(span.status), left, top(i) + 4 + thin, width - tail, rowHeight - 8 - 2 * thin, alpha);
+        const tail = width > 6 ? Math.min(width - 2, Math.max(0, left + width - x(span.sealed))) : 0, alpha = span.leftBehind ? 0.35 : 1;
+        g.box(tone(span.status), left, top(i) + 4, width - tail, rowHeight - 8, alpha);
         if (tail > 4) g.box(tone(span.status), left + width - tail, top(i) + rowHeight / 2 - 2, tail, 4, alpha);
         if (span === list.selected) Object.assign(g, {strokeStyle: chart.colours.ink, lineWidth: 1.5}).strokeRect(left - 1.5, top(i) + 2.5, width + 3, rowHeight - 5);
       }

@@ -2,7 +2,7 @@
 
 const tabNames = {
   transcript: "Transcript", command: "Output", prompt: "Prompt", changes: "Changes", when: "When", rig: "Rig",
-  accept: "Accept", gate: "Gate", sentinels: "Sentinels", events: "Events",
+  accept: "Accept", gate: "Gate", until: "Loop test", sentinels: "Sentinels", events: "Events",
 };
 const pageSize = 300;
 let chosenTab; // kept from one attempt to the next
