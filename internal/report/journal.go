@@ -12,8 +12,12 @@ import (
 	"github.com/hankloom/hankloom/internal/record"
 )
 
-// maxNotes bounds the bytes of each of an attempt's events and its sentinels' output.
-const maxNotes = 256 << 10
+const (
+	// maxNotes bounds the bytes of each of an attempt's events and its sentinels' output.
+	maxNotes = 256 << 10
+	// Once the page has allNotes of them, the bound is fewNotes.
+	allNotes, fewNotes = 32 << 20, 4 << 10
+)
 
 // attempt is one try at a step.
 type attempt struct {
@@ -63,6 +67,7 @@ type journal struct {
 	waits  map[string]*mark
 	forked map[stepOfRun]int64
 	worker string
+	noted  int // bytes
 	// Of the event in hand.
 	now  int64
 	lane *lane
@@ -183,9 +188,15 @@ func (j *journal) note(a *attempt, it item) {
 		a.noted = map[string]int{}
 	}
 	it.Time = j.now
-	it = j.fit(it, maxText)
+	room := maxNotes
+	if j.noted > allNotes {
+		room = fewNotes
+	}
+	it = j.fit(it, min(room, maxText))
 	j.add(a, it)
-	if a.noted[it.Tab] += it.size(); a.noted[it.Tab] > maxNotes {
+	j.noted += it.size()
+	if a.noted[it.Tab] += it.size(); a.noted[it.Tab] > room {
+		a.noted[it.Tab] += maxNotes // it takes no more
 		j.add(a, item{Tab: it.Tab, Kind: "cut", Cut: `Any later ones are left out; "hankloom logs --json" has them`})
 	}
 }
