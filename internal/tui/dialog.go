@@ -19,6 +19,10 @@ type dialog struct {
 	list      []string
 	top, page int
 
+	// ahead keeps the keys that are pressed while the list is being read.
+	reading bool
+	ahead   []tea.KeyPressMsg
+
 	// choices are a menu's keys. Any other key cancels.
 	choices map[string]func() tea.Cmd
 
@@ -39,6 +43,8 @@ func (s *screen) pressInDialog(msg tea.KeyPressMsg) tea.Cmd {
 	d, key := s.dialog, msg.String()
 	typing := d.submit != nil && msg.Text != "" && (!d.digits || strings.Trim(msg.Text, "0123456789") == "")
 	switch lines := distance(key, d.page); {
+	case d.reading && key != "esc":
+		d.ahead = append(d.ahead, msg)
 	case typing:
 		d.write(msg.Text)
 	case d.submit != nil && key == "backspace":

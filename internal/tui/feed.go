@@ -107,13 +107,15 @@ func word(e event.Event) entry {
 	} else if ok {
 		return entry{mark: agentMark, text: d.Content}
 	} else if d, ok := event.As[event.ToolResult](e); ok && d.IsError {
-		return entry{mark: "└", tone: console.Bad, text: d.Result, brief: true}
+		return entry{mark: "└", tone: console.Bad, text: "Failed: " + d.Result, brief: true}
 	} else if ok {
 		return entry{mark: "└", tone: console.Quiet, text: d.Result, brief: true}
 	} else if d, ok := event.As[event.RigOutput](e); ok {
 		return entry{mark: "│", text: d.Line}
 	} else if d, ok := event.As[event.SentinelOutput](e); ok {
 		return entry{mark: sentinelMark, speaker: d.SentinelID, text: console.SentinelText(d)}
+	} else if d, ok := event.As[event.Idle](e); ok {
+		return entry{mark: " ", tone: console.Quiet, text: d.Message}
 	} else if d, ok := event.As[event.Error](e); ok && d.Fatal {
 		return entry{mark: "✗", tone: console.Bad, text: d.Message}
 	}
@@ -208,14 +210,19 @@ func (f *feed) view(width, height int) (lines []string, below int) {
 	}
 	spots := f.spots(limit)
 	end := f.end(spots)
+	var above time.Time
 	for _, s := range spots[max(0, end-height):end] {
-		lines = append(lines, f.draw(s))
+		lines, above = append(lines, f.draw(s, above)), s.at
 	}
 	return lines, len(spots) - end
 }
 
-func (f *feed) draw(s spot) string {
+// draw leaves out a time that the line above has too.
+func (f *feed) draw(s spot, above time.Time) string {
 	stamp, branch := f.margin(s.entry)
+	if s.at.Unix() == above.Unix() {
+		stamp = strings.Repeat(" ", len(stamp))
+	}
 	text, style := s.lines[s.line], tones[s.tone]
 	if s.line > 0 {
 		return strings.Repeat(" ", len(stamp)+ansi.StringWidth(branch)+2) + style.Render(text)

@@ -10,8 +10,10 @@ import (
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/hankloom/hankloom/internal/budget"
 	"github.com/hankloom/hankloom/internal/control"
 	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/hank"
 )
 
 func (s *screen) title() string {
@@ -56,14 +58,21 @@ func (s *screen) where() string {
 const ledgerLag = 8 * time.Second
 
 func (s *screen) meters() string {
-	total, limits := s.status.Total, s.limits
-	dollars, took := max(total.Dollars, s.history.spent), time.Duration(total.Seconds*float64(time.Second))
+	total := s.status.Total
+	dollars, took := max(total.Dollars, s.history.spent), seconds(total.Seconds)
 	if s.live() {
 		took += min(s.now().Sub(s.counted), ledgerLag)
 	}
 	half := s.width / 2
-	return meter("Cost", money(dollars, total.UnpricedCalls > 0), money(limits.MaxDollars, false), dollars, limits.MaxDollars, half) +
-		meter("Time", span(took), span(time.Duration(limits.MaxTimeSeconds*float64(time.Second))), took.Seconds(), limits.MaxTimeSeconds, s.width-half)
+	return costMeter(dollars, total.UnpricedCalls > 0, s.limits, half) + timeMeter(took, s.limits, s.width-half)
+}
+
+func costMeter(dollars float64, unpriced bool, limits hank.Budget, width int) string {
+	return meter("Cost", money(dollars, unpriced), budget.Dollars(limits.MaxDollars), dollars, limits.MaxDollars, width)
+}
+
+func timeMeter(took time.Duration, limits hank.Budget, width int) string {
+	return meter("Time", span(took), span(seconds(limits.MaxTimeSeconds)), took.Seconds(), limits.MaxTimeSeconds, width)
 }
 
 func meter(name, usedText, limitText string, used, limit float64, width int) string {
@@ -72,7 +81,7 @@ func meter(name, usedText, limitText string, used, limit float64, width int) str
 		return fit(text+faint.Render("  no limit"), width)
 	}
 	text += faint.Render(" of " + limitText)
-	cells := min(width-max(ansi.StringWidth(text), 20)-8, 40)
+	cells := min(width-max(ansi.StringWidth(text), 20)-8, 30)
 	if cells < 4 {
 		return fit(text, width)
 	}
@@ -83,7 +92,7 @@ func meter(name, usedText, limitText string, used, limit float64, width int) str
 		style = yellow
 	}
 	full := int(math.Ceil(min(share, 1) * float64(cells)))
-	bar := style.Render(strings.Repeat("━", full)) + faint.Render(strings.Repeat("─", cells-full))
+	bar := style.Render(strings.Repeat("■", full)) + faint.Render(strings.Repeat("·", cells-full))
 	return fit(fmt.Sprintf("%s %s %d%%", fit(text, max(ansi.StringWidth(text), 20)), bar, int(share*100)), width)
 }
 
@@ -103,8 +112,11 @@ func (s *screen) banner() panel {
 		return panel{title: "Failed", style: red, lines: []string{cmp.Or(status.Failure, "The run has failed.")}}
 	case status.State == control.Queued:
 		return panel{title: "Queued", style: yellow, lines: []string{status.QueuedBecause}}
-	case status.State == event.Completed && len(status.Outputs)+len(status.Warnings) > 0:
+	case status.State == event.Completed && len(status.Outputs)+len(status.Warnings)+status.NeverStarted > 0:
 		p := panel{title: "Finished", style: green, remark: plural(len(status.Outputs), "output", "outputs"), most: 3}
+		if status.NeverStarted > 0 {
+			p.style, p.lines = yellow, []string{plural(status.NeverStarted, "codon", "codons") + " never started, for lack of budget."}
+		}
 		for _, warning := range status.Warnings[:min(len(status.Warnings), 2)] {
 			p.lines = append(p.lines, "Warning: "+warning)
 		}

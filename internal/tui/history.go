@@ -30,6 +30,8 @@ type history struct {
 	clock time.Duration
 	last  time.Time
 	spent float64
+	// held is set during a pause, which the status does not show while a step asks.
+	held bool
 }
 
 // fact is a change to a step's node. A rollback builds the tree again from those that stand.
@@ -125,6 +127,8 @@ func activity(e event.Event) string {
 		return excerpt.Line(d.Content, 120)
 	} else if d, ok := event.As[event.RigOutput](e); ok {
 		return excerpt.Line(d.Line, 120)
+	} else if e.Type == (event.ToolResult{}).EventType() || e.Type == (event.CodonStarted{}).EventType() {
+		return "thinking"
 	}
 	return ""
 }
@@ -136,7 +140,7 @@ func (h *history) advance(e event.Event) {
 	if !resumed && !h.last.IsZero() {
 		h.clock += e.Timestamp.Sub(h.last)
 	}
-	h.last = e.Timestamp.Time
+	h.last, h.held = e.Timestamp.Time, d.Message == "Paused" || h.held && !resumed
 }
 
 func (h *history) recordTurn(container string, index int, apply func(*node)) (turn *node) {

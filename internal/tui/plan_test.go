@@ -9,6 +9,7 @@ import (
 	"github.com/hankloom/hankloom/internal/control"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/model"
 )
 
 func TestPlanFollowsTheRun(t *testing.T) {
@@ -31,6 +32,15 @@ func TestPlanFollowsTheRun(t *testing.T) {
 	w.emit(event.Info{Message: "Going on after the pause"})
 	w.is(event.Running)
 	w.sees("▶ b Bash go test 1m\n")
+}
+
+func TestDetailsShowAStepsOwnBudget(t *testing.T) {
+	w := watch(t, codon("a"))
+	w.width = wide
+	w.open("a")
+	w.change(event.CodonTransitioned, event.Change{CodonID: "a", To: event.Starting, Metadata: event.Metadata{Budget: event.BudgetCaps{MaxDollars: new(0.5)}}})
+	w.change(event.CostsIncremented, event.Change{CodonID: "a", CostDelta: new(0.25), TokensDelta: &model.Tokens{Input: 1200, Output: 30}})
+	w.sees("Cost $0.25 of $0.50 ■■■■■■■■■■■··········· 50%", "Tokens 1,200 in, 0 cached, 30 out")
 }
 
 func TestRollbackRebuildsThePlan(t *testing.T) {

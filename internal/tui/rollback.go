@@ -31,17 +31,15 @@ func (s *screen) rollbackMenu() {
 			"2": func() tea.Cmd {
 				return s.readSeals(&dialog{
 					panel: panel{title: "Roll back to which checkpoint?", style: cyan}, prompt: "Number:", digits: true,
-					hints:  []string{"Enter choose", "↑↓ scroll", "c cancel"},
-					submit: func(string) tea.Cmd { return s.confirmChoice(nil, "") },
+					hints: []string{"Enter choose", "↑↓ scroll", "c cancel"},
 				})
 			},
 		},
 	}
 }
 
-// readSeals opens the dialog at once, so that a number typed ahead is not taken for other keys.
 func (s *screen) readSeals(d *dialog) tea.Cmd {
-	s.dialog, d.list = d, []string{"Reading the checkpoints…"}
+	s.dialog, d.reading, d.list = d, true, []string{"Reading the checkpoints…"}
 	return func() tea.Msg {
 		seals, err := s.desk.Checkpoints(s.ctx)
 		seals = slices.Clone(seals)
@@ -50,18 +48,18 @@ func (s *screen) readSeals(d *dialog) tea.Cmd {
 	}
 }
 
-func (s *screen) showSeals(l sealList) {
+func (s *screen) showSeals(l sealList) tea.Cmd {
 	d := l.dialog
 	if s.dialog != d {
-		return
+		return nil
 	} else if l.err != nil {
 		s.dialog, s.said = nil, reply{l.err.Error(), true}
-		return
+		return nil
 	} else if len(l.seals) == 0 {
 		s.dialog, s.said = nil, reply{text: "Nothing has been sealed yet."}
-		return
+		return nil
 	}
-	d.list = nil
+	d.list, d.reading = nil, false
 	digits := len(strconv.Itoa(len(l.seals)))
 	for i, seal := range l.seals {
 		var remark string
@@ -77,9 +75,14 @@ func (s *screen) showSeals(l sealList) {
 		d.list = append(d.list, fmt.Sprintf("%*d  %s  %-9s  %s  %.7s  %s", digits, i+1,
 			fit(oneLine(name), max(10, min(s.width-digits-48, 48))), seal.Type, seal.Time.Local().Format("Jan _2 15:04:05"), seal.ID, remark))
 	}
-	if d.submit != nil {
+	if d.digits {
 		d.submit = func(typed string) tea.Cmd { return s.confirmChoice(l.seals, typed) }
 	}
+	var cmds []tea.Cmd
+	for _, key := range d.ahead {
+		cmds = append(cmds, s.press(key))
+	}
+	return tea.Batch(cmds...)
 }
 
 func (s *screen) confirmChoice(seals []control.Seal, typed string) tea.Cmd {

@@ -94,7 +94,7 @@ func (s *screen) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		s.said = msg
 		s.refresh()
 	case sealList:
-		s.showSeals(msg)
+		cmd = s.showSeals(msg)
 	case tick:
 		s.ticking = false
 	}
@@ -151,7 +151,7 @@ func (s *screen) learn(r report) (cmd tea.Cmd) {
 // live reports whether steps are at work, as they can be beside one that asks.
 func (s *screen) live() bool {
 	attended := s.status.Holder != nil || s.status.Key != "" || s.desk.Hosted()
-	return s.status.State == event.Running || s.status.State == control.Asking && attended && s.history.root.counts[running] > 0
+	return s.status.State == event.Running || s.status.State == control.Asking && attended && !s.history.held && s.history.root.counts[running] > 0
 }
 
 // question is the one that the answering keys are for.

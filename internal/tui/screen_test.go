@@ -49,6 +49,16 @@ func TestKeysGiveOrders(t *testing.T) {
 	}
 }
 
+func TestKeysAheadOfTheListWaitForIt(t *testing.T) {
+	w := watch(t, codon("a"))
+	w.fake.seals = []control.Seal{{Checkpoint: checkpoint.Checkpoint{ID: "f00d", Codon: "a", Type: "completed"}}}
+	w.keys("r")
+	read := w.press(tea.KeyPressMsg{Code: '2', Text: "2"})
+	w.keys("1 enter")
+	w.Update(read())
+	w.sees("Roll back to the completed seal of a (f00d)?")
+}
+
 func TestRefusalsAndTroubleShow(t *testing.T) {
 	w := watch(t, codon("a"))
 	w.fake.refusal = errors.New("a codon is running")

@@ -10,7 +10,6 @@ import (
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/hankloom/hankloom/internal/budget"
 	"github.com/hankloom/hankloom/internal/console"
 )
 
@@ -72,14 +71,16 @@ func money(dollars float64, unpriced bool) string {
 		return "unknown"
 	case unpriced:
 		return money(dollars, false) + "+?"
-	case dollars >= 0.095:
-		return fmt.Sprintf("$%.2f", dollars)
+	case dollars > 0.00005 && dollars < 0.005:
+		return "<$0.01"
 	}
-	return budget.Dollars(max(dollars, 0))
+	return fmt.Sprintf("$%.2f", max(dollars, 0))
 }
 
 func span(d time.Duration) string {
 	switch s := int(d.Seconds()); {
+	case s == 0 && d > 0:
+		return "<1s"
 	case s < 60:
 		return fmt.Sprintf("%ds", s)
 	case s < 3600:

@@ -1,10 +1,9 @@
 package tui
 
 import (
-	"time"
-
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/excerpt"
+	"github.com/hankloom/hankloom/internal/model"
 )
 
 func (h *history) transition(t event.Transition, branch string) *node {
@@ -36,6 +35,15 @@ func (h *history) transition(t event.Transition, branch string) *node {
 			h.open[n] += *c.CostDelta
 		}
 		n.charge(h.open[n]-sofar, c.CostUnknown, 0)
+		if c.TokensDelta != nil {
+			n.tokens = n.tokens.Plus(*c.TokensDelta)
+		}
+	}
+	if caps := c.Metadata.Budget; caps.MaxDollars != nil {
+		n.limits.MaxDollars = *caps.MaxDollars
+	}
+	if caps := c.Metadata.Budget; caps.MaxTimeSeconds != nil {
+		n.limits.MaxTimeSeconds = *caps.MaxTimeSeconds
 	}
 	return n
 }
@@ -43,18 +51,19 @@ func (h *history) transition(t event.Transition, branch string) *node {
 func (h *history) end(c event.Change) *node {
 	var dollars float64
 	var unpriced bool
+	var tokens model.Tokens
 	if n := h.places.find(h.root, c.CodonID); n != nil {
 		// The fact charges it again, as it will after a rollback.
-		dollars, unpriced = h.open[n], n.unpriced
+		dollars, unpriced, tokens = h.open[n], n.unpriced, n.tokens
 		n.charge(-dollars, false, 0)
 		delete(h.open, n)
 	}
 	to, note := outcome(c.To, c.Metadata.Ending)
-	took := time.Duration(c.Metadata.RunningSeconds * float64(time.Second))
+	took := seconds(c.Metadata.RunningSeconds)
 	n := h.record(c.CodonID, func(n *node) {
 		n.set(to)
 		n.charge(dollars, unpriced, took)
-		n.attempts, n.note = n.attempts+1, note
+		n.attempts, n.note, n.tokens = n.attempts+1, note, tokens
 	})
 	if sha := c.Metadata.CheckpointSha; sha != "" {
 		h.seals[sha] = h.tip

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/model"
 )
 
 type state int
@@ -46,6 +47,10 @@ type node struct {
 	closed bool
 	// fanned is set once the number of branches is known.
 	fanned bool
+
+	// limits are those that the step's agent was started with.
+	limits hank.Budget
+	tokens model.Tokens
 
 	// These include all that lies below.
 	dollars  float64
@@ -106,12 +111,16 @@ func (n *node) charge(dollars float64, unpriced bool, took time.Duration) {
 	}
 }
 
+func (n *node) untouched() bool {
+	return n == nil || n.counts == [states]int{} && !n.closed && !n.fanned && len(n.kids) == 0
+}
+
 // shows is a node's state for people. Over says that the run has gone past it.
 func (n *node) shows(over bool) state {
 	switch {
-	case n == nil && over:
+	case n.untouched() && over:
 		return skipped
-	case n == nil:
+	case n.untouched():
 		return pending
 	case n.counts[running] > 0:
 		return running
@@ -123,10 +132,6 @@ func (n *node) shows(over bool) state {
 		return failed
 	case n.counts[halted] > 0 && !n.closed:
 		return halted
-	case n.leaf():
-		return (*node)(nil).shows(over)
-	case n.counts == [states]int{} && !n.closed && !n.fanned && len(n.kids) == 0:
-		return (*node)(nil).shows(over)
 	case !n.closed && !over:
 		return running
 	case n.counts[flawed] > 0:

@@ -41,6 +41,9 @@ func (s *screen) lines() []string {
 	} else {
 		foot = append(s.banner().view(s.width, min(room-len(foot), max(room/2, 4))), foot...)
 	}
+	if s.height >= 30 && len(foot) < room {
+		foot = append(foot, faint.Render(strings.Repeat("─", s.width)))
+	}
 	lines = append(append(lines, s.body(room-len(foot))...), foot...)
 	lines = append(lines, s.keyLine())[:s.height]
 	for i, line := range lines {
@@ -65,6 +68,10 @@ func (s *screen) body(height int) []string {
 		left := min(s.width*2/5+4, 72)
 		s.arrange(height - 1)
 		lines, output := s.planPane(left, height), s.outputPane(s.width-left-1, height)
+		if below := len(s.outline.rows) + 2; below < height {
+			details := s.details(left, height-below)
+			copy(lines[height-len(details):], details)
+		}
 		for i := range lines {
 			edge := "│"
 			if i == 0 {
@@ -188,48 +195,4 @@ func (s *screen) outputPane(width, height int) []string {
 		lines[i+1] = " " + line
 	}
 	return lines
-}
-
-// panel is text under a rule, at the foot of the screen.
-type panel struct {
-	title, remark string
-	style         lipgloss.Style
-	lines         []string
-	// most, unless 0, bounds the lines.
-	most int
-}
-
-func (p panel) view(width, height int) []string {
-	if p.title == "" || height < 1 {
-		return nil
-	} else if p.most > 0 {
-		height = min(height, p.most+1)
-	}
-	head := rule(p.style.Bold(true).Render(oneLine(p.title)), p.remark, p.style, width)
-	return append([]string{head}, paragraphs(p.lines, plain, width, height-1)...)
-}
-
-// paragraphs wraps texts. If they are too many lines the longest are cut, so that each still shows.
-func paragraphs(texts []string, style lipgloss.Style, width, height int) (lines []string) {
-	wrapped, total := make([][]string, len(texts)), 0
-	for i, text := range texts {
-		wrapped[i] = strings.Split(ansi.Wrap(harmless(text), max(width-2, 4), ""), "\n")
-		total += len(wrapped[i])
-	}
-	for ; total > max(height, len(texts)); total-- {
-		longest := &wrapped[0]
-		for i := range wrapped {
-			if len(wrapped[i]) > len(*longest) {
-				longest = &wrapped[i]
-			}
-		}
-		*longest = (*longest)[:len(*longest)-1]
-		(*longest)[len(*longest)-1] += "…"
-	}
-	for _, paragraph := range wrapped {
-		for _, line := range paragraph {
-			lines = append(lines, " "+style.Render(line))
-		}
-	}
-	return lines[:min(len(lines), max(height, 0))]
 }
