@@ -31,7 +31,7 @@ var styles = [...]style{Plain: plain, Heading: bold, Quiet: dim, Good: green, Do
 func Describe(e event.Event) (Tone, string) {
 	if d, ok := event.As[event.StateTransition](e); ok && d.TransitionType == event.CodonOpened {
 		return Heading, "▶ " + d.CodonID
-	} else if d, ok := event.As[event.CodonStarted](e); ok {
+	} else if d, ok := event.As[event.CodonStarted](e); ok && d.SessionID != "" { // a command or an approval has no agent
 		return Plain, "  Agent started: " + excerpt.Line(d.CodonName, lineLength)
 	} else if d, ok := event.As[event.AssistantAction](e); ok {
 		return Quiet, action(d)

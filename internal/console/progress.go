@@ -21,6 +21,8 @@ type Progress struct {
 	*Console
 	// handle names the execution in the commands that answer it.
 	handle string
+	// fans are the containers whose branches have started. Their merge is journaled as a codon.
+	fans map[string]bool
 }
 
 // Started implements control.Watcher.
@@ -47,6 +49,12 @@ func (p *Progress) Event(e event.Event) {
 	tone, text := Describe(e)
 	if q, ok := event.As[event.Question](e); ok {
 		text = "? " + strings.Join(Question(q, cmp.Or(p.handle, "EXEC")), "\n")
+	} else if d, ok := event.As[event.BranchesStarted](e); ok && p.fans == nil {
+		p.fans = map[string]bool{d.StepID: true}
+	} else if ok {
+		p.fans[d.StepID] = true
+	} else if id, ok := strings.CutPrefix(text, "▶ "); ok && p.fans[id] {
+		tone, text = Plain, "  Merging the branches of "+id
 	}
 	if text == "" {
 		return

@@ -21,7 +21,9 @@ func (s *screen) details(width, height int) []string {
 	r := s.outline.rows[i]
 	n, step := r.node, r.node.step
 	lines := []string{rule(faint.Render(oneLine(n.id)), faint.Render(oneLine(cmp.Or(step.Model, step.Type))), faint, width)}
-	lines = append(lines, " "+bold.Render(oneLine(cmp.Or(step.Name, step.ID))))
+	if step.Name != "" && step.Name != step.ID {
+		lines = append(lines, " "+bold.Render(oneLine(step.Name)))
+	}
 	if about := cmp.Or(step.Description, step.Message, step.Run); about != "" {
 		lines = append(lines, paragraphs([]string{about}, plain, width, 3)...)
 	}
@@ -45,6 +47,9 @@ func (s *screen) details(width, height int) []string {
 	}
 	if len(step.OutputFiles) > 0 {
 		lines = append(lines, " "+faint.Render("Outputs ")+oneLine(globs(step.OutputFiles)))
+	}
+	if len(lines) == 1 {
+		return nil
 	}
 	return lines[:min(len(lines), height)]
 }

@@ -8,11 +8,9 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/console"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/excerpt"
-	"github.com/hankloom/hankloom/internal/hank"
 )
 
 // The scroll-back keeps this many entries, of this many bytes.
@@ -21,11 +19,14 @@ const (
 	maxEntrySize = 4000
 )
 
+const maxBranchWidth = 14
+
 // entry is one event in the output.
 type entry struct {
 	number      int
 	at          time.Time
 	key, branch string
+	hue         int
 	tone        console.Tone
 	// mark is one cell that says who speaks, and speaker a tool's or a sentinel's name.
 	mark, speaker, text string
@@ -53,6 +54,7 @@ type feed struct {
 	// anchor is the last line in view. It is zero while the view follows the output.
 	anchor        spot
 	width, height int
+	branchWidth   int
 }
 
 func (f *feed) add(e entry) {
@@ -73,58 +75,29 @@ func (f *feed) take(e event.Event, about *node) {
 	if made.at = e.Timestamp.Time; about != nil {
 		made.key = about.key
 	}
-	if e.Branch != "" {
-		made.branch = cmp.Or(branchName(about), e.Branch)
+	if made.mark == stepMark && about != nil && !about.leaf() {
+		made.mark, made.tone, made.text = " ", console.Quiet, "Merging the branches of "+about.id
+	} else if made.mark == stepMark && about != nil && about.step.Name != "" && about.step.Name != about.step.ID {
+		made.text += " · " + about.step.Name
+	}
+	if made.branch = e.Branch; e.Branch != "" {
+		if branch := branchOf(about); branch != nil {
+			made.branch, made.hue = cmp.Or(branch.note, e.Branch), branch.index
+		}
+		if width := min(ansi.StringWidth(oneLine(made.branch)), maxBranchWidth); width > f.branchWidth {
+			f.branchWidth = width
+			f.rewrap()
+		}
 	}
 	f.add(made)
 }
 
-// branchName is the item or the step of the innermost branch around a node.
-func branchName(n *node) string {
-	for ; n != nil; n = n.parent {
-		if n.turn && n.step.Type == hank.TypeForEach {
-			return n.note
-		} else if n.turn && n.step.Type == hank.TypeParallel && n.index < len(n.step.Codons) {
-			return n.step.Codons[n.index].ID
-		}
+// branchOf is the innermost branch around a node.
+func branchOf(n *node) *node {
+	for n != nil && !n.branch() {
+		n = n.parent
 	}
-	return ""
-}
-
-// Marks of those who speak.
-const (
-	agentMark    = "●"
-	toolMark     = "›"
-	sentinelMark = "◆"
-)
-
-// word gives more room than a log does to what agents, commands and sentinels say.
-func word(e event.Event) entry {
-	if d, ok := event.As[event.AssistantAction](e); ok && d.Action == agent.ToolUse {
-		return entry{mark: toolMark, speaker: d.ToolName, text: console.ToolSubject(d), brief: true}
-	} else if ok && d.Action == agent.Thinking {
-		return entry{mark: "~", tone: console.Quiet, text: d.Content, brief: true}
-	} else if ok {
-		return entry{mark: agentMark, text: d.Content}
-	} else if d, ok := event.As[event.ToolResult](e); ok && d.IsError {
-		return entry{mark: "└", tone: console.Bad, text: "Failed: " + d.Result, brief: true}
-	} else if ok {
-		return entry{mark: "└", tone: console.Quiet, text: d.Result, brief: true}
-	} else if d, ok := event.As[event.RigOutput](e); ok {
-		return entry{mark: "│", text: d.Line}
-	} else if d, ok := event.As[event.SentinelOutput](e); ok {
-		return entry{mark: sentinelMark, speaker: d.SentinelID, text: console.SentinelText(d)}
-	} else if d, ok := event.As[event.Idle](e); ok {
-		return entry{mark: " ", tone: console.Quiet, text: d.Message}
-	} else if d, ok := event.As[event.Error](e); ok && d.Fatal {
-		return entry{mark: "✗", tone: console.Bad, text: d.Message}
-	}
-	tone, text := console.Describe(e)
-	mark, text, _ := strings.Cut(text, " ")
-	if mark == "" && tone == console.Plain {
-		tone = console.Quiet
-	}
-	return entry{mark: cmp.Or(mark, " "), tone: tone, text: strings.TrimSpace(text)}
+	return n
 }
 
 // margin is the room before an entry's text: the time if there is room, the branch and the mark.
@@ -133,7 +106,7 @@ func (f *feed) margin(e *entry) (stamp, branch string) {
 		stamp = e.at.Local().Format(time.TimeOnly) + " "
 	}
 	if e.branch != "" {
-		branch = fit(oneLine(e.branch), min(12, f.width/6)) + " "
+		branch = fit(oneLine(e.branch), min(f.branchWidth, f.width/6)) + " "
 	}
 	return stamp, branch
 }
@@ -196,6 +169,10 @@ func (f *feed) only(key, subject string) { f.filter, f.subject, f.anchor = key, 
 
 func (f *feed) toggleVerbose() {
 	f.verbose = !f.verbose
+	f.rewrap()
+}
+
+func (f *feed) rewrap() {
 	for _, e := range f.entries {
 		e.width = 0
 	}
@@ -236,5 +213,5 @@ func (f *feed) draw(s spot, above time.Time) string {
 	} else {
 		text = style.Render(text)
 	}
-	return faint.Render(stamp) + branchStyle(s.branch).Render(branch) + markStyle.Render(s.mark) + " " + text
+	return faint.Render(stamp) + hues[s.hue%len(hues)].Render(branch) + markStyle.Render(s.mark) + " " + text
 }

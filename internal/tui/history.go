@@ -3,7 +3,6 @@ package tui
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hankloom/hankloom/internal/agent"
@@ -24,6 +23,8 @@ type history struct {
 
 	// open has the steps under way, and what their attempts have cost so far.
 	open map[*node]float64
+	// fans are the containers with branches under way, and their time so far.
+	fans map[*node]time.Duration
 	// latest is each branch's newest step, for the events that name none.
 	latest map[string]*node
 	// clock counts the time up to the last event, without pauses and stops.
@@ -63,6 +64,7 @@ func (h *history) adopt(amended *hank.Hank) {
 func (h *history) rewind(to *fact) {
 	h.root = &node{step: &hank.Step{Codons: h.hank.Steps}, turn: true}
 	h.tip, h.open, h.latest = to, map[*node]float64{}, map[string]*node{}
+	h.fans = map[*node]time.Duration{}
 	var facts []*fact
 	for f := to; f != nil; f = f.before {
 		facts = append(facts, f)
@@ -96,7 +98,11 @@ func (h *history) take(e event.Event) *node {
 	} else if d, ok := event.As[event.IterationCompleted](e); ok {
 		return h.endRound(d, h.latest[e.Branch])
 	} else if d, ok := event.As[event.BranchesStarted](e); ok {
-		return h.record(d.StepID, func(n *node) { n.grow(min(d.Count, maxTurn)); n.fanned = true })
+		n := h.record(d.StepID, func(n *node) { n.grow(min(d.Count, maxTurn)); n.fanned = true })
+		if n != nil {
+			h.fans[n] += 0
+		}
+		return n
 	} else if d, ok := event.As[event.BranchStarted](e); ok {
 		h.latest[e.Branch] = h.recordTurn(d.StepID, d.Index, func(n *node) { n.note, n.state, n.fanned = excerpt.Line(d.Item, 80), pending, true })
 	} else if d, ok := event.As[event.BranchCompleted](e); ok {
@@ -131,16 +137,6 @@ func activity(e event.Event) string {
 		return "thinking"
 	}
 	return ""
-}
-
-// advance moves the clock. It is only for steps under way, whose endings bring the true time.
-func (h *history) advance(e event.Event) {
-	d, _ := event.As[event.Info](e)
-	resumed := strings.HasPrefix(d.Message, "Resuming ") || strings.HasPrefix(d.Message, "Going on after")
-	if !resumed && !h.last.IsZero() {
-		h.clock += e.Timestamp.Sub(h.last)
-	}
-	h.last, h.held = e.Timestamp.Time, d.Message == "Paused" || h.held && !resumed
 }
 
 func (h *history) recordTurn(container string, index int, apply func(*node)) (turn *node) {
@@ -186,19 +182,4 @@ func (h *history) begin(n *node, branch string) {
 	h.open[n], h.latest[branch] = h.open[n], n
 	n.set(running)
 	n.since, n.note = h.clock, ""
-}
-
-// ongoing is the time of the attempts under way, which the tree does not have yet.
-func (h *history) ongoing(sinceLastEvent time.Duration) map[*node]time.Duration {
-	times := map[*node]time.Duration{}
-	for n := range h.open {
-		took := n.since
-		if n.state == running {
-			took = h.clock + sinceLastEvent - n.since
-		}
-		for ; n != nil; n = n.parent {
-			times[n] += max(took, 0)
-		}
-	}
-	return times
 }

@@ -98,11 +98,15 @@ func TestNestedContainers(t *testing.T) {
 	w.run("deep#0#1#0", event.Completed)
 	w.run("deep#0#1#1", event.Completed)
 	w.emit(event.IterationCompleted{LoopID: "inner", Iteration: 1, IsFinal: true}, event.BranchCompleted{StepID: "both#0", Index: 1, Success: true})
-	w.sees(`– maybe its "when" is false`, "▶ outer round 1 of 2 4s $0.20", "▶ both 1 of 2 done", "├ ▶ left", "└ ✓ inner 2 rounds 4s $0.20")
+	w.time = w.time.Add(5 * time.Second)
+	w.sees(`– maybe its "when" is false`, "▶ outer round 1 of 2 5s $0.20", "▶ both 1 of 2 done 5s $0.20", "├ ▶ left", "└ ✓ inner 2 rounds 4s $0.20")
 	for _, stray := range []string{"gone", "left", "left#0#9", "left#-1#0", "left#0#99999999999", "#"} {
 		w.run(stray, event.Completed)
 		w.sees("├ ▶ left")
 	}
+	w.run("left#0#0", event.Completed)
+	w.run("both#0", event.Completed)
+	w.sees("✓ both 2 branches 2s $0.40", "Merging the branches of both#0")
 }
 
 func BenchmarkFrame(b *testing.B) {

@@ -2,7 +2,6 @@ package tui
 
 import (
 	"fmt"
-	"hash/crc32"
 	"strconv"
 	"strings"
 	"time"
@@ -27,11 +26,9 @@ var (
 
 	tones = [...]lipgloss.Style{console.Plain: plain, console.Heading: bold, console.Quiet: faint, console.Good: green, console.Doubtful: yellow, console.Bad: red}
 	marks = map[string]lipgloss.Style{agentMark: cyan, toolMark: cyan, sentinelMark: magenta, "│": faint}
+	// hues tell neighbouring branches apart.
+	hues = []lipgloss.Style{blue, magenta, green, yellow}
 )
-
-func branchStyle(name string) lipgloss.Style {
-	return []lipgloss.Style{blue, magenta, cyan, green}[crc32.ChecksumIEEE([]byte(name))%4]
-}
 
 var spacing = strings.NewReplacer("\r\n", "\n", "\t", "    ", "\u2028", "\n", "\u2029", "\n")
 

@@ -57,6 +57,7 @@ func (h *history) end(c event.Change) *node {
 		dollars, unpriced, tokens = h.open[n], n.unpriced, n.tokens
 		n.charge(-dollars, false, 0)
 		delete(h.open, n)
+		delete(h.fans, n)
 	}
 	to, note := outcome(c.To, c.Metadata.Ending)
 	took := seconds(c.Metadata.RunningSeconds)

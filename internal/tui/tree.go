@@ -61,6 +61,10 @@ type node struct {
 
 func (n *node) leaf() bool { return len(n.step.Codons) == 0 }
 
+func (n *node) branch() bool {
+	return n.turn && (n.step.Type == hank.TypeParallel || n.step.Type == hank.TypeForEach)
+}
+
 // kid makes the node if need be.
 func (n *node) kid(i int) *node {
 	n.grow(i + 1)
@@ -105,9 +109,13 @@ func (n *node) set(to state) {
 	n.state = to
 }
 
+// charge keeps a branch's time from its container, whose own is the time that they take together.
 func (n *node) charge(dollars float64, unpriced bool, took time.Duration) {
 	for ; n != nil; n = n.parent {
 		n.dollars, n.unpriced, n.time = n.dollars+dollars, n.unpriced || unpriced, n.time+took
+		if n.branch() {
+			took = 0
+		}
 	}
 }
 
@@ -167,7 +175,11 @@ func (p places) find(root *node, id string) *node {
 	}
 	n := root.kid(p[id][0])
 	for depth, turn := range turns {
-		n = n.kid(turn).kid(p[id][depth+1])
+		i := p[id][depth+1]
+		if n.step.Type == hank.TypeParallel && turn != i { // it has been moved since
+			return nil
+		}
+		n = n.kid(turn).kid(i)
 	}
 	return n
 }

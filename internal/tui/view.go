@@ -69,8 +69,7 @@ func (s *screen) body(height int) []string {
 		s.arrange(height - 1)
 		lines, output := s.planPane(left, height), s.outputPane(s.width-left-1, height)
 		if below := len(s.outline.rows) + 2; below < height {
-			details := s.details(left, height-below)
-			copy(lines[height-len(details):], details)
+			copy(lines[below:], s.details(left, height-below))
 		}
 		for i := range lines {
 			edge := "│"
