@@ -269,7 +269,7 @@ func FuzzLoad(f *testing.F) {
 		}
 		back := stored(t, h)
 		for _, codon := range back.Codons() {
-			_, err := back.Prompt(codon, "/w", func(ref string) ([]byte, error) { return os.ReadFile(filepath.Join(dir, ref)) })
+			_, err := back.PromptWith(codon, Values{Workspace: "/w"}, func(ref string) ([]byte, error) { return os.ReadFile(filepath.Join(dir, ref)) })
 			must(t, err)
 		}
 		if i := slices.IndexFunc(back.Files(), func(ref string) bool { return !filepath.IsLocal(ref) }); i >= 0 {

@@ -20,11 +20,6 @@ type Prompt struct {
 	Metadata *Frontmatter
 }
 
-// Prompt is PromptWith for a codon that has no values but its workspace.
-func (h *Hank) Prompt(codon *Step, workspace string, read func(ref string) ([]byte, error)) (Prompt, error) {
-	return h.PromptWith(codon, Values{Workspace: workspace}, read)
-}
-
 // PromptWith assembles a codon's prompts. read returns the bytes of the file at a ref.
 func (h *Hank) PromptWith(codon *Step, v Values, read func(ref string) ([]byte, error)) (Prompt, error) {
 	var prompt Prompt

@@ -24,7 +24,7 @@ func TestPromptAssembly(t *testing.T) {
 		"global.md": "---\nname: Kept\n---\nIn <%AGENT_ROOT%>.",
 	}
 	h := &Hank{GlobalSystemPromptFile: Refs{"global.md"}}
-	got, err := h.Prompt(&Step{PromptFile: Refs{"one.md", "two.md"}, AppendSystemPromptText: "Be brief.<!-- x -->"}, "/w", files.read)
+	got, err := h.PromptWith(&Step{PromptFile: Refs{"one.md", "two.md"}, AppendSystemPromptText: "Be brief.<!-- x -->"}, Values{Workspace: "/w"}, files.read)
 	must(t, err)
 	expect(t, Prompt{
 		User:     "Read /w/read_only_data_source.\nWrite.",
@@ -32,7 +32,7 @@ func TestPromptAssembly(t *testing.T) {
 		Metadata: &Frontmatter{Name: "One"},
 	}, got)
 
-	got, err = (&Hank{}).Prompt(&Step{PromptText: "---\nname: x\n---\n"}, "/w", nil)
+	got, err = (&Hank{}).PromptWith(&Step{PromptText: "---\nname: x\n---\n"}, Values{Workspace: "/w"}, nil)
 	must(t, err)
 	expect(t, Prompt{User: "---\nname: x\n---\n"}, got)
 }
@@ -42,11 +42,11 @@ func TestPromptFailures(t *testing.T) {
 	for want, refs := range map[string]Refs{
 		`"latin.md": line 1`: {"latin.md"}, "tags.md:2:1": {"tags.md"}, "limit of 8 MiB": {"half.md", "half.md"},
 	} {
-		if _, err := (&Hank{}).Prompt(&Step{PromptFile: refs}, "/w", files.read); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := (&Hank{}).PromptWith(&Step{PromptFile: refs}, Values{Workspace: "/w"}, files.read); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v: got %v, want %q", refs, err, want)
 		}
 	}
-	if _, err := (&Hank{}).Prompt(&Step{AppendSystemPromptFile: Refs{"gone"}}, "/w", files.read); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := (&Hank{}).PromptWith(&Step{AppendSystemPromptFile: Refs{"gone"}}, Values{Workspace: "/w"}, files.read); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("got %v", err)
 	}
 }
