@@ -48,7 +48,7 @@ func (c *Console) Validation(checked *control.Checked, overlay map[string]string
 	counts := stepCounts(b.Hank) + ", " + count(len(warnings), "warning")
 	switch {
 	case len(checked.Unsupported) > 0:
-		c.Notice("VALID, but this version cannot run it.  " + counts)
+		c.Notice("VALID, but a run needs the options that the warnings name.  " + counts)
 	case len(checked.Unmet) > 0:
 		c.print(green, "GOOD TO RUN!  %s. A run needs what the warnings name as missing.", counts)
 	default:
