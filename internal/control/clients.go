@@ -85,15 +85,18 @@ func (h *host) announce(ctx context.Context, d *drive, hold bool, reason string)
 		})
 	}
 	last := h.record.Timeline().Head
+	moved := func(t record.Timeline) bool {
+		return t.Head.Activity != "" && (t.Head.Activity != last.Activity || t.Head.Owner != last.Owner)
+	}
 	for ; hold || h.stepwise; hold = false {
-		if !h.until(ctx, func(t record.Timeline) bool {
-			return resting(t) && (hold || t.Head.Activity != last.Activity || t.Head.Owner != last.Owner)
-		}) {
+		if !h.until(ctx, func(t record.Timeline) bool { return resting(t) && (hold || moved(t)) }) {
 			return
 		}
-		if last = h.record.Timeline().Head; !hold {
+		t := h.record.Timeline()
+		if moved(t) { // a quick client may have ended the first pause unseen
 			reason = event.AfterCodon
 		}
+		last = t.Head
 		d.idle.Store(true)
 		h.idle(reason)
 	}

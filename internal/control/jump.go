@@ -50,11 +50,12 @@ func (h *host) jump(ctx context.Context, id string, skipRig bool) error {
 	}
 	outline, t := b.Plan(), h.record.Timeline()
 	head, rig := t.Head.State, outline.At(at).Rig
-	if head.Owes() && !slices.Equal(at, head.At) {
-		return fmt.Errorf("%s still owes its gate or its outputs, which cannot be passed by; go on with it, redo it, or roll back", head.At)
+	if err := checkPassage(b.Hank, t, at); err != nil {
+		return err
 	}
+	skipRig = skipRig && rig != ""
 	between := len(head.At) == 0 || (head.Stage == plan.Done && outline.Path(head.At) != nil)
-	if between && resting(t) && !h.inCodon() && (!skipRig || rig == "") {
+	if between && resting(t) && !h.inCodon() && !skipRig {
 		if head.Cut == "" && slices.Equal(at, outline.Following(head.At)) {
 			return h.goOn(ctx)
 		}
@@ -79,7 +80,12 @@ func (h *host) jump(ctx context.Context, id string, skipRig bool) error {
 			return err
 		}
 	}
-	again := slices.ContainsFunc(h.record.Codons(), func(c record.Codon) bool { return c.ID == id })
+	codons := h.record.Codons()
+	first := slices.IndexFunc(codons, func(c record.Codon) bool { return c.ID == id })
+	again := first >= 0
+	if again { // it must not continue its own conversation
+		state.Previous = lastCodon(b.Hank, codons[:first])
+	}
 	err = h.record.Update(func(t *record.Timeline) {
 		t.Head, t.Rewind, t.Owner = record.Head{State: state}, nil, ""
 		t.Ended, t.Failure, t.WaitUntil, t.Stop, t.Edits = "", "", time.Time{}, "", nil
@@ -92,6 +98,48 @@ func (h *host) jump(ctx context.Context, id string, skipRig bool) error {
 		return err
 	}
 	return h.restart(false, "")
+}
+
+// checkPassage refuses to leave behind what only a gate or a person may settle.
+func checkPassage(h *hank.Hank, t record.Timeline, to plan.Cursor) error {
+	head := t.Head.State
+	if head.Owes() && !slices.Equal(to, head.At) {
+		return fmt.Errorf("%s still owes its gate or its outputs, which cannot be passed by; go on with it, redo it, or roll back", head.At)
+	} else if len(t.Questions) > 0 {
+		return fmt.Errorf("%s is waiting for an answer; give that, or roll back", t.Questions[0].StepID)
+	}
+	steps := inOrder(h.Steps)
+	place := func(c plan.Cursor) int {
+		return slices.IndexFunc(steps, func(s hank.Step) bool { return s.ID == c.Codon() })
+	}
+	from := place(head.At)
+	if from < 0 || head.Sealed() {
+		from++
+	}
+	for _, passed := range steps[from:max(from, place(to))] {
+		if passed.Type == hank.TypeApproval {
+			return fmt.Errorf("the approval %s comes first, and cannot be passed by", passed.ID)
+		}
+	}
+	return nil
+}
+
+// inOrder lists all steps, with a container after those in it, which is when it is sealed.
+func inOrder(steps []hank.Step) (all []hank.Step) {
+	for _, step := range steps {
+		all = append(append(all, inOrder(step.Codons)...), step)
+	}
+	return all
+}
+
+// lastCodon is the newest of these steps that had a conversation outside a branch, or nil.
+func lastCodon(h *hank.Hank, ran []record.Codon) plan.Cursor {
+	for _, c := range slices.Backward(ran) {
+		if at, err := cursorOf(h, c.ID); err == nil && h.Step(at.Codon()).Type == hank.TypeCodon {
+			return at
+		}
+	}
+	return nil
 }
 
 // cursorOf resolves a run-time id, such as build#2.
