@@ -52,7 +52,7 @@ func (w *world) port(p *process) int {
 }
 
 func wsDial(t *testing.T, port int) *wsPeer {
-	conn, _, err := websocket.Dial(t.Context(), fmt.Sprintf("ws://localhost:%d/ws", port), nil)
+	conn, _, err := websocket.Dial(t.Context(), fmt.Sprintf("ws://localhost:%d/ws", port), nil) //nolint:bodyclose // Dial closes it
 	must(t, err)
 	conn.SetReadLimit(-1)
 	t.Cleanup(func() { _ = conn.CloseNow() })

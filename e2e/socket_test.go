@@ -96,7 +96,7 @@ func TestBadClientsLeaveTheRunUnharmed(t *testing.T) {
 		{HTTPHeader: http.Header{"Origin": {"null"}}},
 		{Host: fmt.Sprint("example.com:", port)},
 	} {
-		_, response, _ := websocket.Dial(t.Context(), url, &options)
+		_, response, _ := websocket.Dial(t.Context(), url, &options) //nolint:bodyclose // Dial closes it
 		equal(t, fmt.Sprint("the answer to ", options.HTTPHeader, options.Host), response.StatusCode, http.StatusForbidden)
 	}
 

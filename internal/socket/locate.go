@@ -17,7 +17,7 @@ func Locate(ctx context.Context, port int) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, writeTime)
 	defer cancel()
 	direct := &http.Client{Transport: &http.Transport{}, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	conn, _, err := websocket.Dial(ctx, fmt.Sprintf("ws://127.0.0.1:%d", port), &websocket.DialOptions{HTTPClient: direct})
+	conn, _, err := websocket.Dial(ctx, fmt.Sprintf("ws://127.0.0.1:%d", port), &websocket.DialOptions{HTTPClient: direct}) //nolint:bodyclose // Dial closes it
 	if err == nil {
 		defer func() { _ = conn.CloseNow() }()
 		err = wsjson.Write(ctx, conn, request{Type: "handshake", Data: json.RawMessage(`{"mode":"` + readOnly + `"}`)})
