@@ -110,6 +110,8 @@ func (s *screen) banner() panel {
 		return panel{title: "Out of touch; trying again", style: yellow, lines: []string{s.trouble}}
 	case status.State == event.Failed:
 		return panel{title: "Failed", style: red, lines: []string{cmp.Or(status.Failure, "The run has failed.")}}
+	case status.Failure != "" && !s.going():
+		return panel{title: "Stopped", style: red, lines: []string{status.Failure}}
 	case status.State == control.Queued:
 		return panel{title: "Queued", style: yellow, lines: []string{status.QueuedBecause}}
 	case status.State == event.Completed && len(status.Outputs)+len(status.Warnings)+status.NeverStarted > 0:
@@ -122,6 +124,8 @@ func (s *screen) banner() panel {
 		}
 		p.lines = append(p.lines, status.Outputs[:min(len(status.Outputs), 4)]...)
 		return p
+	case len(status.Warnings) > 0: // the last says why a run is stuck, if it is
+		return panel{title: "Warning", style: yellow, lines: status.Warnings[len(status.Warnings)-1:], most: 2}
 	}
 	return panel{}
 }

@@ -129,15 +129,19 @@ func (s *screen) hints() (hints []string) {
 	} else if s.feed.filter != "" {
 		hints = append(hints, "Esc show all")
 	}
-	switch s.status.State {
-	case event.Running, control.Waiting, control.Queued:
+	switch state := s.status.State; {
+	case s.going():
 		hints = append(hints, "p pause", "s skip", "f force stop")
-	case event.Completed, control.Asking:
-		hints = append(hints, "r roll back", "l checkpoints")
-	default:
-		hints = append(hints, "p resume", "n next", "r roll back")
+	case state != event.Completed && state != "" && (state != control.Asking || s.history.held):
+		hints = append(hints, "p resume")
 	}
-	return append(hints, "Tab plan", "↑↓ scroll", "v verbose")
+	if s.desk.Hosted() && !s.going() {
+		if s.status.State == control.Paused {
+			hints = append(hints, "n next")
+		}
+		hints = append(hints, "r roll back")
+	}
+	return append(hints, "Tab plan", "↑↓ scroll", "l checkpoints", "v verbose")
 }
 
 func (s *screen) help() *dialog {

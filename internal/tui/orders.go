@@ -2,13 +2,11 @@ package tui
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/hankloom/hankloom/internal/console"
-	"github.com/hankloom/hankloom/internal/control"
 	"github.com/hankloom/hankloom/internal/event"
 )
 
@@ -30,7 +28,7 @@ func (s *screen) give(order tea.Cmd) tea.Cmd {
 func (s *screen) steer(key string) tea.Cmd {
 	switch key {
 	case "p":
-		if slices.Contains([]string{event.Running, control.Waiting, control.Queued}, s.status.State) || s.live() {
+		if s.going() {
 			return s.give(s.order(s.desk.Pause))
 		}
 		return s.give(s.order(s.desk.Resume))

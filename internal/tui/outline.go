@@ -108,6 +108,9 @@ func (l *lister) add(r row, least int) bool {
 func (l *lister) step(n *node, label, stem, below string, over bool) {
 	r := l.row(n, cmp.Or(label, n.step.Name, n.step.ID), stem, over)
 	if r.note = n.note; n.leaf() {
+		if r.state == halted {
+			r.note = ""
+		}
 		if tries := n.attempts + min(1, n.counts[running]); tries > 1 {
 			r.note = strings.TrimSuffix(fmt.Sprintf("attempt %d · %s", tries, r.note), " · ")
 		} else if r.state == pending {

@@ -28,7 +28,7 @@ func TestPlanFollowsTheRun(t *testing.T) {
 	w.emit(event.Info{Message: "Paused"})
 	w.is(control.Paused)
 	w.time = w.time.Add(time.Hour)
-	w.sees("PAUSED", "■ b Bash go test 1m\n", "p resume")
+	w.sees("PAUSED", "■ b 1m\n", "p resume")
 	w.emit(event.Info{Message: "Going on after the pause"})
 	w.is(event.Running)
 	w.sees("▶ b Bash go test 1m\n")

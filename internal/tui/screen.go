@@ -154,6 +154,11 @@ func (s *screen) live() bool {
 	return s.status.State == event.Running || s.status.State == control.Asking && attended && !s.history.held && s.history.root.counts[running] > 0
 }
 
+// going reports whether the run moves on by itself.
+func (s *screen) going() bool {
+	return s.live() || s.status.State == control.Waiting || s.status.State == control.Queued
+}
+
 // question is the one that the answering keys are for.
 func (s *screen) question() (event.Question, bool) {
 	if n := len(s.status.Questions); n > 0 {

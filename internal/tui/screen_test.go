@@ -70,6 +70,10 @@ func TestRefusalsAndTroubleShow(t *testing.T) {
 	w.keys("esc")
 	w.is(event.Running)
 	w.sees("^a codon is running", "^the store is away")
+	w.status.Warnings = []string{"no worker answers"}
+	w.sees("no worker answers")
+	w.status.State, w.status.Failure = control.Stopped, "the disk is full"
+	w.sees("the disk is full", "p resume")
 	if len(w.fake.orders) != 1 {
 		t.Errorf("the orders were %q", w.fake.orders)
 	}

@@ -49,18 +49,21 @@ func (h *history) transition(t event.Transition, branch string) *node {
 }
 
 func (h *history) end(c event.Change) *node {
+	took := seconds(c.Metadata.RunningSeconds)
 	var dollars float64
 	var unpriced bool
 	var tokens model.Tokens
 	if n := h.places.find(h.root, c.CodonID); n != nil {
 		// The fact charges it again, as it will after a rollback.
 		dollars, unpriced, tokens = h.open[n], n.unpriced, n.tokens
+		if took == 0 && c.To == event.Failed && n.leaf() && n.state == running { // as after a forced stop
+			took = h.clock - n.since
+		}
 		n.charge(-dollars, false, 0)
 		delete(h.open, n)
 		delete(h.fans, n)
 	}
 	to, note := outcome(c.To, c.Metadata.Ending)
-	took := seconds(c.Metadata.RunningSeconds)
 	n := h.record(c.CodonID, func(n *node) {
 		n.set(to)
 		n.charge(dollars, unpriced, took)

@@ -32,7 +32,7 @@ func word(e event.Event) entry {
 	} else if d, ok := event.As[event.RigOutput](e); ok {
 		return entry{mark: "│", text: d.Line}
 	} else if d, ok := event.As[event.SentinelOutput](e); ok {
-		return entry{mark: sentinelMark, speaker: d.SentinelID, text: console.SentinelText(d)}
+		return entry{mark: sentinelMark, speaker: d.SentinelID + ":", text: console.SentinelText(d)}
 	} else if e.Type == (event.CodonStarted{}).EventType() { // the step's heading has its name
 		return entry{}
 	} else if d, ok := event.As[event.Idle](e); ok {
