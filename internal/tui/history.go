@@ -179,7 +179,7 @@ func (h *history) wait(id string, to state, note string) *node {
 }
 
 func (h *history) begin(n *node, branch string) {
-	h.open[n], h.latest[branch] = h.open[n], n
+	h.open[n], h.latest[branch] = 0, n
 	n.set(running)
 	n.since, n.note = h.clock, ""
 }
