@@ -66,10 +66,13 @@ func (t *task) furnish(ctx context.Context) error {
 	if t.Lane == "" || work.HasInput() {
 		return nil
 	}
-	if _, err := t.Repo.Restore(ctx, t.From.Snapshot, t.edits(t.From)...); err != nil {
-		return fmt.Errorf("make the workspace of the branch %s: %w", t.Branch.Name(), err)
+	// On a pool, the lease has brought the files as the last worker left them.
+	if t.Remote == nil || t.Record.Timeline().Saved == "" {
+		if _, err := t.Repo.Restore(ctx, t.From.Snapshot, t.edits(t.From)...); err != nil {
+			return fmt.Errorf("make the workspace of the branch %s: %w", t.Branch.Name(), err)
+		}
+		t.Exact, t.Again = false, false
 	}
-	t.Exact, t.Again = false, false
 	data, err := filepath.Rel(work.Workspace(), t.Dir.Input())
 	if err == nil {
 		err = os.Symlink(data, work.Input())
@@ -103,12 +106,18 @@ func (a *Activities) EndBranch(ctx context.Context, in FinishInput) (bool, error
 			return false, err
 		}
 		t.touched, t.Ended = false, true
-		if in.Failure != nil {
-			return false, nil
+		if in.Failure == nil {
+			known, _ := t.Record.Branch(frame.Fork, frame.Iteration)
+			if err := t.Record.SetBranch(record.Branch{Fork: frame.Fork, Index: frame.Iteration, Head: known.Head, Done: true}); err != nil {
+				return false, err
+			}
 		}
-		known, _ := t.Record.Branch(frame.Fork, frame.Iteration)
-		if err := t.Record.SetBranch(record.Branch{Fork: frame.Fork, Index: frame.Iteration, Head: known.Head, Done: true}); err != nil {
-			return false, err
+		if t.Remote != nil {
+			t.clock.halt() // nothing may follow the end
+			defer t.vacate()
+			return in.Failure == nil, t.Record.Update(func(timeline *record.Timeline) { timeline.LaneEnded = true })
+		} else if in.Failure != nil {
+			return false, nil
 		}
 		// Without its link, what a crash leaves of the folder is not taken for a workspace.
 		if err := os.Remove(t.work().Input()); err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -77,6 +77,9 @@ func (c *clock) without(wait func() error) error {
 func (c *clock) halt() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.halted {
+		return
+	}
 	c.halted = true
 	c.tick.Stop()
 	if c.alarm != nil {

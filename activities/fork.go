@@ -2,6 +2,7 @@ package activities
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -54,7 +55,7 @@ type forkState struct {
 // Fork fixes a step's branches, and the snapshot that they start from.
 func (a *Activities) Fork(ctx context.Context, in ForkInput) (Forked, error) {
 	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (f Forked, err error) {
-		if err := t.beginAt(ctx); err != nil {
+		if err := cmp.Or(t.beginAt(ctx), t.gather(ctx)); err != nil {
 			return f, err
 		}
 		if f.Files = t.From; !in.Resumes {

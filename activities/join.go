@@ -1,10 +1,13 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/checkpoint"
@@ -23,16 +26,30 @@ type TendInput struct {
 func (a *Activities) Tend(ctx context.Context, in TendInput) (bool, error) {
 	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (bool, error) {
 		t.clock.halt() // the branches charge their own time
-		if in.Rest {
-			t.vacate()
-			return true, nil
+		for {
+			// The workflow's next activity takes over without waiting for this one to be cancelled.
+			if err := t.gather(ctx); errors.Is(context.Cause(ctx), ErrTakenOver) || errors.Is(context.Cause(ctx), errCancelled) {
+				return true, nil
+			} else if err = cmp.Or(err, ctx.Err()); err != nil {
+				return false, err
+			} else if t.draining() {
+				return false, ErrElsewhere
+			} else if in.Rest {
+				t.vacate()
+				return true, nil
+			}
+			pause(ctx, gatherEvery)
 		}
-		<-ctx.Done()
-		if cause := context.Cause(ctx); errors.Is(cause, ErrTakenOver) || errors.Is(cause, errCancelled) {
-			return true, nil
-		}
-		return false, ctx.Err()
 	})
+}
+
+const gatherEvery = 200 * time.Millisecond
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
 }
 
 // Join merges what the branches changed into the workspace.
@@ -42,23 +59,56 @@ func (a *Activities) Join(ctx context.Context, job Job) (Outcome, error) {
 		if err != nil {
 			return o, err
 		}
-		branches, snapshots := make([]record.Branch, len(items)), make([]string, len(items))
-		for n := range items {
-			if branches[n], _ = t.Record.Branch(t.From.Snapshot, n); !branches[n].Done {
-				return o, t.failRun("", fmt.Sprintf("The record of the branch %s#%d is lost; resume, to run it again", t.At, n))
-			}
-			head := branches[n].Head
-			snapshots[n], o.Starved, o.BranchExceeded = head.Files.Snapshot, o.Starved+head.Starved, o.BranchExceeded || head.Cut == plan.BudgetExceeded
+		branches, err := t.finishedBranches(ctx, len(items))
+		if err != nil {
+			return o, err
 		}
-		merged, conflicts, err := t.Repo.Merge(ctx, t.From.Snapshot, snapshots)
+		var snapshots, settled []string
+		for _, branch := range branches {
+			snapshots = append(snapshots, branch.Head.Files.Snapshot)
+			o.Starved, o.BranchExceeded = o.Starved+branch.Head.Starved, o.BranchExceeded || branch.Head.Cut == plan.BudgetExceeded
+		}
+		// What a person has written meanwhile goes on top, and so settles a conflict.
+		edits := t.Record.Timeline().Edits
+		for _, edit := range edits {
+			changes, err := t.Repo.Changes(edit.From, edit.To)
+			if err != nil {
+				return o, err
+			}
+			for _, change := range changes {
+				settled = append(settled, change.Path)
+			}
+		}
+		merged, conflicts, err := t.Repo.Merge(ctx, t.From.Snapshot, snapshots, settled...)
 		if err != nil {
 			return o, fmt.Errorf("merge the branches of %s: %w", t.At, err)
 		} else if len(conflicts) > 0 {
 			return o, Outcome{Failure: &agent.Failure{Type: agent.Unknown, Message: t.conceal(t.describeConflicts(conflicts, items, branches))}}.err()
 		}
 		t.Shared.forks.Delete(t.From.Snapshot)
-		return o, t.restoreIf(ctx, true, plan.Point{Snapshot: merged.ID})
+		t.touched = true
+		_, err = t.Repo.Restore(ctx, merged.ID, edits...)
+		return o, err
 	})
+}
+
+// finishedBranches waits, in a branch on a pool, for the execution's writer to gather those inside it.
+func (t *task) finishedBranches(ctx context.Context, count int) ([]record.Branch, error) {
+	branches := make([]record.Branch, count)
+	for ; ctx.Err() == nil; pause(ctx, gatherEvery) {
+		if err := t.gather(ctx); err != nil {
+			return nil, err
+		}
+		for n := range branches {
+			branches[n], _ = t.Record.Branch(t.From.Snapshot, n)
+		}
+		if n := slices.IndexFunc(branches, func(b record.Branch) bool { return !b.Done }); n < 0 {
+			return branches, nil
+		} else if t.Remote == nil || t.Branch == nil {
+			return nil, t.failRun("", fmt.Sprintf("The record of the branch %s#%d is lost; resume, to run it again", t.At, n))
+		}
+	}
+	return nil, ctx.Err()
 }
 
 func (t *task) describeConflicts(conflicts []checkpoint.Conflict, items []string, branches []record.Branch) string {
@@ -72,6 +122,9 @@ func (t *task) describeConflicts(conflicts []checkpoint.Conflict, items []string
 	if more := len(conflicts) - len(lines); more > 0 {
 		lines = append(lines, fmt.Sprintf("and so do %d more paths", more))
 	}
-	return fmt.Sprintf("Its branches conflict: %s. Both versions are kept, and \"hankloom diff %s CHECKPOINT CHECKPOINT\" shows them. "+
-		"Write the version that you want in the workspace and resume, or roll back to the step before", strings.Join(lines, "; "), t.ID)
+	next := "Mend the hank and roll back to the step before"
+	if t.Remote == nil {
+		next += ", or write the version that you want in " + t.Dir.Workspace() + " and resume"
+	}
+	return fmt.Sprintf("Its branches conflict: %s. Both versions are kept, and \"hankloom diff %s CHECKPOINT CHECKPOINT\" shows them. %s", strings.Join(lines, "; "), t.ID, next)
 }

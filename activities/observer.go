@@ -2,12 +2,14 @@ package activities
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"slices"
 	"time"
 
 	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/budget"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/internal/record"
@@ -26,11 +28,13 @@ var readOnlyTools = []string{"Read", "Grep", "Glob", "LS"}
 type observer struct {
 	*session
 	conversation *conversation
-	resumed      bool
-	log          *transcript
-	files        *fileWatch
-	replied      bool
-	saved        time.Time
+	// live ends when the activity is to stop.
+	live    context.Context
+	resumed bool
+	log     *transcript
+	files   *fileWatch
+	replied bool
+	saved   time.Time
 }
 
 func (o *observer) Started(pid int) error {
@@ -71,6 +75,9 @@ func (o *observer) Called(call agent.Call) error {
 	))
 	if o.Remote != nil {
 		err = errors.Join(err, o.clock.without(func() error { return o.Remote.Charged(o.lasting, entry) }))
+	}
+	if err == nil && o.Remote != nil && slices.ContainsFunc(o.in.Limits.Pools, func(p budget.Pool) bool { return p.Dollars != nil }) {
+		err = o.clock.without(func() error { return o.Remote.Counted(o.live, entry) })
 	}
 	if exceeded := o.in.Limits.Check(o.usage()); err == nil && exceeded != nil {
 		return exceeded

@@ -44,10 +44,12 @@ type Opened struct {
 	Searchable bool `json:"searchable,omitempty"`
 }
 
-// PlaceInput is an execution that is looking for a worker.
+// PlaceInput is an execution, or a branch, that is looking for a worker.
 type PlaceInput struct {
-	Execution string        `json:"execution"`
-	Needs     prepare.Needs `json:"needs"`
+	Claim
+	Needs prepare.Needs `json:"needs"`
+	// Tending is set for a step that only waits for its branches, and so takes no slot.
+	Tending bool `json:"tending,omitempty"`
 }
 
 // PlaceQueue is where a pool's workers take Place. It is a queue of its own, so

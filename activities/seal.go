@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -213,11 +212,7 @@ func (t *task) journalEnd(in SealInput, files plan.Point, used record.Total) err
 	if t.codon.Type != hank.TypeCodon {
 		return nil // a snapshot is large, and a step with no model changes no figure in it
 	}
-	newest, total := t.Record.Attempts(200), t.Record.Total()
-	slices.Reverse(newest)
-	return t.Record.Once(t.key("snapshot"), event.StateSnapshot{
-		CompletedCodons: newest, FileTree: []*event.FileNode{}, TotalCost: total.Dollars, TotalTime: seconds(total.Seconds).Milliseconds(),
-	})
+	return t.Record.Once(t.key("snapshot"), t.Record.Snapshot())
 }
 
 // announce says until when the run waits, and charges the wait.

@@ -121,7 +121,7 @@ func (s *session) launch(ctx context.Context, c *conversation) (Outcome, error) 
 		return Outcome{}, err
 	}
 	defer log.file.Close()
-	o := &observer{session: s, conversation: c, resumed: c.resume, log: log, files: files}
+	o := &observer{session: s, live: ctx, conversation: c, resumed: c.resume, log: log, files: files}
 	ended := s.watched(ctx, func() error { return o.converse(ctx, allowance) })
 	outcome, err := s.judge(ended, Outcome{AgentStarted: true, Progress: o.replied, ContextFull: c.Full})
 	if err != nil {

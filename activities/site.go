@@ -35,8 +35,9 @@ type Host interface {
 
 // Claim is what an activity works on.
 type Claim struct {
-	Execution, Run string
-	Branch         *Branch
+	Execution string  `json:"execution"`
+	Run       string  `json:"run,omitempty"`
+	Branch    *Branch `json:"branch,omitempty"`
 }
 
 // Check refuses a branch whose run is over.
@@ -88,7 +89,11 @@ type Remote interface {
 	Push(ctx context.Context) error
 	// Charged is Push after a model call, which reaches the ledger even after a takeover.
 	Charged(ctx context.Context, call record.Entry) error
-	// Refresh brings in the calls that earlier workers reported after a takeover.
+	// Counted returns when a branch knows all that was spent up to one of its calls.
+	Counted(ctx context.Context, call record.Entry) error
+	// Gather brings in what branches have done on other workers.
+	Gather(ctx context.Context) error
+	// Refresh brings in the calls that other workers have reported.
 	Refresh(ctx context.Context) error
 	// Follow has a log pushed as it grows.
 	Follow(path string)
@@ -123,6 +128,13 @@ func (s *Site) push(ctx context.Context) error {
 	return s.Remote.Push(ctx)
 }
 
+func (s *Site) gather(ctx context.Context) error {
+	if s.Remote == nil {
+		return nil
+	}
+	return s.Remote.Gather(ctx)
+}
+
 func (s *Site) refresh(ctx context.Context) error {
 	if s.Remote == nil {
 		return nil
@@ -148,7 +160,7 @@ func (s *Site) save(ctx context.Context) error {
 // vacate lets a pool's worker do something else while the execution has nothing to do.
 // One with files that no snapshot holds stays where they are, unless it has ended.
 func (s *Site) vacate() {
-	if t := s.Record.Timeline(); s.Remote != nil && (t.Ended != "" || len(t.Unsaved) == 0) {
+	if t := s.Record.Timeline(); s.Remote != nil && (t.Ended != "" || t.LaneEnded || len(t.Unsaved) == 0) {
 		s.Remote.Vacate()
 	}
 }

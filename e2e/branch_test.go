@@ -129,7 +129,7 @@ func TestFailedBranchLetsTheOthersFinish(t *testing.T) {
 	w := newWorld(t)
 	ran := `echo $HANK_STEP >> $WORLD/ran; touch $HANK_STEP`
 	w.hank(step("parallel", "fan", `"maxConcurrency": 2`, holding(
-		shell("fails", "test -e input && "+ran),
+		shell("fails", "test -e input || exit 1; "+ran),
 		step("forEach", "inner", `"items": ["x", "y"]`, holding(shell("waits", `until grep -q '"success":false' $WORLD/exec`+journalFile+`; do sleep 0.05; done; sleep 1; `+ran))),
 		shell("later", ran),
 	)))

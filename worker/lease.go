@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
 
 	"github.com/hankloom/hankloom/activities"
 	"github.com/hankloom/hankloom/internal/checkpoint"
@@ -23,20 +24,23 @@ import (
 	"github.com/hankloom/hankloom/internal/store"
 )
 
-// lease is a slot, and the execution in it. It is that execution's activities.Remote.
+// lease is a slot, and the execution or the branch in it, whose activities.Remote it is.
 type lease struct {
 	*member
 	key, workflow string
 	dir           execution.Dir
 	turn          turn
+	claim         activities.Claim
 
 	// Guarded by the member's mutex.
 	users     int
 	idleSince time.Time
+	tending   bool
 
 	// For the holder of the turn. The site is nil until the execution is opened.
 	site           *activities.Site
 	mirror         *mirror.Mirror
+	replica        *replica // for a guest
 	objects        store.Dir
 	closers        []func() error
 	vacated        bool
@@ -45,6 +49,17 @@ type lease struct {
 
 // ready makes this worker the execution's only writer, with its files in place.
 func (l *lease) ready(ctx context.Context) error {
+	err := l.own(ctx)
+	if err == nil && l.claim.Branch != nil {
+		err = l.follow(ctx)
+	}
+	if known, ok := errors.AsType[*temporal.ApplicationError](err); ok && known.Type() == activities.Abandoned {
+		l.vacated = true
+	}
+	return err
+}
+
+func (l *lease) own(ctx context.Context) error {
 	if l.site != nil {
 		if err := l.mirror.Check(ctx); !errors.Is(err, mirror.ErrFenced) {
 			return err
@@ -78,8 +93,13 @@ func (l *lease) open(ctx context.Context) error {
 	// The marker says that the workspace is as this folder's record left it.
 	marker := filepath.Join(l.dir.State(), "in-place")
 	inPlace := os.Remove(marker) == nil
-	l.mirror = mirror.New(l.Store, l.key, l.dir.State())
-	moved, err := l.mirror.Claim(ctx)
+	var moved bool
+	if l.claim.Branch != nil {
+		moved, err = l.openGuest(ctx)
+	} else {
+		l.mirror = mirror.New(l.Store, l.key, l.dir.State())
+		moved, err = l.mirror.Claim(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -92,9 +112,17 @@ func (l *lease) open(ctx context.Context) error {
 		return err
 	}
 	if moved || !inPlace {
-		if err := l.moveIn(ctx, site, meta); err != nil {
+		if err := l.moveIn(ctx, site); err != nil {
 			return err
 		}
+	}
+	if l.claim.Branch != nil {
+		err = l.linkData(ctx, meta)
+	} else {
+		err = l.fetchData(ctx, l.dir, meta)
+	}
+	if err != nil {
+		return err
 	}
 	if err := os.WriteFile(marker, nil, 0o644); err != nil {
 		return err
@@ -106,7 +134,7 @@ func (l *lease) open(ctx context.Context) error {
 }
 
 func (l *lease) openSite(meta execution.Meta, lock *execution.Lock) (_ *activities.Site, err error) {
-	site := &activities.Site{ID: meta.ID, Dir: l.dir, Remote: l, Shared: &activities.Shared{}, StopBranches: func(context.Context) error { return nil }}
+	site := &activities.Site{ID: meta.ID, Dir: l.dir, Remote: l, Shared: &activities.Shared{}, StopBranches: l.stopBranches, Lane: l.claim.Branch.Lane()}
 	if l.objects, err = store.OpenDir(l.dir.Store()); err != nil {
 		return nil, err
 	}
@@ -114,10 +142,15 @@ func (l *lease) openSite(meta execution.Meta, lock *execution.Lock) (_ *activiti
 		return nil, err
 	}
 	l.closers = append(l.closers, site.Record.Close)
-	if site.Repo, err = checkpoint.Open(l.dir.Shadow(), checkpoint.Options{IgnoredLimit: meta.Options.SnapshotLimit}); err != nil {
+	if site.Repo, err = checkpoint.Open(l.dir.LaneShadow(site.Lane), checkpoint.Options{IgnoredLimit: meta.Options.SnapshotLimit}); err != nil {
 		return nil, fmt.Errorf("open the checkpoints: %w", err)
 	}
 	l.closers = append(l.closers, site.Repo.Close)
+	if l.claim.Branch != nil {
+		site.Record.Lean(l.replica.record)
+		site.Repo.Lean(l.replica.repo)
+		site.Record = site.Record.In(l.claim.Branch.Name())
+	}
 	if site.Processes, err = lock.Processes(); err != nil {
 		return nil, err
 	}
@@ -126,20 +159,21 @@ func (l *lease) openSite(meta execution.Meta, lock *execution.Lock) (_ *activiti
 	return site, nil
 }
 
-// moveIn brings the data, and the files and the conversation as they were last saved.
-func (l *lease) moveIn(ctx context.Context, site *activities.Site, meta execution.Meta) error {
-	if err := os.MkdirAll(l.dir.Workspace(), 0o755); err != nil {
+func (m *member) fetchData(ctx context.Context, dir execution.Dir, meta execution.Meta) error {
+	if err := os.MkdirAll(dir.Workspace(), 0o755); err != nil || dir.HasInput() {
 		return err
+	} else if meta.Data == "" {
+		return os.Mkdir(dir.Input(), 0o755)
 	}
-	if meta.Data == "" {
-		if err := os.MkdirAll(l.dir.Input(), 0o755); err != nil {
-			return err
-		}
-	} else if !l.dir.HasInput() {
-		if err := parcel.FetchTree(ctx, l.Store, meta.Data, l.dir.Input()); err != nil {
-			return fmt.Errorf("fetch the data: %w", err)
-		}
+	if err := parcel.FetchTree(ctx, m.Store, meta.Data, dir.Input()); err != nil {
+		return fmt.Errorf("fetch the data: %w", err)
 	}
+	return nil
+}
+
+// moveIn brings the files and the conversation as they were last saved.
+func (l *lease) moveIn(ctx context.Context, site *activities.Site) error {
+	workspace := l.dir.Lane(site.Lane).Workspace()
 	t := site.Record.Timeline()
 	if t.Saved != "" {
 		if _, err := site.Repo.Restore(ctx, t.Saved); err != nil {
@@ -147,7 +181,7 @@ func (l *lease) moveIn(ctx context.Context, site *activities.Site, meta executio
 		}
 	}
 	for _, path := range t.Unsaved {
-		if _, err := os.Lstat(filepath.Join(l.dir.Workspace(), path)); err != nil {
+		if _, err := os.Lstat(filepath.Join(workspace, path)); err != nil {
 			site.Missing = append(site.Missing, path)
 		}
 	}
@@ -206,12 +240,15 @@ func (l *lease) Push(ctx context.Context) error { return takenOver(l.mirror.Push
 
 func (l *lease) Charged(ctx context.Context, call record.Entry) error {
 	l.meters.called(call)
-	err := l.Push(ctx)
+	err, whole := l.Push(ctx), l.mirror
+	if l.replica != nil {
+		whole = l.replica.mirror
+	}
 	if errors.Is(err, activities.ErrTakenOver) {
-		l.reportLate(ctx, l.mirror, call)
+		l.reportLate(ctx, whole, call)
 	} else if err != nil {
 		// By the time the store is back, another worker may have the execution.
-		go l.reportLate(context.WithoutCancel(ctx), l.mirror, call)
+		go l.reportLate(context.WithoutCancel(ctx), whole, call)
 	}
 	return err
 }
@@ -225,6 +262,9 @@ func (l *lease) reportLate(ctx context.Context, m *mirror.Mirror, call record.En
 }
 
 func (l *lease) Refresh(ctx context.Context) error {
+	if l.replica != nil {
+		return l.replica.refresh(ctx)
+	}
 	if err := l.mirror.PullLate(ctx); err != nil {
 		return err
 	}

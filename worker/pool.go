@@ -55,13 +55,14 @@ type member struct {
 
 	mu     sync.Mutex
 	leases map[string]*lease
+	copies map[string]*replica
 	// freed is closed, and replaced, whenever a slot comes free.
 	freed chan struct{}
 }
 
 // Serve works for a pool until ctx ends, and then hands its executions on.
 func Serve(ctx context.Context, cfg Config) error {
-	m := &member{Config: cfg, draining: make(chan struct{}), leases: map[string]*lease{}, freed: make(chan struct{})}
+	m := &member{Config: cfg, draining: make(chan struct{}), leases: map[string]*lease{}, copies: map[string]*replica{}, freed: make(chan struct{})}
 	m.Store = bucket.Patient(cfg.Store, func(err error) { m.Log.Warn("waiting for the store", "error", err) })
 	m.meters = newMeters(m)
 	lock, err := m.claimDir()

@@ -41,7 +41,7 @@ func (m *member) Place(ctx context.Context, in activities.PlaceInput) (string, e
 	}
 	for patience := time.After(time.Second); ; {
 		m.mu.Lock()
-		l, freed := m.lease(ctx, in.Execution), m.freed
+		l, freed := m.lease(ctx, in.Claim, in.Tending), m.freed
 		m.mu.Unlock()
 		if l != nil {
 			return m.queue, nil
@@ -54,19 +54,43 @@ func (m *member) Place(ctx context.Context, in activities.PlaceInput) (string, e
 	}
 }
 
-// lease returns an execution's lease, taking a slot for it if need be, or nil
-// if there is none to take. The caller holds m.mu.
-func (m *member) lease(ctx context.Context, key string) *lease {
-	if m.isDraining() || bucket.CheckName(key) != nil {
+// lease returns a claim's lease, taking a slot for it if need be, or nil if
+// there is none to take. The caller holds m.mu.
+func (m *member) lease(ctx context.Context, claim activities.Claim, tending bool) *lease {
+	key := leaseKey(claim)
+	if m.isDraining() || bucket.CheckName(claim.Execution) != nil || bucket.CheckName(key) != nil {
 		return nil
 	}
-	if m.leases[key] == nil && len(m.leases) < m.Slots {
-		m.leases[key] = m.newLease(key)
+	l := m.leases[key]
+	if takesSlot := !tending && (l == nil || l.tending); takesSlot && m.slotsTaken() >= m.Slots {
+		return nil
+	} else if l == nil {
+		l = m.newLease(key)
+		m.leases[key] = l
 	}
-	if l := m.leases[key]; l != nil && l.workflow == "" {
-		l.workflow = activity.GetInfo(ctx).WorkflowExecution.ID
+	if l.workflow == "" {
+		l.workflow, l.claim = activity.GetInfo(ctx).WorkflowExecution.ID, claim
 	}
-	return m.leases[key]
+	if tending && !l.tending {
+		m.announceFree()
+	}
+	l.tending = tending
+	return l
+}
+
+// slotsTaken leaves out those that only wait for their branches, which may need the slot.
+func (m *member) slotsTaken() (n int) {
+	for _, l := range m.leases {
+		if !l.tending {
+			n++
+		}
+	}
+	return n
+}
+
+func (m *member) announceFree() {
+	close(m.freed)
+	m.freed = make(chan struct{})
 }
 
 func (m *member) newLease(key string) *lease {
@@ -75,11 +99,11 @@ func (m *member) newLease(key string) *lease {
 
 // Enter implements activities.Host.
 func (m *member) Enter(ctx context.Context, claim activities.Claim, stop context.CancelCauseFunc) (*activities.Site, func(), error) {
-	if claim.Branch != nil {
-		return nil, nil, activities.Refusal("this version of Hankloom runs parallel and forEach steps only locally")
-	}
 	m.mu.Lock()
-	l := m.lease(ctx, claim.Execution)
+	kind, known := activity.GetInfo(ctx).ActivityType.Name, m.leases[leaseKey(claim)]
+	// What stops branches cannot wait for the slots that they hold.
+	stops := known != nil && known.tending && slices.Contains([]string{"Hold", "Finish", "Load"}, kind)
+	l := m.lease(ctx, claim, kind == "Tend" || stops)
 	if l != nil {
 		l.users++
 	}
@@ -111,8 +135,7 @@ func (m *member) leaving(l *lease, endTurn func()) func() {
 		l.users--
 		if l.idleSince = time.Now(); vacated && l.users == 0 {
 			delete(m.leases, l.key)
-			close(m.freed)
-			m.freed = make(chan struct{})
+			m.announceFree()
 		}
 	}
 }
@@ -127,6 +150,7 @@ func (m *member) reap(ctx context.Context) {
 			return
 		case <-leftovers:
 			m.clearLeftovers()
+			m.clearReplicas()
 		case <-time.After(time.Second):
 		}
 		for _, l := range m.allLeases() {
@@ -147,7 +171,7 @@ func (m *member) reap(ctx context.Context) {
 
 // unwanted is false while there is no telling.
 func (l *lease) unwanted(ctx context.Context) bool {
-	if l.hasEnded(ctx, l.workflow, l.key) {
+	if l.hasEnded(ctx, l.workflow, l.claim.Execution) {
 		return true
 	}
 	if l.site == nil {
@@ -164,13 +188,13 @@ func (m *member) hasEnded(ctx context.Context, workflow, key string) bool {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	d, err := cluster.Describe(ctx, m.Client, workflow, "")
-	return err == nil && (!cluster.IsRunning(d) || ticket.KeyOf(d) != key)
+	return err == nil && (!cluster.IsRunning(d) || (d.GetWorkflowExecutionInfo().GetParentExecution() == nil && ticket.KeyOf(d) != key))
 }
 
 // clear deletes an execution's folder, unless that has files which no snapshot
 // holds and the execution may come back for them. The caller has its turn.
 func (m *member) clear(dir execution.Dir) {
-	if t, _ := record.ReadTimeline(dir.State()); len(t.Unsaved) > 0 && t.Ended == "" {
+	if t, _ := record.ReadTimeline(dir.State()); len(t.Unsaved) > 0 && t.Ended == "" && !t.LaneEnded {
 		if meta, err := dir.Meta(); err == nil && !m.hasEnded(context.Background(), meta.ID, meta.Key) {
 			return
 		}
@@ -204,7 +228,11 @@ func (m *member) allLeases() []*lease {
 	return slices.Collect(maps.Values(m.leases))
 }
 
-func (m *member) held() int { return len(m.allLeases()) }
+func (m *member) held() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.slotsTaken()
+}
 
 // closeAll keeps the folders, in case this worker is back before another has taken over.
 func (m *member) closeAll() {

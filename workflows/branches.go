@@ -53,12 +53,7 @@ func (r *run) branches(ctx workflow.Context) error {
 func (r *run) tend(ctx workflow.Context, f *fan) (err error) {
 	r.fan = f
 	defer func() { r.fan = nil }()
-	tend := func(rest bool) error {
-		_, err := call(ctx, r, a.Tend, r.label(fmt.Sprintf("%d branches", f.Count)), func(job activities.Job) activities.TendInput {
-			return activities.TendInput{Job: job, Rest: rest}
-		})
-		return err
-	}
+	tend := func(rest bool) error { return r.callTend(ctx, r.label(fmt.Sprintf("%d branches", f.Count)), rest) }
 	for rested := false; !f.over && (err == nil || errors.Is(err, errSteered)); {
 		switch {
 		case r.mustHold():
@@ -84,6 +79,11 @@ func (r *run) tend(ctx workflow.Context, f *fan) (err error) {
 	if errors.Is(err, errSteered) {
 		return nil
 	}
+	return err
+}
+
+func (r *run) callTend(ctx workflow.Context, label string, rest bool) error {
+	_, err := call(ctx, r, a.Tend, label, func(job activities.Job) activities.TendInput { return activities.TendInput{Job: job, Rest: rest} })
 	return err
 }
 

@@ -46,7 +46,7 @@ func (r *run) place(ctx workflow.Context) error {
 		options.Priority.PriorityKey = 1 // work that has begun goes before work that has not
 	}
 	err := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), a.Place,
-		activities.PlaceInput{Execution: r.Execution, Needs: r.Carried.Opened.Needs}).Get(ctx, &r.Carried.Queue)
+		r.placeInput()).Get(ctx, &r.Carried.Queue)
 	r.show(ctx, was)
 	return err
 }
@@ -62,7 +62,12 @@ func (r *run) confirmPlace(ctx workflow.Context) {
 		Summary: "on the same worker", TaskQueue: r.Carried.Queue,
 		ScheduleToCloseTimeout: 1500 * time.Millisecond, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 	})
-	if workflow.ExecuteActivity(ctx, a.Place, activities.PlaceInput{Execution: r.Execution, Needs: r.Carried.Opened.Needs}).Get(ctx, nil) != nil {
+	if workflow.ExecuteActivity(ctx, a.Place, r.placeInput()).Get(ctx, nil) != nil {
 		r.Carried.Queue = ""
 	}
+}
+
+func (r *run) placeInput() activities.PlaceInput {
+	claim := activities.Claim{Execution: r.Execution, Run: r.Carried.Run, Branch: r.Carried.Branch}
+	return activities.PlaceInput{Claim: claim, Needs: r.Carried.Opened.Needs, Tending: r.fan != nil}
 }

@@ -123,13 +123,16 @@ func (r *run) await(ctx workflow.Context, timer workflow.Future, done func() boo
 // hold records a pause or its end.
 func (r *run) hold(ctx workflow.Context) error {
 	wish, label := r.Carried.Wishes.Hold, Resume
-	if r.Carried.Branch != nil { // its parent has recorded it
-		r.held = *wish
-		return nil
-	} else if *wish {
+	if *wish {
 		label = Pause
 	} else {
 		r.confirmPlace(ctx)
+	}
+	if r.Carried.Branch != nil { // the run's own workflow has recorded it
+		if r.held = *wish; r.held && r.Carried.Queue != "" {
+			return r.callTend(ctx, label, true)
+		}
+		return nil
 	}
 	held, err := call(ctx, r, a.Hold, label, func(job activities.Job) activities.HoldInput {
 		return activities.HoldInput{Job: activities.Job{Execution: job.Execution, Run: job.Run, Bundle: job.Bundle}, Held: *wish}

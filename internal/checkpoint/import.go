@@ -23,7 +23,7 @@ func (r *Repo) Import(ctx context.Context, from *Repo, checkpoint string) error 
 		if err := checkRun(line[0].Run); err != nil {
 			return err
 		}
-		if err := r.importMissing(copier{ctx, from, b, map[odb.ID]bool{}}, line); err != nil {
+		if err := r.importMissing(copier{ctx: ctx, from: from, to: b, done: map[odb.ID]bool{}}, line); err != nil {
 			return err
 		}
 		branch := branchOf(line[0].Run)
@@ -81,6 +81,8 @@ type copier struct {
 	from *Repo
 	to   *odb.Batch
 	done map[odb.ID]bool
+	// sparing takes a tree that is here for whole, without a look inside.
+	sparing bool
 }
 
 func (c copier) checkpoint(e logEntry) error {
@@ -97,7 +99,7 @@ func (c copier) checkpoint(e logEntry) error {
 }
 
 func (c copier) tree(id odb.ID) error {
-	if c.done[id] {
+	if c.done[id] || (c.sparing && c.to.Has(id)) {
 		return nil
 	}
 	c.done[id] = true

@@ -33,10 +33,13 @@ func CheckRepair(repo *checkpoint.Repo, q event.Question, now string, force bool
 }
 
 func picks(scope match.Scope, path string) bool {
-	dir, rest, deeper := strings.Cut(path, "/")
-	if !deeper {
-		return scope.Picks(path)
+	for i, char := range path {
+		if char == '/' {
+			var reached bool
+			if scope, reached = scope.Enter(path[:i]); !reached {
+				return false
+			}
+		}
 	}
-	inner, ok := scope.Enter(dir)
-	return ok && picks(inner, rest)
+	return scope.Picks(path)
 }

@@ -23,7 +23,7 @@ func Delete(ctx context.Context, b bucket.Bucket, execution string) error {
 		if err := r.bury(ctx, slices.Contains(names, deletedName)); err != nil {
 			return err
 		}
-		if err := errors.Join(r.deletePushes(ctx), r.deleteAll(ctx, r.folder(), latePrefix)); err != nil {
+		if err := errors.Join(r.deletePushes(ctx), r.deleteAll(ctx, r.folder(), latePrefix), r.deleteBranches(ctx)); err != nil {
 			return err
 		}
 	}
@@ -37,7 +37,11 @@ func (r remote) bury(ctx context.Context, ended bool) error {
 			return err
 		}
 	}
-	for _, key := range []string{r.key(deletedName), deletedFolder + "/" + r.execution} {
+	keys := []string{r.key(deletedName)}
+	if !r.isBranch() {
+		keys = append(keys, deletedFolder+"/"+r.execution)
+	}
+	for _, key := range keys {
 		if err := bucket.Put(ctx, r.bucket, key, nil); err != nil && !errors.Is(err, bucket.ErrExists) {
 			return err
 		}
@@ -103,7 +107,7 @@ func (r remote) deleteAll(ctx context.Context, folder, prefix string) error {
 	if err != nil {
 		return err
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) })
+	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) || strings.HasSuffix(name, "/") })
 	return bucket.Each(ctx, names, func(ctx context.Context, name string) error {
 		return r.bucket.Delete(ctx, folder+"/"+name)
 	})

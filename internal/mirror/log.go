@@ -81,7 +81,7 @@ func (r remote) commitKey(number int64) string {
 }
 
 func (r remote) names(ctx context.Context) ([]string, error) {
-	if err := bucket.CheckName(r.execution); err != nil {
+	if err := r.checkName(); err != nil {
 		return nil, err
 	}
 	return r.bucket.List(ctx, r.folder())

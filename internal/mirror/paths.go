@@ -18,19 +18,20 @@ import (
 type Parts int
 
 const (
-	// Record is the metadata, the timeline, the ledger, the exports and the journal.
+	// Record is the metadata, the timeline, and the logs of package record.
 	Record Parts = 1 << iota
 	// Checkpoints is the git folder.
 	Checkpoints
-	// Logs is everything under runs/.
+	// Logs is everything under runs/ and sentinels/.
 	Logs
 	// All is every part.
 	All = Record | Checkpoints | Logs
 )
 
 const (
-	gitFolder  = "checkpoints/.hankweavecheckpoints"
-	runsFolder = "runs"
+	gitFolder       = "checkpoints/.hankweavecheckpoints"
+	runsFolder      = "runs"
+	sentinelsFolder = "sentinels"
 )
 
 // class is a kind of mirrored file. A file may name what is in a lower class,
@@ -45,6 +46,7 @@ const (
 	snapshotRef
 	otherRef
 	gitSetting
+	sentinelFile
 	runLog
 	recordLog
 	timeline
@@ -71,6 +73,8 @@ func classOf(name string) class {
 	}
 	if strings.HasPrefix(name, runsFolder+"/") {
 		return runLog
+	} else if strings.HasPrefix(name, sentinelsFolder+"/") {
+		return sentinelFile
 	}
 	git, ok := strings.CutPrefix(name, gitFolder+"/")
 	switch {
@@ -100,7 +104,7 @@ func (c class) part() Parts {
 		return 0
 	case c <= gitSetting:
 		return Checkpoints
-	case c == runLog:
+	case c == runLog || c == sentinelFile:
 		return Logs
 	}
 	return Record

@@ -20,14 +20,14 @@ type watchList struct {
 	active map[string]int64 // when each was last touched or seen to grow
 }
 
-// Touch names a file under runs/ that is being appended to, by its full path
+// Touch names one of the Logs that is being written, by its full path
 // or by its path from the state folder. It need not exist yet. Pushes follow
 // it until 128 others have been touched or have grown since it last did.
 func (m *Mirror) Touch(path string) {
 	if rel, err := filepath.Rel(m.dir, path); err == nil {
 		path = rel
 	}
-	if path = filepath.Clean(path); classOf(path) == runLog {
+	if path = filepath.Clean(path); classOf(path).part() == Logs {
 		m.watched.touch(path)
 	}
 }
@@ -35,6 +35,8 @@ func (m *Mirror) Touch(path string) {
 // watchAll has the next push look at every log.
 func (m *Mirror) watchAll() error {
 	names, err := m.find(runsFolder)
+	outputs, outputsErr := m.find(sentinelsFolder)
+	names, err = append(names, outputs...), cmp.Or(err, outputsErr)
 	// They count as the idlest, so that they crowd out none that was touched.
 	m.watched.mu.Lock()
 	defer m.watched.mu.Unlock()

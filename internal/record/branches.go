@@ -58,6 +58,9 @@ func (r *Record) Branch(fork string, index int) (Branch, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	b, ok := r.branches.newest[branchKey{fork, index}]
+	if !ok && r.whole != nil {
+		return r.whole.Branch(fork, index)
+	}
 	return b, ok
 }
 

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"slices"
+
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/model"
 )
@@ -52,4 +54,11 @@ func (r *Record) Codons() []Codon {
 		}
 	}
 	return codons
+}
+
+// Snapshot is the event that follows each attempt at a codon.
+func (r *Record) Snapshot() event.StateSnapshot {
+	newest, total := r.Attempts(200), r.Total()
+	slices.Reverse(newest)
+	return event.StateSnapshot{CompletedCodons: newest, FileTree: []*event.FileNode{}, TotalCost: total.Dollars, TotalTime: int64(total.Seconds * 1000)}
 }

@@ -66,6 +66,8 @@ func (r *Record) EffectState(e Effect) string {
 	defer r.mu.Unlock()
 	if known, ok := r.effects.newest[e.key()]; ok {
 		return known.State
+	} else if r.whole != nil {
+		return r.whole.EffectState(e)
 	}
 	return event.Absent
 }

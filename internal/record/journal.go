@@ -50,7 +50,7 @@ func (j *journal) mark(offset int64) {
 	}
 }
 
-func journalPath(dir string) string { return filepath.Join(dir, "events", "events.jsonl") }
+func journalPath(dir string) string { return filepath.Join(dir, journalFile) }
 
 func (j *journal) open(path string, write bool, apply func(int64, event.Time, event.Transition)) error {
 	j.keys = map[string]bool{}
@@ -148,7 +148,10 @@ func (r *Record) Has(key string) bool {
 }
 
 func (r *Record) emit(suffix string, data event.Data) error {
-	now := event.Now()
+	return r.emitAt(event.Now(), suffix, data)
+}
+
+func (r *Record) emitAt(now event.Time, suffix string, data event.Data) error {
 	transition, changes := data.(event.Transition)
 	if changes {
 		wrapped := r.runs.wrap(transition)

@@ -89,15 +89,17 @@ type ledger struct {
 	total  Total
 	steps  budget.Spent
 	codons map[totalKey]Total
-	busy   map[string]*covered
-	late   map[string]bool // the files of late entries that have been read
+	// fromBranches has the ids of their entries, which can arrive twice.
+	fromBranches map[string]bool
+	busy         map[string]*covered
+	late         map[string]bool // the files of late entries that have been read
 }
 
-func ledgerPath(dir string) string { return filepath.Join(dir, "ledger.jsonl") }
+func ledgerPath(dir string) string { return filepath.Join(dir, ledgerFile) }
 
 func (l *ledger) open(path string, write bool) error {
 	l.steps, l.codons, l.late = budget.Spent{}, map[totalKey]Total{}, map[string]bool{}
-	l.busy = map[string]*covered{}
+	l.busy, l.fromBranches = map[string]*covered{}, map[string]bool{}
 	return l.log.open(path, write, func(line []byte) error {
 		var e Entry
 		err := json.Unmarshal(line, &e)
@@ -109,6 +111,12 @@ func (l *ledger) open(path string, write bool) error {
 }
 
 func (l *ledger) add(e Entry) {
+	if e.Branch != "" && e.ID != "" {
+		if l.fromBranches[e.ID] {
+			return
+		}
+		l.fromBranches[e.ID] = true
+	}
 	whole := e
 	whole.Seconds = l.elapsed(budget.Hank, e)
 	l.total = l.total.With(whole)
@@ -146,6 +154,10 @@ func (r *Record) Charge(e Entry) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	e.Time = event.Now()
+	return r.charge(e)
+}
+
+func (r *Record) charge(e Entry) error {
 	if err := appendJSON(&r.ledger.log, e, e.Model != ""); err != nil {
 		return fmt.Errorf("write the ledger: %w", err)
 	}
@@ -169,6 +181,9 @@ func (r *Record) Totals(a Account) (attempt, codon Total) {
 
 // SpentBy is the use of the hank and of an account's steps.
 func (r *Record) SpentBy(a Account) budget.Spent {
+	if r.whole != nil {
+		return r.whole.SpentBy(a)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	spent := budget.Spent{budget.Hank: r.ledger.steps[budget.Hank]}

@@ -19,18 +19,24 @@ type lineLog struct {
 	file   *os.File // nil when it is read-only or closed
 	size   int64    // of the whole lines
 	damage []string
+	// more reads the lines that have been added since the last time.
+	more func() error
 }
 
 // open passes each whole line to read. A line that read refuses is noted and
 // passed over, since one bad line must not lock a user out of a run.
 func (l *lineLog) open(path string, write bool, read func(line []byte) error) error {
 	number := 0
-	size, err := scanLines(path, 0, func(line []byte) {
-		number++
-		if read(line) != nil && len(l.damage) < 5 {
-			l.damage = append(l.damage, fmt.Sprintf("line %d of %s is damaged and was passed over", number, path))
-		}
-	})
+	l.more = func() (err error) {
+		l.size, err = scanLines(path, l.size, func(line []byte) {
+			number++
+			if read(line) != nil && len(l.damage) < 5 {
+				l.damage = append(l.damage, fmt.Sprintf("line %d of %s is damaged and was passed over", number, path))
+			}
+		})
+		return err
+	}
+	err := l.more()
 	if err != nil || !write {
 		return err
 	}
@@ -40,11 +46,10 @@ func (l *lineLog) open(path string, write bool, read func(line []byte) error) er
 	if l.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o644); err != nil {
 		return err
 	}
-	l.size = size
-	if size == 0 {
+	if l.size == 0 {
 		err = durable.SyncDir(filepath.Dir(path))
 	}
-	return errors.Join(err, l.file.Truncate(size))
+	return errors.Join(err, l.file.Truncate(l.size))
 }
 
 // scanLines reads the whole lines from offset on, and returns where they end.

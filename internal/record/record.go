@@ -8,6 +8,15 @@ import (
 	"sync"
 )
 
+// The record's logs, from its folder.
+const (
+	journalFile  = "events/events.jsonl"
+	ledgerFile   = "ledger.jsonl"
+	exportsFile  = "exports.jsonl"
+	effectsFile  = "effects.jsonl"
+	branchesFile = "branches.jsonl"
+)
+
 // Record is safe for concurrent use. One process at a time opens it for writing.
 type Record struct {
 	*files
@@ -15,7 +24,8 @@ type Record struct {
 }
 
 type files struct {
-	dir string
+	dir   string
+	whole *Record // see Lean
 
 	mu       sync.Mutex
 	journal  journal
@@ -43,9 +53,9 @@ func open(dir string, write bool) (*Record, error) {
 	err = errors.Join(
 		r.journal.open(journalPath(dir), write, r.runs.apply),
 		r.ledger.open(ledgerPath(dir), write),
-		r.exports.open(filepath.Join(dir, "exports.jsonl"), write),
-		r.effects.open(filepath.Join(dir, "effects.jsonl"), write),
-		r.branches.open(filepath.Join(dir, "branches.jsonl"), write),
+		r.exports.open(filepath.Join(dir, exportsFile), write),
+		r.effects.open(filepath.Join(dir, effectsFile), write),
+		r.branches.open(filepath.Join(dir, branchesFile), write),
 		r.ReadLate(),
 	)
 	if err != nil {

@@ -45,6 +45,11 @@ type Timeline struct {
 	Worker  string   `json:"worker,omitempty"`
 	Saved   string   `json:"saved,omitempty"`
 	Unsaved []string `json:"unsaved,omitempty"`
+	// Gathered has an entry for each branch that is at work on a pool.
+	Gathered map[string]Gathered `json:"gathered,omitempty"`
+	// Lane is set in the record of such a branch, and LaneEnded once that is complete.
+	Lane      string `json:"lane,omitempty"`
+	LaneEnded bool   `json:"laneEnded,omitempty"`
 
 	// Stop is the snapshot taken at an orderly stop, while the execution is stopped.
 	Stop string `json:"stop,omitempty"`

@@ -42,6 +42,9 @@ type Object struct {
 
 // Object opens an object.
 func (s *Store) Object(id ID) (*Object, error) {
+	if s.other != nil && s.other.packed(id) {
+		return s.other.Object(id)
+	}
 	// One quiet refresh proves nothing: another goroutine may have refreshed
 	// first, and a listing can miss a file that is being replaced.
 	for tries, quiet := 0, 0; tries < maxRefreshes && quiet < 2; tries++ {
@@ -60,6 +63,9 @@ func (s *Store) Object(id ID) (*Object, error) {
 		if quiet++; changed {
 			quiet = 0
 		}
+	}
+	if s.other != nil {
+		return s.other.Object(id)
 	}
 	return nil, s.fault(ErrMissing, "object "+id.String())
 }

@@ -36,6 +36,8 @@ type Store struct {
 	dir   string
 	bases *cache.BufferLRU // delta bases, which only packs made by git have
 
+	other *Store // see Lean
+
 	mu     sync.RWMutex
 	packs  map[string]*pack
 	opened int64 // packs ever opened, which numbers them
@@ -150,8 +152,11 @@ func (s *Store) packed(id ID) bool {
 	if p != nil {
 		p.release()
 	}
-	return p != nil
+	return p != nil || (s.other != nil && s.other.packed(id))
 }
+
+// Lean makes s write only the objects that another store lacks, and read the others from there.
+func (s *Store) Lean(on *Store) { s.other = on }
 
 func (s *Store) allPacks() []*pack {
 	s.mu.RLock()

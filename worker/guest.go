@@ -1,0 +1,125 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/hankloom/hankloom/activities"
+	"github.com/hankloom/hankloom/internal/bundle"
+	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/mirror"
+	"github.com/hankloom/hankloom/internal/record"
+)
+
+// A branch on a pool is a guest: it has a lease, a record and a mirror of its
+// own, so that any worker can run it. It reads the rest from a replica of the
+// execution, whose writer gathers what the guest adds.
+
+// guestName is new in each run, so that no abandoned branch is ever taken up again.
+func guestName(claim activities.Claim) string {
+	return claim.Branch.Lane() + "-" + bundle.Digest(claim.Run)
+}
+
+// leaseKey names a lease, and its folder.
+func leaseKey(claim activities.Claim) string {
+	if claim.Branch == nil {
+		return claim.Execution
+	}
+	return claim.Execution + "~" + guestName(claim)
+}
+
+// openGuest claims the branch's mirror, which the first to come creates.
+func (l *lease) openGuest(ctx context.Context) (moved bool, err error) {
+	var done func() error
+	l.replica, done = l.useReplica(l.claim.Execution)
+	l.closers = append(l.closers, done)
+	// The fork of a nested step reaches the execution from another guest.
+	fork, _ := l.claim.Branch.Start.Branch()
+	err = l.replica.await(ctx, func() (bool, error) {
+		if err := l.claim.Check(l.replica.record.Timeline()); err != nil {
+			return false, err
+		}
+		return l.replica.has(fork.Fork)
+	})
+	if err != nil {
+		return false, err
+	}
+
+	l.mirror = mirror.NewBranch(l.Store, l.claim.Execution, guestName(l.claim), l.dir.State())
+	if moved, err = l.mirror.Claim(ctx); errors.Is(err, mirror.ErrNone) {
+		if err = l.seedGuest(); err == nil {
+			moved, err = true, l.mirror.Create(ctx)
+		}
+	}
+	if errors.Is(err, mirror.ErrExists) { // another worker was quicker
+		err = mirror.ErrFenced
+	}
+	if err != nil {
+		return false, err
+	}
+	return moved, l.replica.mirror.Activate(ctx, guestName(l.claim))
+}
+
+func (l *lease) seedGuest() error {
+	meta, err := l.replica.dir.Meta()
+	if err != nil {
+		return err
+	}
+	if _, err := l.dir.SaveMeta(meta); err != nil {
+		return err
+	}
+	r, err := record.Open(l.dir.State())
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		r.Once("run", event.Transition{Type: event.RunStarted, Data: event.Change{RunID: l.claim.Run}}),
+		r.Update(func(t *record.Timeline) {
+			t.Run, t.Owner, t.Lane = l.claim.Run, l.claim.Branch.Owner, l.claim.Branch.Lane()
+		}),
+		r.Close(),
+	)
+}
+
+// follow brings the guest up to the execution's amendments, and ends it if its run is over.
+func (l *lease) follow(ctx context.Context) error {
+	if err := l.replica.refresh(ctx); err != nil {
+		return err
+	}
+	whole, own := l.replica.record.Timeline(), l.site.Record.Timeline()
+	if err := l.claim.Check(whole); err != nil || (own.Bundle == whole.Bundle && slices.Equal(own.Edits, whole.Edits)) {
+		return err
+	}
+	return l.site.Record.Update(func(t *record.Timeline) { t.Bundle, t.Edits = whole.Bundle, whole.Edits })
+}
+
+// linkData gives a guest the data, of which a worker keeps one copy for all of an execution's branches.
+func (l *lease) linkData(ctx context.Context, meta execution.Meta) error {
+	l.replica.mu.Lock()
+	defer l.replica.mu.Unlock()
+	if err := l.fetchData(ctx, l.replica.dir, meta); err != nil || l.dir.HasInput() {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(l.dir.Input()), 0o755); err != nil {
+		return err
+	}
+	if err := os.Symlink(l.replica.dir.Input(), l.dir.Input()); err != nil {
+		return fmt.Errorf("link the data: %w", err)
+	}
+	return nil
+}
+
+// Counted implements activities.Remote.
+func (l *lease) Counted(ctx context.Context, call record.Entry) error {
+	if l.replica == nil {
+		return nil
+	}
+	return l.replica.await(ctx, func() (bool, error) {
+		return l.replica.record.Counted(call.ID), l.claim.Check(l.replica.record.Timeline())
+	})
+}
