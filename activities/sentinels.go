@@ -197,7 +197,7 @@ func (a *Activities) Sentinels(ctx context.Context, in StepInput) (plan.Point, e
 func (t *task) unloadSentinels(ctx context.Context, note watchNote) error {
 	w, err := t.loadSentinels(ctx, note)
 	if isVerdict(err) && err != nil { // this worker lacks a key; the codon's work stands
-		return t.Record.Emit(event.Error{Severity: event.Warning, Codon: t.At.String(), Message: err.Error()})
+		return errors.Join(t.Record.Emit(event.Error{Severity: event.Warning, Codon: t.At.String(), Message: err.Error()}), os.Remove(t.watchNotePath()))
 	} else if err != nil {
 		return err
 	}

@@ -45,6 +45,11 @@ func (c Claim) Check(t record.Timeline) error {
 	if c.Branch == nil || (t.Run == c.Run && t.Owner == c.Branch.Owner && t.Ended == "") {
 		return nil
 	}
+	return Abandonment()
+}
+
+// Abandonment is the error of a branch whose run is over.
+func Abandonment() error {
 	return temporal.NewApplicationErrorWithOptions("the run that this branch belongs to is over", Abandoned, temporal.ApplicationErrorOptions{
 		NonRetryable: true, Category: temporal.ApplicationErrorCategoryBenign,
 	})

@@ -7,9 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/hankloom/hankloom/activities"
 	"github.com/hankloom/hankloom/internal/bundle"
+	"github.com/hankloom/hankloom/internal/cluster"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/mirror"
@@ -35,6 +37,9 @@ func leaseKey(claim activities.Claim) string {
 
 // openGuest claims the branch's mirror, which the first to come creates.
 func (l *lease) openGuest(ctx context.Context) (moved bool, err error) {
+	if l.isOrphan(ctx) {
+		return false, activities.Abandonment()
+	}
 	var done func() error
 	l.replica, done = l.useReplica(l.claim.Execution)
 	l.closers = append(l.closers, done)
@@ -88,7 +93,9 @@ func (l *lease) seedGuest() error {
 
 // follow brings the guest up to the execution's amendments, and ends it if its run is over.
 func (l *lease) follow(ctx context.Context) error {
-	if err := l.replica.refresh(ctx); err != nil {
+	if l.orphaned.Load() {
+		return activities.Abandonment()
+	} else if err := l.replica.refresh(ctx); err != nil {
 		return err
 	}
 	whole, own := l.replica.record.Timeline(), l.site.Record.Timeline()
@@ -96,6 +103,20 @@ func (l *lease) follow(ctx context.Context) error {
 		return err
 	}
 	return l.site.Record.Update(func(t *record.Timeline) { t.Bundle, t.Edits = whole.Bundle, whole.Edits })
+}
+
+// isOrphan reports whether the Temporal run that started the branch has closed.
+// After a Reset the guest must find that out itself: the new run may be waiting for its slot.
+func (l *lease) isOrphan(ctx context.Context) bool {
+	if l.claim.Branch == nil {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	if d, err := cluster.Describe(ctx, l.Client, l.claim.Branch.Workflow, l.claim.Branch.Owner); err == nil && !cluster.IsRunning(d) {
+		l.orphaned.Store(true)
+	}
+	return l.orphaned.Load()
 }
 
 // linkData gives a guest the data, of which a worker keeps one copy for all of an execution's branches.

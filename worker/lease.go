@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -30,6 +31,7 @@ type lease struct {
 	key, workflow string
 	dir           execution.Dir
 	turn          turn
+	orphaned      atomic.Bool
 	claim         activities.Claim
 
 	// Guarded by the member's mutex.
@@ -212,7 +214,7 @@ func (l *lease) keepPushing() {
 			case <-time.After(time.Second):
 			}
 			// Any other error comes again at the activity's own push.
-			if errors.Is(m.Push(ctx), mirror.ErrFenced) {
+			if errors.Is(m.Push(ctx), mirror.ErrFenced) || l.isOrphan(ctx) {
 				l.turn.replace(nil)
 				return
 			}

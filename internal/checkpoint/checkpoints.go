@@ -100,6 +100,10 @@ func (r *Repo) Checkpoints() ([]Checkpoint, error) {
 	for _, id := range slices.Backward(sealed) {
 		if c, ok := onBranch[id]; ok {
 			all = append(all, c)
+		} else if commit, err := r.commit(id); err != nil {
+			return nil, err
+		} else if c, _ := asCheckpoint(commit); c.Aside { // one that was adopted has no ref
+			all = append(all, c)
 		}
 	}
 	return all, nil

@@ -50,7 +50,11 @@ func (c *Console) Ending(s control.Status, handle string) {
 		c.Printf("Output: %s", output)
 	}
 	if len(s.Outputs) > 0 && !strings.HasPrefix(s.Outputs[0], "/") && s.State == event.Completed {
-		c.Printf("To copy the outputs to a folder: hankloom outputs %s -o FOLDER", handle)
+		if s.Replay {
+			c.Printf("To keep a replay's outputs, add -o FOLDER")
+		} else {
+			c.Printf("To copy the outputs to a folder: hankloom outputs %s -o FOLDER", handle)
+		}
 	}
 	for _, warning := range s.Warnings[:min(len(s.Warnings), maxRows)] {
 		c.Notice("Warning: " + warning)

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -206,5 +207,9 @@ func openQuestions(found execution.Found, t record.Timeline) []event.Question {
 			open = append(open, q.Question)
 		}
 	}
+	// Branches ask in any order. Of two ids the shorter has the lower number.
+	slices.SortFunc(open, func(a, b event.Question) int {
+		return cmp.Or(len(a.StepID)-len(b.StepID), strings.Compare(a.StepID, b.StepID))
+	})
 	return open
 }

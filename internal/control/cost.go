@@ -24,12 +24,14 @@ type CostRow struct {
 func (c *Control) Cost(found execution.Found) (Cost, error) {
 	cost := Cost{Rehearsal: found.Meta.Options.Rehearse}
 	addCodon, addModel, addRun := summer(&cost.Codons), summer(&cost.Models), summer(&cost.Runs)
+	var total record.Sum
 	err := record.Entries(found.Dir.State(), func(e record.Entry) {
-		cost.Total = cost.Total.With(e)
+		total.Add(e)
 		addCodon(e.Codon, e)
 		addModel(e.Model, e)
 		addRun(e.Run, e)
 	})
+	cost.Total = total.Total
 	return cost, err
 }
 
@@ -37,15 +39,16 @@ func (c *Control) Cost(found execution.Found) (Cost, error) {
 func summer(rows *[]CostRow) func(string, record.Entry) {
 	*rows = []CostRow{}
 	index := map[string]int{}
+	var sums []record.Sum
 	return func(name string, e record.Entry) {
 		if name == "" {
 			return
 		}
 		if _, ok := index[name]; !ok {
 			index[name] = len(*rows)
-			*rows = append(*rows, CostRow{Name: name})
+			*rows, sums = append(*rows, CostRow{Name: name}), append(sums, record.Sum{})
 		}
-		row := &(*rows)[index[name]]
-		row.Total = row.With(e)
+		sums[index[name]].Add(e)
+		(*rows)[index[name]].Total = sums[index[name]].Total
 	}
 }

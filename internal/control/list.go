@@ -24,16 +24,16 @@ func (c *Control) List(ctx context.Context) ([]Summary, error) {
 	}
 	all := []Summary{}
 	for _, found := range append(home.List(), pooled...) {
-		var total record.Total
+		var total record.Sum
 		t, err := record.ReadTimeline(found.Dir.State())
 		if err == nil {
-			err = record.Entries(found.Dir.State(), func(e record.Entry) { total = total.With(e) })
+			err = record.Entries(found.Dir.State(), total.Add)
 		}
 		if err != nil {
 			c.noticef("Warning: %v", err)
 			continue
 		}
-		s := summarize(found, t, total)
+		s := summarize(found, t, total.Total)
 		c.observe(ctx, &s, found, t)
 		all = append(all, s)
 	}

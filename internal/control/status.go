@@ -43,6 +43,7 @@ type Summary struct {
 	Name       string     `json:"name"`
 	Hank       string     `json:"hank"`
 	Rehearsal  bool       `json:"rehearsal"`
+	Replay     bool       `json:"replay,omitempty"`
 	ForkedFrom string     `json:"forkedFrom,omitempty"`
 	CreatedAt  event.Time `json:"createdAt"`
 	State      string     `json:"state"`
@@ -76,7 +77,7 @@ type Status struct {
 func summarize(found execution.Found, t record.Timeline, total record.Total) Summary {
 	m := found.Meta
 	s := Summary{
-		ID: m.ID, Key: m.Key, Name: m.Name, Hank: m.HankPath, Rehearsal: m.Options.Rehearse,
+		ID: m.ID, Key: m.Key, Name: m.Name, Hank: m.HankPath, Rehearsal: m.Options.Rehearse, Replay: m.Options.Replay != "",
 		ForkedFrom: m.ForkedFrom, CreatedAt: m.CreatedAt, State: Stopped, Total: total,
 		Sealed: t.Head.State.At.String(), Stage: t.Head.State.Stage, Failure: t.Failure, NeverStarted: t.Head.State.Starved,
 	}
@@ -153,13 +154,16 @@ func closedBecause(ctx context.Context, c client.Client, d *cluster.Description)
 
 func newStatus(found execution.Found, r *record.Record) Status {
 	s := Status{Summary: summarize(found, r.Timeline(), r.Total()), Codons: r.Codons(), Outputs: []string{}, Warnings: []string{}}
+	listed := map[string]bool{}
 	for _, e := range r.Exports() {
 		for _, output := range e.Outputs {
 			path := filepath.Join(e.Dir, output.Name)
 			if e.Host != "" {
 				path = e.Host + ":" + path
 			}
-			s.Outputs = append(s.Outputs, path)
+			if !listed[path] { // a loop exports the same file again
+				s.Outputs, listed[path] = append(s.Outputs, path), true
+			}
 		}
 		for _, glob := range e.Unmatched {
 			s.Warnings = append(s.Warnings, e.Warning(glob))

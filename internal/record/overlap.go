@@ -30,3 +30,17 @@ func (c *covered) add(to time.Time, seconds float64) float64 {
 	*c = append(*c, merged)
 	return max(0, seconds)
 }
+
+// Sum adds up entries, and counts once the time in which several branches ran.
+type Sum struct {
+	Total
+	busy covered
+}
+
+// Add adds an entry.
+func (s *Sum) Add(e Entry) {
+	if e.Branch != "" && e.Seconds > 0 {
+		e.Seconds = s.busy.add(e.Time.Time, e.Seconds)
+	}
+	s.Total = s.With(e)
+}
