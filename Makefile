@@ -5,7 +5,7 @@ use = vars=$$(bash .ci/tools $(1)) && eval "$$vars"
 TEST_TOOLS := claude codex temporal weed chromium
 E2E := go test -count=1 -timeout 2h -v
 
-.PHONY: help build test lint tools ci chaos load histories
+.PHONY: help build test lint tools ci chaos load bench histories
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## /{ printf "  %-10s %s\n", $$1, $$2 }' Makefile
@@ -32,6 +32,9 @@ chaos: ## Kill runs 500 times, and check what they end with
 
 load: ## Run 200 hanks through a pool
 	$(call use,$(TEST_TOOLS)) && HANKLOOM_TEST_HANKS=200 $(E2E) -run '^TestLoad$$' ./e2e
+
+bench: build ## Measure bin/hankloom against its targets; ROWS='Step|Seal' picks some
+	cd bench && go test -timeout 2h -run '^$$' -benchtime 1x -bench '^Benchmark($(or $(ROWS),.*))$$' $(ARGS)
 
 histories: ## Save the workflow histories that the replay tests read
 	$(call use,$(TEST_TOOLS)) && HANKLOOM_TEST_SAVE=1 $(E2E) -run '^TestSavedHistories$$' ./e2e

@@ -1,0 +1,34 @@
+package bench
+
+import (
+	"testing"
+	"time"
+
+	"github.com/hankloom/hankloom/internal/apitest"
+)
+
+// BenchmarkResume kills a run during a model call, and times the next from the start of "resume".
+func BenchmarkResume(b *testing.B) {
+	var took []time.Duration
+	for range 5 {
+		w, called := newWorld(b), make(chan time.Time, 1)
+		w.serve(func(r apitest.Request) apitest.Reply {
+			if r.Turns == 0 {
+				return apitest.Reply{Calls: []apitest.Call{apitest.Bash(appendLine)}}
+			}
+			called <- time.Now()
+			<-r.Done
+			return apitest.Reply{}
+		})
+		w.hank(codon)
+		untilCall := func(p *process) time.Duration {
+			defer p.kill()
+			p.await(func() bool { return len(called) > 0 })
+			return (<-called).Sub(p.began)
+		}
+		untilCall(w.startHank())
+		took = append(took, untilCall(w.start("resume", "exec")))
+		w.checkSize("exec/agentRoot/out.txt", 2) // it went on in its conversation
+	}
+	wantTime("From resume to the next model call", median(took), time.Second)
+}
