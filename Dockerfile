@@ -3,7 +3,8 @@ WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/go/pkg/mod \
     --mount=type=cache,target=/root/.cache/go-build \
-    CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o /out/hankloom ./cmd/hankloom
+    CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o /out/hankloom ./cmd/hankloom \
+    && bash .ci/notices >/out/THIRD-PARTY-NOTICES
 
 # Claude Code is one native program, so Node is needed only to fetch it.
 FROM node:22-bookworm-slim AS claude
@@ -29,6 +30,7 @@ RUN ln -s /usr/local/go/bin/go /usr/local/go/bin/gofmt /usr/local/bin/
 
 COPY --from=claude /out/claude /usr/local/bin/claude
 COPY --from=build /out/hankloom /usr/local/bin/hankloom
+COPY --from=build /src/LICENSE /src/NOTICE /out/THIRD-PARTY-NOTICES /usr/share/doc/hankloom/
 
 ENV HOME=/home/hankloom \
     HANKLOOM_HOME=/var/lib/hankloom \

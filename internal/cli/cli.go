@@ -12,7 +12,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -123,9 +122,7 @@ func newConsole(f *os.File) *console.Console {
 
 // confirm takes silence for no, so that a script never hangs on a question.
 func (a *app) confirm(question string) bool {
-	underCI := slices.ContainsFunc([]string{"CI", "GITHUB_ACTIONS", "GITLAB_CI", "JENKINS", "CIRCLECI", "TRAVIS"},
-		func(name string) bool { return os.Getenv(name) != "" })
-	if a.unattended || underCI || !isTerminal(os.Stdin) || !isTerminal(os.Stdout) {
+	if a.unattended || underCI() || !isTerminal(os.Stdin) || !isTerminal(os.Stdout) {
 		return false
 	}
 	return ask(question)
