@@ -179,7 +179,7 @@ func (o *opening) checkArgument(ctx context.Context, meta *execution.Meta) (_ *p
 	if err != nil {
 		return nil, err
 	}
-	return checked, checked.Unsupported.Err()
+	return checked, checked.BadParams.Err()
 }
 
 func (o *opening) hankPath(ctx context.Context, ref string) (string, error) {

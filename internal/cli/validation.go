@@ -31,8 +31,8 @@ func printValidation(checked *control.Checked, err error) error {
 		v.Findings = invalid.Findings
 		return errors.Join(printJSON(v), failed)
 	}
-	v.Valid, v.Runnable = true, len(checked.Unmet)+len(checked.Unsupported) == 0
-	for _, finding := range slices.Concat(checked.Warnings, checked.Unmet, checked.Unsupported) {
+	v.Valid, v.Runnable = true, len(checked.Unmet)+len(checked.BadParams) == 0
+	for _, finding := range slices.Concat(checked.Warnings, checked.Unmet, checked.BadParams) {
 		finding.Severity = jsonfile.Warning
 		v.Findings = append(v.Findings, finding)
 	}

@@ -34,7 +34,7 @@ func (c *Console) Validation(checked *control.Checked, overlay map[string]string
 		c.table("lll", rows)
 	}
 
-	warnings := slices.Concat(checked.Warnings, checked.Unmet, checked.Unsupported)
+	warnings := slices.Concat(checked.Warnings, checked.Unmet, checked.BadParams)
 	if len(warnings) > 0 {
 		c.Printf("")
 	}
@@ -47,7 +47,7 @@ func (c *Console) Validation(checked *control.Checked, overlay map[string]string
 	}
 	counts := stepCounts(b.Hank) + ", " + count(len(warnings), "warning")
 	switch {
-	case len(checked.Unsupported) > 0:
+	case len(checked.BadParams) > 0:
 		c.Notice("VALID, but a run needs the options that the warnings name.  " + counts)
 	case len(checked.Unmet) > 0:
 		c.print(green, "GOOD TO RUN!  %s. A run needs what the warnings name as missing.", counts)

@@ -55,9 +55,9 @@ func (c *Control) runnable(t *target, last *bundle.Bundle) (*Checked, error) {
 	return checked, errors.Join(checked.Unmet.Err(), c.accept(checked.Checked))
 }
 
-// accept refuses what this version cannot run, and passes on the warnings.
+// accept refuses wrong params, and passes on the warnings.
 func (c *Control) accept(checked *prepare.Checked) error {
-	if err := checked.Unsupported.Err(); err != nil {
+	if err := checked.BadParams.Err(); err != nil {
 		return err
 	}
 	for _, warning := range checked.Warnings {

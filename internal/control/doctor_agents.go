@@ -46,7 +46,7 @@ func (d *doctor) hank(ctx context.Context, req Request, said jsonfile.Findings) 
 	b := checked.Bundle
 	d.add("hank", Fine, prepare.Name(b.Hank)+" is valid", "")
 	d.addFindings("hank", unsaid(checked.Warnings), Problem)
-	d.addFindings("hank", checked.Unsupported, Problem)
+	d.addFindings("hank", checked.BadParams, Problem)
 	d.addFindings("needs", checked.Unmet, d.lacking())
 
 	seen := map[string]bool{}

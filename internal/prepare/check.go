@@ -27,8 +27,8 @@ import (
 type Checked struct {
 	Bundle   *bundle.Bundle
 	Warnings jsonfile.Findings
-	// Unsupported is what stops a run with these options, though the hank is valid.
-	Unsupported jsonfile.Findings
+	// BadParams stop a run with these options, though the hank is valid.
+	BadParams jsonfile.Findings
 	// Stored is set when the hank and its files are those of an earlier bundle.
 	Stored bool
 }
@@ -82,7 +82,7 @@ func Check(environ []string, meta execution.Meta, stored *bundle.Bundle) (*Check
 	if info, err := os.Stat(b.Settings.Output); err == nil && !info.IsDir() {
 		return nil, fmt.Errorf("the output folder %s is a file; name a folder with --output", b.Settings.Output)
 	}
-	return &Checked{Bundle: b, Warnings: slices.Concat(findings, unpriced(b)), Unsupported: setParams(b, options.Params), Stored: stored != nil}, nil
+	return &Checked{Bundle: b, Warnings: slices.Concat(findings, unpriced(b)), BadParams: setParams(b, options.Params), Stored: stored != nil}, nil
 }
 
 // Name is what people know a hank by.
