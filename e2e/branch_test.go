@@ -64,6 +64,11 @@ func TestParallelCodons(t *testing.T) {
 	says(t, w.run(1, "rollback", "exec", "--to", "left#0"), "one branch alone")
 	w.run(0, "rollback", "exec", "--to", "fan")
 	equal(t, "conversations after a rollback to the merge", starts(api)[3:], words("both"))
+	var current []bool
+	for _, seal := range report[[]control.Seal](w, "checkpoints", "exec") {
+		current = append(current, seal.Current)
+	}
+	equal(t, "seals of the present timeline", current, []bool{true, true, true, false, true})
 }
 
 func TestForEachKilledHalfway(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -29,7 +30,7 @@ func number(t *testing.T, variable string, fallback int) int {
 func TestChaos(t *testing.T) {
 	t.Parallel()
 	kills, seed := number(t, "HANKLOOM_TEST_KILLS", 20), number(t, "HANKLOOM_TEST_SEED", 1)
-	for harness, kills := range map[string]int{"builtin": kills, "claude": kills / 4} {
+	for harness, kills := range map[string]int{"builtin": kills, "claude": kills / 4, "steps": kills} {
 		t.Run(harness, func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(uint64(seed), 0))
@@ -41,7 +42,7 @@ func TestChaos(t *testing.T) {
 				equal(t, "outputs", got.outputs, calm.outputs)
 				equal(t, "seals", got.seals, calm.seals)
 				equal(t, "events", got.story, calm.story)
-				if unrecorded, repeated := got.served-got.charged, got.served-calm.served; unrecorded < 0 || unrecorded > got.kills || repeated > got.kills {
+				if unrecorded, repeated := got.served-got.charged, got.served-calm.served; unrecorded < 0 || max(unrecorded, repeated) > got.kills*got.atOnce {
 					t.Errorf("%d kills: the API served %d calls, not %d, and the ledger has %d", got.kills, got.served, calm.served, got.charged)
 				}
 				sum.kills, sum.served, sum.charged = sum.kills+got.kills, sum.served+got.served, sum.charged+got.charged
@@ -56,6 +57,8 @@ type chaosResult struct {
 	outputs                map[string]string
 	seals, story           []string
 	kills, served, charged int
+	// atOnce is how many calls can be in flight.
+	atOnce int
 }
 
 var timestampInName = regexp.MustCompile(`_\d{10}`)
@@ -83,6 +86,18 @@ func chaosRun(t *testing.T, harness string, random *rand.Rand, maxKills int) (re
 		codon("last", rig("for i in $(seq 200); do echo $i > site/$i.html; done"),
 			`"outputFiles": [{"copy": ["*.txt"], "beforeCopy": [`+command("echo gate >> rigs.txt; sleep 0.05")+`]}, {"copy": ["site", "kit"]}]`),
 	)
+	if result.atOnce = 1; harness == "steps" {
+		result.atOnce = 2
+		w.hank(
+			codon("first", rig(slowRig), `"accept": {"files": ["site/*"], "run": "sleep 0.05"}`),
+			step("loop", "rounds", `"name": "rounds", "terminateOn": {"type": "commandSucceeds", "limit": 9, "run": "echo test >> rigs.txt; sleep 0.05; [ $(grep -c test rigs.txt) = 2 ]"}`,
+				holding(shell("round", slowRig+"; cp rigs.txt draft", `"when": "echo when >> rigs.txt", "archiveOnSuccess": ["draft"]`))),
+			step("forEach", "each", `"itemsFrom": "echo items >> rigs.txt; seq 3", "maxConcurrency": 2`, holding(
+				codon("item"), shell("count", "echo begun >> $HANK_ITEM.txt; sleep 0.05; echo ended >> $HANK_ITEM.txt"))),
+			shell("send", "sleep 0.05; echo sent >> $WORLD/out/sent; sleep 0.05", `"once": true, "recognize": "test -s $WORLD/out/sent"`),
+			shell("last", "cp -R ../rigArchive archived", `"outputFiles": [{"copy": ["*.txt", "site", "archived"]}]`),
+		)
+	}
 
 	for early := 0; ; {
 		lines := func() int { return strings.Count(w.read("exec"+journalFile), "\n") }
@@ -113,6 +128,9 @@ func chaosRun(t *testing.T, harness string, random *rand.Rand, maxKills int) (re
 		result.outputs[timestampInName.ReplaceAllString(name, "")] += content
 	}
 	result.seals, result.story = w.seals("exec"), w.journal("exec").story()
+	if result.atOnce > 1 {
+		slices.Sort(result.story)
+	}
 	result.served, result.charged = len(api.Served()), int(report[control.Cost](w, "cost", "exec").Total.Calls)
 	return result
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"net/http"
@@ -56,6 +57,30 @@ func TestSavedHistories(t *testing.T) {
 		w.write("pass", "")
 		w.run(0, "rollback", "exec", "--to", "b#0")
 		w.temporal("exec").save("local-reset")
+	})
+	t.Run("steps", func(t *testing.T) {
+		w := newWorld(t)
+		w.serve(signing)
+		w.hank(
+			codon("unneeded", `"when": "false"`),
+			codon("judged", `"accept": {"run": "test -e $WORLD/mended"}, "onFailure": "block", "archiveOnSuccess": ["log.txt"], "sentinels": [{"sentinelConfig": {
+				"id": "s", "name": "s", "model": "haiku", "trigger": {"type": "event", "on": ["codon.completed"]}, "execution": {"strategy": "immediate"}, "userPromptText": "Well?"}}]`),
+			step("loop", "until", `"name": "until", "terminateOn": {"type": "commandSucceeds", "run": "test -e 1", "limit": 3}`, holding(shell("count", "touch $HANK_ITERATION", `"when": "true"`))),
+			step("forEach", "each", `"items": ["p", "q"]`, holding(step("approval", "sign", `"message": "Well?", "timeoutSeconds": 3600`), shell("send", "true", `"once": true`))),
+		)
+		w.run(3, line()...)
+		w.write("mended", "")
+		w.run(0, "release", "exec", "judged")
+		w.run(3, line()...)
+		w.run(0, "approve", "exec", "sign#0")
+		w.run(0, "approve", "exec", "sign#1")
+		w.run(0, line()...)
+		f := w.temporal("exec")
+		f.save("steps")
+		for _, e := range f.history() {
+			f.id = cmp.Or(e.GetStartChildWorkflowExecutionInitiatedEventAttributes().GetWorkflowId(), f.id)
+		}
+		f.save("branch")
 	})
 	t.Run("pool", func(t *testing.T) {
 		t.Parallel()

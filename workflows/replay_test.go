@@ -20,11 +20,15 @@ func TestSavedHistoriesReplay(t *testing.T) {
 	}
 	for _, history := range histories {
 		t.Run(filepath.Base(history), func(t *testing.T) {
-			replayer, err := worker.NewWorkflowReplayerWithOptions(worker.WorkflowReplayerOptions{Interceptors: []interceptor.WorkerInterceptor{&Interceptor{}}})
+			replayer, err := worker.NewWorkflowReplayerWithOptions(worker.WorkflowReplayerOptions{
+				Interceptors: []interceptor.WorkerInterceptor{&Interceptor{}}, DisableRegistrationAliasing: true,
+			})
 			if err != nil {
 				t.Fatal(err)
 			}
-			replayer.RegisterWorkflowWithOptions(Hank, workflow.RegisterOptions{Name: Name})
+			for _, name := range []string{Name, BranchName} {
+				replayer.RegisterWorkflowWithOptions(Hank, workflow.RegisterOptions{Name: name})
+			}
 			if err := replayer.ReplayWorkflowHistoryFromJSONFile(sdklog.NewStructuredLogger(slog.New(slog.DiscardHandler)), history); err != nil {
 				t.Error(err)
 			}

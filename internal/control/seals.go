@@ -14,6 +14,7 @@ import (
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/mirror"
 	"github.com/hankloom/hankloom/internal/paths"
+	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/record"
 )
 
@@ -33,11 +34,15 @@ func readSeals(repo *checkpoint.Repo, t record.Timeline) (seals, error) {
 	}
 	all := make(seals, len(checkpoints))
 	wanted := t.Head.State.Files.Checkpoint
+	// A branch's seals stand with the seal that merges them. Of work that was redone, the newest does.
+	merged, seen := t.Head.State.Stage == plan.Forked, map[string]bool{}
 	for i, c := range slices.Backward(checkpoints) {
 		// The failed attempts after the head count too, until a rollback leaves them.
 		all[i] = Seal{c, c.ID == wanted || (c.Run == t.Run && t.Rewind == nil)}
-		if c.ID == wanted {
-			wanted = c.Parent
+		if key := c.Type + " " + c.Codon; c.Aside {
+			all[i].Current, seen[key] = all[i].Current || (merged && !seen[key]), true
+		} else if merged = c.ID == wanted; merged {
+			wanted, seen = c.Parent, map[string]bool{}
 		}
 	}
 	return all, nil
