@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -230,58 +229,3 @@ func (l *lease) close() {
 	}
 	l.site, l.closers = nil, nil
 }
-
-func takenOver(err error) error {
-	if errors.Is(err, mirror.ErrFenced) {
-		return activities.ErrTakenOver
-	}
-	return err
-}
-
-func (l *lease) Push(ctx context.Context) error { return takenOver(l.mirror.Push(ctx)) }
-
-func (l *lease) Charged(ctx context.Context, call record.Entry) error {
-	l.meters.called(call)
-	err, whole := l.Push(ctx), l.mirror
-	if l.replica != nil {
-		whole = l.replica.mirror
-	}
-	if errors.Is(err, activities.ErrTakenOver) {
-		l.reportLate(ctx, whole, call)
-	} else if err != nil {
-		// By the time the store is back, another worker may have the execution.
-		go l.reportLate(context.WithoutCancel(ctx), whole, call)
-	}
-	return err
-}
-
-func (l *lease) reportLate(ctx context.Context, m *mirror.Mirror, call record.Entry) {
-	call.Time = event.Now()
-	line, err := json.Marshal(call)
-	if err = errors.Join(err, m.AddLate(ctx, append(line, '\n'))); err != nil {
-		l.Log.Error("a model call is missing from the ledger", "execution", l.key, "error", err)
-	}
-}
-
-func (l *lease) Refresh(ctx context.Context) error {
-	if l.replica != nil {
-		return l.replica.refresh(ctx)
-	}
-	if err := l.mirror.PullLate(ctx); err != nil {
-		return err
-	}
-	return l.site.Record.ReadLate()
-}
-
-func (l *lease) Follow(path string) { l.mirror.Touch(path) }
-
-func (l *lease) Fetch(ctx context.Context, bundle string) error {
-	return parcel.FetchObjects(ctx, l.Store, bundle, l.objects)
-}
-
-func (l *lease) Output(dir string) (string, error) {
-	_, err := l.allowed("output", dir)
-	return l.Name, err
-}
-
-func (l *lease) Vacate() { l.vacated = true }

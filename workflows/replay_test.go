@@ -1,10 +1,13 @@
 package workflows
 
 import (
+	"bytes"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"testing"
 
+	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/interceptor"
 	sdklog "go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/worker"
@@ -29,7 +32,18 @@ func TestSavedHistoriesReplay(t *testing.T) {
 			for _, name := range []string{Name, BranchName} {
 				replayer.RegisterWorkflowWithOptions(Hank, workflow.RegisterOptions{Name: name})
 			}
-			if err := replayer.ReplayWorkflowHistoryFromJSONFile(sdklog.NewStructuredLogger(slog.New(slog.DiscardHandler)), history); err != nil {
+			saved, err := os.ReadFile(history)
+			if err != nil {
+				t.Fatal(err)
+			}
+			events, err := client.HistoryFromJSON(bytes.NewReader(saved), client.HistoryJSONOptions{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			// The ids of its branches are made from its own.
+			original := workflow.Execution{ID: events.GetEvents()[0].GetWorkflowExecutionStartedEventAttributes().GetWorkflowId()}
+			log := sdklog.NewStructuredLogger(slog.New(slog.DiscardHandler))
+			if err := replayer.ReplayWorkflowHistoryWithOptions(log, events, worker.ReplayWorkflowHistoryOptions{OriginalExecution: original}); err != nil {
 				t.Error(err)
 			}
 		})
