@@ -159,7 +159,7 @@ func (s *Site) journalRun() error {
 	}
 	err = s.Record.Once(t.Run+" rolled back", event.RollbackCompleted{
 		FromRun: t.Rewind.FromRun, ToRun: t.Run, Checkpoint: to.ID,
-		CodonID: to.Codon, CodonName: to.Name, CheckpointType: to.Type, AutoRestart: true,
+		CodonID: to.Codon, CodonName: to.Name, CheckpointType: to.Type, AutoRestart: !t.Held,
 	})
 	if err != nil {
 		return err

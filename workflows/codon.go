@@ -143,7 +143,6 @@ func (r *run) seal(ctx workflow.Context, in activities.SealInput) error {
 	r.try().Files = sealed.Files
 	if in.Advances() {
 		r.advance(in.Next, sealed.Files)
-		r.Carried.Stepped = in.Next.Sealed()
 	}
 	if r.current().Sentinels && (in.Type == event.ErrorCheckpoint || in.Type == event.SkippedCheckpoint) && !in.Unneeded {
 		_, err = work(ctx, r, a.Sentinels, r.label(""), func(job activities.Job) activities.StepInput { return activities.StepInput{Job: job} })

@@ -184,6 +184,6 @@ func (r *run) current() *plan.Step { return r.plan.At(r.now.At) }
 // advance makes a state the one that a Reset, or a run that continues as new, goes on from.
 func (r *run) advance(state plan.State, files plan.Point) {
 	state.Files = files
-	r.Head, r.now = state, state
+	r.Head, r.now, r.Carried.Stepped = state, state, r.Carried.Stepped || state.Sealed()
 	r.Carried.Try.Files, r.Carried.Try.Began = plan.Point{}, plan.Point{}
 }

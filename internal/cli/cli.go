@@ -41,6 +41,7 @@ type app struct {
 	out, errOut *console.Console
 	// unattended is set when no question may be asked.
 	unattended bool
+	clients    control.Clients
 }
 
 // Main runs a command line and returns its exit status.

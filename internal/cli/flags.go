@@ -99,7 +99,7 @@ func (a *app) addOptions(f *pflag.FlagSet, req *control.Request) {
 		o.SnapshotLimit, err = parseSize(v)
 		return err
 	})
-	f.BoolVar(&a.unattended, "headless", false, "never ask a question")
+	f.BoolVar(&a.unattended, "headless", false, "print lines instead of opening the terminal UI, and never ask a question")
 }
 
 // params is the value of --param.

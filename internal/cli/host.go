@@ -17,16 +17,12 @@ const interrupted = exit(128 + syscall.SIGINT)
 // errDismissed ends a run at a client's request, which is no failure.
 var errDismissed = errors.New("a client has asked for a shutdown")
 
-// clientsKey carries --port and --no-autostart to run, past whatever prepares the request.
-type clientsKey struct{}
-
 // run drives an execution and serves its clients, and turns where it ends up into an exit status.
 func (a *app) run(ctx context.Context, req control.Request) error {
-	clients, _ := ctx.Value(clientsKey{}).(control.Clients)
 	defer context.AfterFunc(ctx, func() { a.errOut.Notice("Stopping. Interrupt again to stop at once.") })()
 	staying, leave := context.WithCancelCause(ctx)
 	defer leave(nil)
-	desk, err := a.HostFor(staying, req, &clients)
+	desk, err := a.HostFor(staying, req, &a.clients)
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,6 @@ import (
 // commandLine is Hankweave's command line, which is that of run.
 type commandLine struct {
 	control.Request
-	clients                            control.Clients
 	input, replay                      string
 	init                               bool
 	version, validate, attach, cleanup bool
@@ -91,6 +90,7 @@ func (a *app) addCommandLine(f *pflag.FlagSet, line *commandLine) {
 	f.StringVarP(&line.Dir, "execution", "e", "", "keep the execution in this `folder`, or resume the one there")
 	f.BoolVarP(&line.StartNew, "start-new", "n", false, "start a new execution instead of resuming")
 	a.addOptions(f, &line.Request)
+	addClientFlags(f, &a.clients)
 	f.StringVar(&line.Hank, "config", "", "the hank's `path`")
 	f.StringVar(&line.Data, "data", "", "the data's `path`, or - for standard input")
 	f.BoolVar(&line.Copy, "copy", false, "copy the data into the workspace instead of linking it")
@@ -103,7 +103,6 @@ func (a *app) addCommandLine(f *pflag.FlagSet, line *commandLine) {
 	f.BoolVar(&line.version, "version", false, "print the version")
 	f.BoolVar(&line.IgnoreDataMismatch, "ignore-data-mismatch", false, "")
 	_ = f.MarkDeprecated("ignore-data-mismatch", "use --force")
-	addClientFlags(f, &line.clients)
 	for name, takesValue := range notOffered {
 		flag := f.VarPF(new(unused), name, "", "")
 		if flag.Hidden = true; !takesValue {
@@ -111,6 +110,8 @@ func (a *app) addCommandLine(f *pflag.FlagSet, line *commandLine) {
 		}
 	}
 }
+
+var errClientsOnPool = errors.New(`--port and --no-autostart are for a run on this machine; steer a pool's with "hankloom pause" and "hankloom resume"`)
 
 func addClientFlags(f *pflag.FlagSet, clients *control.Clients) {
 	f.FuncP("port", "p", "serve the WebSocket on this `port` of loopback (default a free one); with --attach, the run to watch", func(v string) (err error) {
@@ -136,7 +137,7 @@ func (unused) Set(string) error { return nil }
 func (unused) Type() string     { return "string" }
 
 func (a *app) dispatch(cmd *cobra.Command, line *commandLine, args []string) error {
-	ctx, flags := context.WithValue(cmd.Context(), clientsKey{}, line.clients), cmd.Flags()
+	ctx, flags := cmd.Context(), cmd.Flags()
 	if line.version {
 		fmt.Println(version.String())
 		return nil
@@ -161,7 +162,7 @@ func (a *app) dispatch(cmd *cobra.Command, line *commandLine, args []string) err
 	case line.json:
 		return errors.New(`--json goes with --validate; a run's events are in its journal, and "hankloom status --json" reports on it`)
 	case line.attach || line.cleanup:
-		if port := line.clients.Port; line.attach && port != 0 {
+		if port := a.clients.Port; line.attach && port != 0 {
 			var err error
 			if line.Dir, err = socket.Locate(ctx, port); err != nil {
 				return err
@@ -176,8 +177,8 @@ func (a *app) dispatch(cmd *cobra.Command, line *commandLine, args []string) err
 		return a.cleanup(ctx, found, line.Yes)
 	case line.replay != "":
 		return a.replay(ctx, line.replay, line.Request)
-	case a.PoolChosen() && line.Dir == "" && line.clients != control.Clients{}:
-		return errors.New(`--port and --no-autostart are for a run on this machine; steer a pool's with "hankloom pause" and "hankloom resume"`)
+	case a.PoolChosen() && line.Dir == "" && a.clients != control.Clients{}:
+		return errClientsOnPool
 	case a.PoolChosen() && line.Dir == "":
 		return a.submit(ctx, *line, control.Submission{}, true)
 	}

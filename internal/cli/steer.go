@@ -31,6 +31,8 @@ func (a *app) verb(use, short, example string, run func(ctx context.Context, fou
 			found, err := a.Find(cmd.Context(), args[0])
 			if err != nil {
 				return err
+			} else if found.Meta.Pooled() && a.clients != (control.Clients{}) {
+				return errClientsOnPool
 			}
 			return run(cmd.Context(), found, args[1:])
 		},
@@ -47,6 +49,7 @@ func (a *app) resumeCommand() *cobra.Command {
 		})
 	addFollow(cmd, &follow)
 	a.addOptions(cmd.Flags(), &req)
+	addClientFlags(cmd.Flags(), &a.clients)
 	cmd.Flags().StringVar(&req.Data, "data", "", "the data's `path`, if it has moved")
 	cmd.Flags().StringVar(&req.Hank, "config", "", "the hank's `path`, if it has moved; on a pool, to use an edited one")
 	return cmd
@@ -121,6 +124,7 @@ func (a *app) addBranchFlags(cmd *cobra.Command, pointFlag string, b *branchFlag
 	addFollow(cmd, &b.follow)
 	_ = cmd.MarkFlagRequired(pointFlag)
 	a.addOptions(cmd.Flags(), &b.Request)
+	addClientFlags(cmd.Flags(), &a.clients)
 }
 
 func (a *app) goOn(ctx context.Context, found execution.Found, b branchFlags) error {
