@@ -33,7 +33,9 @@ var (
 	exhaustionWords = anyOf(`prompt is too long`, `context_length_exceeded`, `maximum context length`,
 		`(?s:exceeded the.*output token maximum)`, `^api error: terminated$`,
 		`exceeds? (the |your )?(model's )?context (window|limit)`, `input is too long`,
-		`input token count.*exceeds the maximum`)
+		`input token count.*exceeds the maximum`, `context[ _](length|window)[ _]exceeded`, `maximum prompt length`,
+		`exceeds the available context size`, `exceeded model token limit`, `reduce the length of the messages`,
+		`prompt too long`, `request_too_large`)
 	// OpenAI sends an empty account as a 429, and gateways wrap that as a rate limit.
 	emptyAccountWords = anyOf(`insufficient_quota`, `credit balance is too low`)
 	rateWords         = anyOf(`rate[ _-]?limit`, `too many (requests|tokens)`, `throttl`)

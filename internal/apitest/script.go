@@ -1,8 +1,8 @@
 // Package apitest serves a scripted model API on loopback, so that tests can
 // drive real agent programs and real HTTP clients with no model behind them.
 //
-// It speaks Anthropic Messages, OpenAI Responses, chat completions and Google
-// generateContent, streamed or not, and refuses what those services refuse.
+// It speaks Anthropic Messages (also as Bedrock does), OpenAI Responses, chat
+// completions and Google generateContent, streamed or not, and refuses what those services refuse.
 package apitest
 
 import (

@@ -69,6 +69,7 @@ func (s *Server) Env() []string {
 		"GEMINI_API_KEY=" + Key, "GOOGLE_BASE_URL=" + s.URL,
 		"OPENROUTER_API_KEY=" + Key, "OPENROUTER_BASE_URL=" + s.URL + "/api/v1",
 	}
+	env = append(env, "AWS_BEARER_TOKEN_BEDROCK="+Key, "ANTHROPIC_BEDROCK_BASE_URL="+s.URL)
 	for _, name := range []string{"OPENAI", "BASETEN", "DEEPSEEK", "GROQ", "ZAI"} {
 		env = append(env, name+"_API_KEY="+Key, name+"_BASE_URL="+s.URL+"/v1")
 	}
@@ -103,6 +104,8 @@ func route(path string) (model.Wire, protocol) {
 		return model.WireOpenRouter, chatAPI{openRouter: true}
 	case strings.HasSuffix(path, "/chat/completions"):
 		return model.WireCompatible, chatAPI{}
+	case bedrockPath.MatchString(path):
+		return model.WireBedrock, bedrockAPI{}
 	case googlePath.MatchString(path):
 		return model.WireGoogle, googleAPI{}
 	}
@@ -131,7 +134,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	s.requests = append(s.requests, req)
 	s.mu.Unlock()
 
-	if !authorized(r.Header) {
+	if !authorized(r.Header) && (wire != model.WireBedrock || !signed(r, body)) {
 		refuse(w, api, Error{Status: http.StatusUnauthorized, Message: "invalid API key"})
 		return
 	}
@@ -153,6 +156,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 
 func refuse(w http.ResponseWriter, api protocol, e Error) {
 	w.Header().Set("Content-Type", "application/json")
+	if _, ok := api.(bedrockAPI); ok {
+		w.Header().Set("X-Amzn-Errortype", cmp.Or(e.Type, bedrockErrors[e.Status], "InternalServerException"))
+	}
 	maps.Copy(w.Header(), e.Header)
 	w.WriteHeader(e.Status)
 	_, _ = io.WriteString(w, api.refusal(e)) // nobody is left to tell
@@ -165,7 +171,7 @@ func (s *Server) answer(w http.ResponseWriter, api protocol, req Request, a answ
 
 	var err error
 	if a.talk.stream {
-		err = writeStream(w, api.stream(a), a.Cut)
+		err = writeStream(w, req.Wire, api.stream(a), a.Cut)
 	} else {
 		err = writeWhole(w, api.whole(a), a.Cut)
 	}
@@ -191,15 +197,19 @@ func writeWhole(w http.ResponseWriter, body string, cut bool) error {
 	return send(w, body)
 }
 
-func writeStream(w http.ResponseWriter, frames []frame, cut bool) error {
-	w.Header().Set("Content-Type", "text/event-stream")
+func writeStream(w http.ResponseWriter, wire model.Wire, frames []frame, cut bool) error {
+	contentType, encode := "text/event-stream", frame.String
+	if wire == model.WireBedrock {
+		contentType, encode = "application/vnd.amazon.eventstream", frame.chunk
+	}
+	w.Header().Set("Content-Type", contentType)
 	if cut {
 		first := max(slices.IndexFunc(frames, func(f frame) bool { return f.content }), 0)
 		frames = frames[:min(first+1, len(frames)-1)]
 	}
 	err := send(w, "")
 	for _, f := range frames {
-		err = cmp.Or(err, send(w, f.String()))
+		err = cmp.Or(err, send(w, encode(f)))
 	}
 	return err
 }

@@ -37,6 +37,7 @@ func Load(path string, h *hank.Hank) (*Script, jsonfile.Findings) {
 		l.errorf("", "cannot read the script: %v", err)
 	} else if file.Kept("/codons") {
 		l.checkCodons(s, h)
+		s.planFills(h.Steps)
 	}
 	l.findings.Sort()
 	if len(l.findings.Errors()) > 0 {
@@ -90,10 +91,13 @@ func suggest(id string, ids []string, h *hank.Hank) string {
 }
 
 func (l *loader) checkTurn(at string, t turn, last bool) {
+	if t.ContextFull && (t.Error != nil || t.Say != "" || t.Run != "" || len(t.Write) > 0) {
+		l.errorf(at+"/contextFull", "a call that finds the context full does nothing else; give it a turn of its own")
+	}
 	if t.Error != nil && (t.Say != "" || t.Run != "" || len(t.Write) > 0) {
 		l.errorf(at+"/error", "a call that fails cannot also say, write or run; put those in a turn before it")
 	}
-	if always := len(t.Attempt)+len(t.Iteration) == 0; always && !last && t.Error != nil {
+	if always := len(t.Attempt)+len(t.Iteration)+len(t.Extension)+len(t.Item) == 0; always && !last && t.Error != nil {
 		l.warnf(at+"/error", `every attempt fails here, so later turns never play; add "attempt": 1 to fail only the first`)
 	} else if always && !last && t.Forever {
 		l.warnf(at+"/forever", "this turn never ends, so later turns never play")

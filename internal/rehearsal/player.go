@@ -23,53 +23,62 @@ func (s *Script) Harness() agent.Harness { return harness{s} }
 type harness struct{ script *Script }
 
 func (h harness) Run(ctx context.Context, req agent.Request, obs agent.Observer) error {
-	p := player{turns: h.script.Codons[req.Step.ID], step: req.Step}
+	p := player{turns: h.script.Codons[req.Step.ID], step: req.Step, item: req.Env.Codon["HANK_ITEM"], prompt: req.Turn}
 	if p.next(0) == len(p.turns) {
 		p.turns = []turn{{Say: fmt.Sprintf("The rehearsal has no script for codon %q here, so it does nothing.", req.Step.ID)}}
+	}
+	if h.script.full(req) {
+		p.turns = append([]turn{{ContextFull: true}}, p.turns...)
 	}
 	return builtin.Harness{Model: p}.Run(ctx, req, obs)
 }
 
 // player is the scripted model. It has no memory but the conversation.
 type player struct {
-	turns []turn
-	step  agent.Step
+	turns  []turn
+	step   agent.Step
+	item   string
+	prompt string // the request's Turn
 }
 
 // place is where a reply left the script. It goes by a turn's index among all
 // the codon's turns, which is the same in every attempt.
 type place struct {
 	turn   int
-	played int // turns so far, with repeats
+	played int    // turns so far in the conversation, with repeats
+	prompt string // each one plays its codon's script from the start
 }
 
-const markFormat = "turn %d, call %d"
+const markFormat = "turn %d, call %d, prompt %q"
 
 // locate finds the place of the last reply, and whether its command was interrupted.
-func locate(messages []llm.Message) (at place, interrupted bool) {
-	for _, m := range slices.Backward(messages) {
-		if m.Result != nil && m.Result.Interrupted {
-			interrupted = true
-		}
-		if m.Reply != nil {
-			if _, err := fmt.Sscanf(m.Reply.Mark, markFormat, &at.turn, &at.played); err == nil {
-				return at, interrupted
-			}
-		}
+func (p player) locate(prompt llm.Prompt) (at place, interrupted bool) {
+	if n, _ := fmt.Sscanf(prompt.Mark, markFormat, &at.turn, &at.played, &at.prompt); n == 0 || at.prompt != p.prompt {
+		return place{turn: -1, played: at.played, prompt: p.prompt}, false
 	}
-	return place{turn: -1}, false
+	for _, m := range slices.Backward(prompt.Messages) {
+		if m.Reply != nil {
+			// A summary may have moved the place on from this reply.
+			return at, interrupted && m.Reply.Mark == prompt.Mark
+		}
+		interrupted = interrupted || m.Result != nil && m.Result.Interrupted
+	}
+	return at, false
 }
 
 // next is the first turn from i on that plays in this step, or the number of turns.
 func (p player) next(i int) int {
-	for i < len(p.turns) && !p.turns[i].playsIn(p.step) {
+	for i < len(p.turns) && !p.turns[i].playsIn(p.step, p.item) {
 		i++
 	}
 	return min(i, len(p.turns))
 }
 
 func (p player) Complete(ctx context.Context, prompt llm.Prompt, _ func()) (llm.Reply, error) {
-	at, interrupted := locate(prompt.Messages)
+	at, interrupted := p.locate(prompt)
+	if prompt.ForSummary {
+		return p.summary(at), nil
+	}
 	var last turn
 	if at.turn >= 0 && at.turn < len(p.turns) {
 		last = p.turns[at.turn]
@@ -79,7 +88,7 @@ func (p player) Complete(ctx context.Context, prompt llm.Prompt, _ func()) (llm.
 	if interrupted && last.Run != "" {
 		return newReply(turn{Run: last.Run, Usage: free}, at), nil
 	}
-	if !last.Forever || !last.playsIn(p.step) {
+	if !last.Forever || !last.playsIn(p.step, p.item) {
 		at.turn = p.next(at.turn + 1)
 	}
 	if at.turn == len(p.turns) {
@@ -92,8 +101,8 @@ func (p player) Complete(ctx context.Context, prompt llm.Prompt, _ func()) (llm.
 	case <-ctx.Done():
 		return llm.Reply{}, context.Cause(ctx)
 	}
-	if t.Error != nil {
-		return llm.Reply{Usage: t.Usage}, t.Error.failure()
+	if f := t.failure(); f != nil {
+		return llm.Reply{Usage: t.Usage}, f
 	}
 	at.played++
 	reply := newReply(t, at)
@@ -101,6 +110,14 @@ func (p player) Complete(ctx context.Context, prompt llm.Prompt, _ func()) (llm.
 		reply.Stop = llm.Continued
 	}
 	return reply, nil
+}
+
+// summary moves past the turn that found the context full, if one did.
+func (p player) summary(at place) llm.Reply {
+	if next := p.next(at.turn + 1); next < len(p.turns) && p.turns[next].overflows() {
+		at.turn = next
+	}
+	return newReply(turn{Say: "A summary of the rehearsal so far.", Usage: &model.Tokens{}}, at)
 }
 
 // failure is classified already, so the loop does not retry it.
@@ -123,7 +140,7 @@ type bashInput struct {
 }
 
 func newReply(t turn, at place) llm.Reply {
-	r := llm.Reply{Stop: llm.Complete, Usage: t.Usage, Mark: fmt.Sprintf(markFormat, at.turn, at.played)}
+	r := llm.Reply{Stop: llm.Complete, Usage: t.Usage, Mark: fmt.Sprintf(markFormat, at.turn, at.played, at.prompt)}
 	if t.Say != "" {
 		r.Blocks = append(r.Blocks, llm.Block{Kind: agent.Message, Text: t.Say})
 	}

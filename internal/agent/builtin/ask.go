@@ -10,7 +10,6 @@ import (
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/agent/builtin/llm"
-	"github.com/hankloom/hankloom/internal/agent/builtin/tools"
 )
 
 // Only a hiccup is retried here. Longer waits belong to the workflow, where they survive a crash.
@@ -19,9 +18,9 @@ var retryWaits = []time.Duration{500 * time.Millisecond, 1500 * time.Millisecond
 const maxRetryWait = 5 * time.Second
 
 // ask returns a reply that has yet to be charged; it charges failed calls itself.
-func (s *session) ask(ctx context.Context) (llm.Reply, error) {
+func (s *session) ask(ctx context.Context, prompt llm.Prompt) (llm.Reply, error) {
 	for try := 0; ; try++ {
-		reply, err := s.call(ctx)
+		reply, err := s.call(ctx, prompt)
 		if err == nil {
 			return reply, nil
 		}
@@ -60,13 +59,12 @@ func retryWait(f *agent.Failure, try int) (time.Duration, bool) {
 }
 
 // call makes one model call under the idle timer.
-func (s *session) call(ctx context.Context) (llm.Reply, error) {
+func (s *session) call(ctx context.Context, prompt llm.Prompt) (llm.Reply, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	timer := time.AfterFunc(s.idle, func() { cancel(agent.IdleFailure(s.idle)) })
 	defer timer.Stop()
 
-	prompt := llm.Prompt{System: s.system, Tools: tools.Offered(), Messages: s.transcript.messages}
 	reply, err := s.model.Complete(ctx, prompt, func() { timer.Reset(s.idle) })
 	// Our own id: not every provider gives one, or a new one each time.
 	reply.CallID = uuid.NewString()

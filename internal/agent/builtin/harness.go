@@ -42,6 +42,12 @@ func (h Harness) Run(ctx context.Context, req agent.Request, obs agent.Observer)
 		return err
 	}
 	defer t.close()
+	if req.Resume && req.Turn != "" && !t.turns[req.Turn] {
+		if err := t.beginTurn(req.Turn, req.Prompt); err != nil {
+			return err
+		}
+		req.Notice = ""
+	}
 
 	m := h.Model
 	if m == nil && !t.ended() {
@@ -60,12 +66,14 @@ func (h Harness) Run(ctx context.Context, req agent.Request, obs agent.Observer)
 		}
 	}()
 	s := &session{
-		model:      m,
-		obs:        obs,
-		transcript: t,
-		box:        &tools.Box{Workspace: req.Workspace, Scratch: req.Scratch, Env: toolEnv(req), Group: group},
-		system:     systemPrompt(req),
-		idle:       idleTimeout(req),
+		model:       m,
+		obs:         obs,
+		transcript:  t,
+		box:         &tools.Box{Workspace: req.Workspace, Scratch: req.Scratch, Env: toolEnv(req), Group: group, Only: req.Tools},
+		system:      systemPrompt(req),
+		idle:        idleTimeout(req),
+		window:      cmp.Or(req.Model.ContextWindow, usualWindow),
+		autoCompact: req.AutoCompact,
 	}
 	if err := obs.Started(os.Getpid()); err != nil {
 		return err

@@ -17,13 +17,16 @@ const maxStumbles = 3
 
 // session is one launch. Its next move follows from the transcript alone.
 type session struct {
-	model      llm.Model
-	obs        agent.Observer
-	transcript *transcript
-	box        *tools.Box
-	system     string
-	idle       time.Duration
+	model       llm.Model
+	obs         agent.Observer
+	transcript  *transcript
+	box         *tools.Box
+	system      string
+	idle        time.Duration
+	window      int64 // in tokens
+	autoCompact bool
 
+	overflows   int // in a row
 	stumbles    int
 	warnedUsage bool
 }
@@ -42,6 +45,8 @@ func (s *session) run(ctx context.Context, notice string) error {
 				err = t.append(entry{Message: llm.Message{User: new(notice)}})
 			}
 			notice = ""
+		case s.canCompact() && s.nearlyFull():
+			err = s.compact(ctx)
 		default:
 			err = s.takeTurn(ctx)
 		}
@@ -54,10 +59,16 @@ func (s *session) run(ctx context.Context, notice string) error {
 
 // takeTurn gets one reply into the transcript.
 func (s *session) takeTurn(ctx context.Context) error {
-	reply, err := s.ask(ctx)
+	t := s.transcript
+	reply, err := s.ask(ctx, llm.Prompt{System: s.system, Tools: s.box.Offered(), Messages: t.messages, Mark: t.mark})
+	if overflowed(err) && s.canCompact() && s.overflows < maxOverflows {
+		s.overflows++
+		return s.compact(ctx)
+	}
 	if err != nil {
 		return err
 	}
+	s.overflows = 0
 	// Charged first, so that no reply is ever free; kept even if the observer
 	// wants to stop, so that none is paid for twice.
 	stop := s.charge(reply)
@@ -66,7 +77,7 @@ func (s *session) takeTurn(ctx context.Context) error {
 		stop = s.obs.Noted("the provider reported no usage, so this call's tokens and cost are not counted")
 	}
 	e, problem := s.admit(reply)
-	if err := s.transcript.append(e); err != nil {
+	if err := t.append(e); err != nil {
 		return err
 	}
 	if err := cmp.Or(stop, s.reportWords(reply)); err != nil {

@@ -28,6 +28,18 @@ type entry struct {
 	llm.Message
 	// Started names a tool call that may have had effects from here on.
 	Started string `json:"started,omitempty"`
+	// Turn names a prompt after the first.
+	Turn string `json:"turn,omitempty"`
+	// Abandoned marks the result of a call that a later turn closed.
+	Abandoned  bool        `json:"abandoned,omitempty"`
+	Compaction *compaction `json:"compaction,omitempty"`
+}
+
+// compaction puts Opening in the place of all but the last Kept messages.
+type compaction struct {
+	Opening string `json:"opening"`
+	Kept    int    `json:"kept"`
+	Mark    string `json:"mark,omitempty"`
 }
 
 // transcript is a conversation, in an append-only file and in memory.
@@ -35,6 +47,12 @@ type transcript struct {
 	file     *os.File
 	messages []llm.Message
 	toolIDs  map[string]bool
+
+	turns       map[string]bool
+	first, task string // the first prompt and the latest
+	compacted   bool
+	replies     int // since the last compaction
+	mark        string
 
 	callID  string      // of the last reply
 	pending []llm.Block // its tool calls that have no result
@@ -63,7 +81,7 @@ func openTranscript(dir string) (*transcript, error) {
 	}
 	// Nothing was done on the strength of a line that has no end.
 	data = data[:bytes.LastIndexByte(data, '\n')+1]
-	t := &transcript{toolIDs: map[string]bool{}}
+	t := &transcript{toolIDs: map[string]bool{}, turns: map[string]bool{}}
 	if err := t.replay(data); err != nil {
 		return nil, fmt.Errorf("%w: %s: %w", agent.ErrUnusable, path, err)
 	}
@@ -106,14 +124,17 @@ func (t *transcript) apply(e entry) error {
 	switch {
 	case len(t.pending) > 0 && e.Started == t.pending[0].ToolID:
 		t.started = true
-	case t.started && e.Result != nil && e.Result.ToolID == t.pending[0].ToolID:
+	case len(t.pending) > 0 && (t.started || e.Abandoned) && e.Result != nil && e.Result.ToolID == t.pending[0].ToolID:
 		t.messages = append(t.messages, llm.Message{Result: e.Result})
 		t.pending, t.started = t.pending[1:], false
+	case len(t.pending) == 0 && e.Compaction != nil:
+		return t.fold(*e.Compaction)
 	case len(t.pending) > 0 || (e.Reply == nil && e.User == nil):
 		return errors.New("an entry is missing or out of order")
 	default:
 		if e.Reply != nil {
 			t.messages = append(t.messages, llm.Message{Reply: e.Reply})
+			t.mark, t.replies = e.Reply.Mark, t.replies+1
 			t.callID, t.pending = e.Reply.CallID, e.Reply.Only(agent.ToolUse)
 			for _, call := range t.pending {
 				t.toolIDs[call.ToolID] = true
@@ -121,8 +142,33 @@ func (t *transcript) apply(e entry) error {
 		}
 		if e.User != nil {
 			t.messages = append(t.messages, llm.Message{User: e.User})
+			t.notePrompt(e)
 		}
 	}
+	return nil
+}
+
+func (t *transcript) notePrompt(e entry) {
+	switch {
+	case e.Format != 0:
+		t.first, t.task = *e.User, *e.User
+	case e.Turn != "":
+		t.turns[e.Turn], t.task = true, *e.User
+	}
+}
+
+func (t *transcript) fold(c compaction) error {
+	cut := len(t.messages) - c.Kept
+	if c.Kept < 0 || cut < 1 || c.Kept > 0 && t.messages[cut].Result != nil {
+		return errors.New("a summary does not fit the messages before it")
+	}
+	t.messages = append([]llm.Message{{User: &c.Opening}}, t.messages[cut:]...)
+	for _, m := range t.messages {
+		if m.Reply != nil {
+			m.Reply.Usage = nil // it counted what is now gone
+		}
+	}
+	t.compacted, t.replies, t.mark = true, 0, c.Mark
 	return nil
 }
 

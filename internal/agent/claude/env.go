@@ -49,7 +49,6 @@ var defaults = map[string]string{
 
 // required is what the harness depends on.
 var required = map[string]string{
-	"DISABLE_AUTO_COMPACT":                  "1",
 	"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS":  "1",
 	"CLAUDE_CODE_DISABLE_CRON":              "1",
 	"CLAUDE_CODE_DISABLE_AUTO_MEMORY":       "1",
@@ -80,6 +79,13 @@ func environment(req agent.Request, config string) (env []string, key string) {
 	}
 	maps.Copy(vars, required)
 	vars[configVariable] = config
+	vars["DISABLE_AUTO_COMPACT"] = "1"
+	if req.AutoCompact {
+		delete(vars, "DISABLE_AUTO_COMPACT")
+	}
+	if req.Model.Effort != "" {
+		delete(vars, "CLAUDE_CODE_EFFORT_LEVEL") // it would outrank the flag
+	}
 	if os.Geteuid() == 0 {
 		vars["IS_SANDBOX"] = "1" // or it refuses to run tools unasked
 	}

@@ -44,6 +44,11 @@ func (s *session) tryGate(g gate) (done bool) {
 		return false
 	}
 	s.releaseResult()
+	// The boundary comes too late for the observer to stop the next call.
+	if g.request.Hook == afterCompaction && speaker == "" {
+		s.compactionTold = true
+		s.compacted()
+	}
 	if s.running() {
 		s.input.send(proceedLine(g.id))
 		s.awake(0)

@@ -54,6 +54,20 @@ func (s *session) onSystem(l line) {
 		s.begin(false)
 	case "api_retry":
 		s.onRetry(l.retry)
+	case "compact_boundary":
+		if l.speaker() != "" {
+			return
+		}
+		if !s.compactionTold && l.Compaction.Trigger != "manual" {
+			s.frozen(s.compacted)
+		}
+		s.compactionTold = false
+	}
+}
+
+func (s *session) compacted() {
+	if s.releaseResult(); s.listening() {
+		s.heed(s.obs.Compacted())
 	}
 }
 

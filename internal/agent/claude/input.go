@@ -11,7 +11,8 @@ import (
 const (
 	hookCallback = "hook_callback"
 	// beforeTool is the hook for tools that call a model themselves.
-	beforeTool = "before-tool"
+	beforeTool      = "before-tool"
+	afterCompaction = "after-compaction"
 )
 
 // handshakeLine registers a hook at each point where a model call may follow.
@@ -19,11 +20,14 @@ const (
 const handshakeLine = `{"type":"control_request","request_id":"handshake","request":{"subtype":"initialize","hooks":{` +
 	`"PreToolUse":[{"hookCallbackIds":["` + beforeTool + `"],"timeout":86400,"matcher":"Agent|Task|Workflow|WebFetch|WebSearch"}],` +
 	`"PostToolBatch":[{"hookCallbackIds":["after-tools"],"timeout":86400}],` +
+	`"PreCompact":[{"hookCallbackIds":["before-compaction"],"timeout":86400}],` +
+	`"PostCompact":[{"hookCallbackIds":["` + afterCompaction + `"],"timeout":86400}],` +
 	`"SubagentStop":[{"hookCallbackIds":["subagent-stop"],"timeout":86400}],` +
 	`"Stop":[{"hookCallbackIds":["stop"],"timeout":86400}]}}}`
 
-func promptLine(text string) string {
-	return fmt.Sprintf(`{"type":"user","message":{"role":"user","content":%s}}`, quote(text))
+// promptLine gives the message an id, which the transcript keeps.
+func promptLine(text, id string) string {
+	return fmt.Sprintf(`{"type":"user","uuid":%s,"message":{"role":"user","content":%s}}`, quote(id), quote(text))
 }
 
 func proceedLine(id string) string {

@@ -2,9 +2,12 @@ package claude
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/google/uuid"
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/proc"
@@ -12,7 +15,7 @@ import (
 
 // settings outrank the user's. The program deletes transcripts that are older
 // than its cleanup period, and a run may be resumed at any age.
-const settings = `{"autoCompactEnabled":false,"cleanupPeriodDays":36500}`
+const settings = `{"autoCompactEnabled":%t,"cleanupPeriodDays":36500}`
 
 // userFiles are the parts of the user's own configuration that apply to a session.
 var userFiles = []string{"settings.json", "CLAUDE.md", "skills", "agents", "commands"}
@@ -26,11 +29,15 @@ func command(path string, req agent.Request) (proc.Command, error) {
 		"--print", "--verbose", "--include-partial-messages",
 		"--input-format", "stream-json", "--output-format", "stream-json",
 		"--permission-mode", "bypassPermissions",
-		"--setting-sources", "user", "--settings", settings,
+		"--setting-sources", "user", "--settings", fmt.Sprintf(settings, req.AutoCompact),
 		"--model", req.Model.ID,
 	}
 	if req.Model.Effort != "" {
 		args = append(args, "--effort", req.Model.Effort)
+	}
+	if req.Tools != nil {
+		// The list does not bind the tools of MCP servers.
+		args = append(args, "--tools="+strings.Join(req.Tools, ","), "--strict-mcp-config")
 	}
 	if req.Resume {
 		// A snapshot would keep the system prompt of the conversation's first codon.
@@ -80,14 +87,19 @@ func makeConfig(config string, req agent.Request) error {
 	return nil
 }
 
-func prompt(req agent.Request) string {
-	text := req.Prompt
-	if req.Resume {
-		text = cmp.Or(req.Notice, "Go on from where you stopped.")
+// turnID is the id of a turn's prompt, by which a later launch knows that it was sent.
+func turnID(req agent.Request) string {
+	return uuid.NewSHA1(uuid.NameSpaceOID, []byte(req.SessionID+"/"+req.Turn)).String()
+}
+
+func prompt(req agent.Request, hasTurn bool) (text, id string) {
+	text, id = req.Prompt, turnID(req)
+	if req.Resume && (req.Turn == "" || hasTurn) {
+		text, id = cmp.Or(req.Notice, "Go on from where you stopped."), uuid.NewString()
 	}
 	// The program would run such a prompt as one of its commands, with no model.
 	if strings.HasPrefix(strings.TrimSpace(text), "/") {
-		return "The task:\n\n" + text
+		return "The task:\n\n" + text, id
 	}
-	return text
+	return text, id
 }

@@ -30,6 +30,10 @@ type line struct {
 		ResetsAt int64  `json:"resetsAt"`
 	} `json:"rate_limit_info"`
 
+	Compaction struct {
+		Trigger string `json:"trigger"`
+	} `json:"compact_metadata"`
+
 	SubagentRetry *retry `json:"subagent_retry"`
 
 	retry

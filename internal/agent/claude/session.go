@@ -32,9 +32,10 @@ type session struct {
 	process   *os.Process
 	suspended bool
 
-	prompted bool
-	gated    bool // the program asks before it goes on
-	gates    []gate
+	prompted       bool
+	gated          bool // the program asks before it goes on
+	gates          []gate
+	compactionTold bool // by its hook, ahead of its boundary
 	// held is a turn's last tool result. It waits for the transcript, so that a
 	// save point taken when it is reported has the whole turn.
 	held *agent.ToolResult
@@ -134,7 +135,7 @@ func (s *session) begin(gated bool) {
 	if s.heed(s.obs.Started(s.pid)); !s.running() {
 		return
 	}
-	s.input.send(promptLine(prompt(s.req)))
+	s.input.send(promptLine(prompt(s.req, s.saved.hasTurn)))
 	if !gated {
 		s.input.close()
 		s.note("Claude Code did not answer the handshake, so a budget may be passed by one more model call")

@@ -26,6 +26,7 @@ type entry struct {
 type transcript struct {
 	dir, id string
 	files   map[string]*follower // by speaker
+	hasTurn bool                 // an earlier launch sent the request's prompt
 
 	// What this launch has saved so far.
 	usage     map[string]usage // final, by message id
@@ -49,7 +50,7 @@ func openTranscript(req agent.Request) (*transcript, error) {
 	case req.Resume && !found:
 		return nil, fmt.Errorf("%w: there is no transcript of session %s", agent.ErrUnusable, t.id)
 	case req.Resume:
-		size, err := mend(stem + ".jsonl")
+		size, err := t.mend(stem+".jsonl", turnID(req))
 		t.follower("").offset = size
 		return t, err
 	case found:
@@ -74,7 +75,7 @@ func (t *transcript) find() (stem string, found bool) {
 
 // mend drops a last line that a kill tore. Damage anywhere else is refused,
 // because the program would silently go on with part of the conversation.
-func mend(path string) (size int64, err error) {
+func (t *transcript) mend(path, turn string) (size int64, err error) {
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
 		return 0, err
@@ -85,6 +86,7 @@ func mend(path string) (size int64, err error) {
 	lines := proc.Lines(maxLine, func(data []byte, cut bool) {
 		var head struct {
 			Type string `json:"type"`
+			UUID string `json:"uuid"`
 		}
 		number++
 		switch {
@@ -97,6 +99,7 @@ func mend(path string) (size int64, err error) {
 			damaged = number
 		}
 		prompted = prompted || head.Type == "user"
+		t.hasTurn = t.hasTurn || head.Type == "user" && head.UUID == turn
 	})
 	if size, err = io.Copy(lines, file); err != nil {
 		return 0, err

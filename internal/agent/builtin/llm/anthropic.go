@@ -15,6 +15,9 @@ import (
 // Claude takes an effort level from 4.6 on; other models take a thinking budget.
 var takesEffort = regexp.MustCompile(`claude-[a-z]+-([5-9]|4-[6-9]|preview)`)
 
+// Without this a long file is held back until it is whole, which looks like silence.
+const toolStreaming = "fine-grained-tool-streaming-2025-05-14"
+
 type anthropicWire struct{ spec model.Spec }
 
 func (anthropicWire) provider(endpoint string, client *http.Client) (fantasy.Provider, error) {
@@ -23,8 +26,7 @@ func (anthropicWire) provider(endpoint string, client *http.Client) (fantasy.Pro
 
 func (anthropicWire) headers(h http.Header, key string) {
 	h.Set("Anthropic-Version", "2023-06-01")
-	// Without this a long file is held back until it is whole, which looks like silence.
-	h.Set("Anthropic-Beta", "fine-grained-tool-streaming-2025-05-14")
+	h.Set("Anthropic-Beta", toolStreaming)
 	if key != "" {
 		h.Set("X-Api-Key", key)
 	}

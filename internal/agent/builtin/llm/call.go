@@ -56,12 +56,7 @@ func outputLimit(spec model.Spec, p Prompt) int64 {
 	const bytesPerToken, toolTokens = 2, 2000 // both on the safe side
 	used := int64(toolTokens + len(p.System)/bytesPerToken)
 	for _, m := range p.Messages {
-		switch {
-		case m.User != nil:
-			used += int64(len(*m.User) / bytesPerToken)
-		case m.Result != nil:
-			used += int64(len(m.Result.Text) / bytesPerToken)
-		case m.Reply.Usage != nil:
+		if used += int64(m.Size() / bytesPerToken); m.Reply != nil && m.Reply.Usage != nil {
 			used = m.Reply.Usage.Total()
 		}
 	}

@@ -52,6 +52,7 @@ type Client struct {
 // Open prepares calls to the request's model. Its error is an *agent.Failure.
 func Open(ctx context.Context, req agent.Request) (*Client, error) {
 	spec := req.Model
+	key := strings.TrimSpace(req.Env.Get(spec.KeyEnv))
 	var w wire
 	switch spec.Wire {
 	case model.WireAnthropic:
@@ -64,11 +65,19 @@ func Open(ctx context.Context, req agent.Request) (*Client, error) {
 		w = openRouterWire{chatWire{spec}}
 	case model.WireGoogle:
 		w = googleWire{spec}
+	case model.WireBedrock:
+		bedrock := bedrockWire{anthropicWire: anthropicWire{spec}}
+		if key == "" && !model.SkipsBedrockAuth(req.Env.Get) {
+			var err error
+			if bedrock.signer, err = newSigner(ctx, req.Env.Get); err != nil {
+				return nil, err
+			}
+		}
+		w = bedrock
 	default:
 		return nil, permanent("the built-in harness cannot call %s: it does not speak the %s protocol; choose a model of another provider", spec, spec.Wire)
 	}
-	key := strings.TrimSpace(req.Env.Get(spec.KeyEnv))
-	if spec.KeyEnv != "" && key == "" {
+	if spec.KeyEnv != "" && key == "" && spec.Wire != model.WireBedrock {
 		return nil, permanent("%s needs an API key: set %s in the worker's environment", spec, spec.KeyEnv)
 	}
 	endpoint := strings.TrimRight(spec.Endpoint(req.Env.Get), "/")
@@ -151,6 +160,7 @@ func (c *Client) try(ctx context.Context, p Prompt, alive func()) (Reply, error)
 	if c.noTemperature {
 		p.Temperature = nil
 	}
+	p.Messages = portable(c.spec, p.Messages)
 	call := newCall(c.spec, p)
 	if p.Answer != nil {
 		p.Answer.offer(&call, !c.noForcing)
@@ -164,7 +174,7 @@ func (c *Client) try(ctx context.Context, p Prompt, alive func()) (Reply, error)
 	if err == nil {
 		blocks, err = collect(stream, alive)
 	}
-	reply := Reply{Usage: f.usage}
+	reply := Reply{Usage: f.usage, By: c.spec.String()}
 	if reply.Stop, err = c.judge(f, err); err != nil {
 		return reply, err
 	}
@@ -218,7 +228,7 @@ func (c *Client) failed(f *facts, text string) *Error {
 	return &Error{agent.Evidence{Text: text, Status: f.status, Header: f.header, Now: time.Now()}}
 }
 
-var silentThinkers = regexp.MustCompile(`(^|/)(o\d|gpt-([5-9]|oss)|codex|gemini|grok|claude-[a-z]+-[5-9])`)
+var silentThinkers = regexp.MustCompile(`(^|[/.])(o\d|gpt-([5-9]|oss)|codex|gemini|grok|claude-[a-z]+-[5-9])`)
 
 // ThinksSilently reports whether a model may reason for minutes and send nothing.
 func ThinksSilently(spec model.Spec) bool {

@@ -22,6 +22,7 @@ var (
 	deepseek = model.Spec{Provider: "deepseek", Wire: model.WireCompatible, ID: "deepseek-v4-pro", KeyEnv: "DEEPSEEK_API_KEY"}
 	routed   = model.Spec{Provider: "openrouter", Wire: model.WireOpenRouter, ID: "anthropic/claude-sonnet-5", KeyEnv: "OPENROUTER_API_KEY"}
 	gemini   = model.Spec{Provider: "google", Wire: model.WireGoogle, ID: "gemini-3.7-flash", KeyEnv: "GEMINI_API_KEY"}
+	bedrock  = model.Spec{Provider: "amazon-bedrock", Wire: model.WireBedrock, ID: "us.anthropic.claude-haiku-4-5-20251001-v1:0", KeyEnv: "AWS_BEARER_TOKEN_BEDROCK"}
 
 	usage = model.Tokens{Input: 11, Output: 600, CacheWrite: 70, CacheRead: 9000}
 )

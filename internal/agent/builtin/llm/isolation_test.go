@@ -17,8 +17,11 @@ import (
 // The SDKs get none of this machine's variables or credentials files.
 func TestMain(m *testing.M) {
 	os.Clearenv()
+	_ = os.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	m.Run()
 }
+
+const noMetadata = "AWS_EC2_METADATA_DISABLED=true"
 
 // offLimits is a server that fails the test if it is called.
 func offLimits(t *testing.T) string {
@@ -69,7 +72,8 @@ func TestHopelessSetUp(t *testing.T) {
 	}{
 		{claude, []string{base}, "set ANTHROPIC_API_KEY"},
 		{claude, []string{"ANTHROPIC_BASE_URL=no-scheme", "ANTHROPIC_API_KEY=dummy"}, "must start with https://"},
-		{model.Spec{Provider: "amazon-bedrock", ID: "m", Wire: model.WireBedrock}, nil, "bedrock protocol"},
+		{bedrock, []string{"ANTHROPIC_BEDROCK_BASE_URL=" + offLimits(t), noMetadata}, "needs AWS credentials"},
+		{bedrock, []string{"ANTHROPIC_BEDROCK_BASE_URL=" + offLimits(t), noMetadata, "AWS_PROFILE=absent"}, "absent"},
 	} {
 		_, err := complete(t, c.spec, c.env)
 		if f, ok := errors.AsType[*agent.Failure](err); !ok || f.Retriable || !strings.Contains(f.Message, c.want) {

@@ -35,6 +35,11 @@ type Prompt struct {
 	MaxOutputTokens int64
 	// Answer, if set, takes the place of Tools.
 	Answer *AnswerSchema
+
+	// Only a scripted model reads these: the Mark of its last reply, which a
+	// summary may have replaced, and whether it is asked for that summary.
+	Mark       string
+	ForSummary bool
 }
 
 // Tool describes a tool to the model.
@@ -59,6 +64,20 @@ type Message struct {
 	Result *Result `json:"result,omitempty"`
 }
 
+// Size is about how many bytes of text a message has.
+func (m Message) Size() (size int) {
+	switch {
+	case m.User != nil:
+		return len(*m.User)
+	case m.Result != nil:
+		return len(m.Result.Text)
+	}
+	for _, b := range m.Reply.Blocks {
+		size += len(b.Text) + len(b.Input)
+	}
+	return size
+}
+
 // Stop says why a model stopped.
 type Stop string
 
@@ -75,6 +94,8 @@ type Reply struct {
 	Blocks []Block       `json:"blocks"`
 	Stop   Stop          `json:"stop"`
 	Usage  *model.Tokens `json:"usage,omitempty"` // nil is unknown
+	// By is the model that made it, as provider/id.
+	By string `json:"by,omitempty"`
 	// Mark is a scripted model's note of where it was.
 	Mark string `json:"mark,omitempty"`
 }

@@ -73,7 +73,13 @@ func (t *tap) RoundTrip(sdk *http.Request) (*http.Response, error) {
 		body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status is enough to go on
 		t.facts.status, t.facts.header = resp.StatusCode, resp.Header
 		t.facts.problem = strings.TrimSpace(string(body))
+		if name := awsErrorName(resp.Header); name != "" {
+			t.facts.problem = name + ": " + t.facts.problem
+		}
 		return nil, errors.New(resp.Status)
+	}
+	if bedrock, ok := t.wire.(bedrockWire); ok {
+		bedrock.unwrap(resp)
 	}
 	resp.Body = &eventReader{ReadCloser: resp.Body, wire: t.wire, facts: t.facts}
 	return resp, nil
@@ -93,6 +99,10 @@ func (t *tap) outgoing(sdk *http.Request) (*http.Request, error) {
 	if _, ok := t.wire.(openRouterWire); ok { // its provider takes no base URL
 		target = t.endpoint.String() + strings.TrimPrefix(target, openrouter.DefaultURL)
 	}
+	bedrock, onBedrock := t.wire.(bedrockWire)
+	if onBedrock {
+		target = t.endpoint.String() + bedrock.path()
+	}
 	req, err := http.NewRequestWithContext(sdk.Context(), sdk.Method, target, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -104,6 +114,9 @@ func (t *tap) outgoing(sdk *http.Request) (*http.Request, error) {
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("User-Agent", "hankloom")
 	t.wire.headers(req.Header, t.key)
+	if bedrock.signer != nil {
+		return req, bedrock.signer.sign(req, body)
+	}
 	return req, nil
 }
 

@@ -2,10 +2,12 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,6 +26,8 @@ type Box struct {
 	Scratch   string // takes output that is too long to show
 	Env       []string
 	Group     *proc.Group
+	// Only, unless nil, has the titles of the tools that may be used.
+	Only []string
 }
 
 type tool struct {
@@ -46,13 +50,16 @@ func lookup(name string) (tool, bool) {
 }
 
 // Offered describes the tools to a model, always in the same order.
-func Offered() []llm.Tool {
-	offered := make([]llm.Tool, len(all))
-	for i, t := range all {
-		offered[i] = t.Tool
+func (b *Box) Offered() (offered []llm.Tool) {
+	for _, t := range all {
+		if b.allows(t) {
+			offered = append(offered, t.Tool)
+		}
 	}
 	return offered
 }
+
+func (b *Box) allows(t tool) bool { return b.Only == nil || slices.Contains(b.Only, t.title) }
 
 // Titles lists the tools as observers and hanks name them.
 func Titles() []string {
@@ -97,12 +104,12 @@ func (b *Box) Run(ctx context.Context, call llm.Block) (llm.Result, error) {
 
 func (b *Box) dispatch(ctx context.Context, call llm.Block) (string, error) {
 	t, ok := lookup(call.Tool)
-	if !ok {
-		names := make([]string, len(all))
-		for i, t := range all {
-			names[i] = t.Name
+	if !ok || !b.allows(t) {
+		var names []string
+		for _, t := range b.Offered() {
+			names = append(names, t.Name)
 		}
-		return "", fmt.Errorf("there is no tool %q; the tools are %s", call.Tool, strings.Join(names, ", "))
+		return "", fmt.Errorf("there is no tool %q; the tools are %s", call.Tool, cmp.Or(strings.Join(names, ", "), "all turned off"))
 	}
 	input := []byte(call.Input)
 	if strings.TrimSpace(call.Input) == "" {
