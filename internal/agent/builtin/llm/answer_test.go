@@ -1,0 +1,40 @@
+package llm
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"testing"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/apitest"
+	"github.com/hankloom/hankloom/internal/model"
+)
+
+func TestAnswerFromAModelThatRefusesATemperature(t *testing.T) {
+	const schema = `{"type":"object","properties":{"n":{"$ref":"#/$defs/n"}},"$defs":{"n":{"type":"integer"}}}`
+	forced := regexp.MustCompile(`"tool_choice":\{[^}]*"the_count"|"allowedFunctionNames":\["the_count"\]`)
+	for _, spec := range []model.Spec{claude, gpt, deepseek, routed, gemini, bedrock} {
+		s := apitest.New(t, func(r apitest.Request) apitest.Reply {
+			if bytes.Contains(r.Body, []byte(`"temperature"`)) {
+				return apitest.Reply{Error: &apitest.Error{Status: 400, Message: "temperature is not supported"}}
+			}
+			return apitest.Reply{Calls: []apitest.Call{apitest.Answer(`{"n":3}`)}}
+		})
+		c, err := Open(t.Context(), agent.Request{Model: spec, Env: agent.Env{Host: s.Env()}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		reply, err := c.Complete(t.Context(), Prompt{
+			Messages: []Message{{User: new("count")}}, Temperature: new(0.5), MaxOutputTokens: 777,
+			Answer: &AnswerSchema{Name: "the count", Schema: json.RawMessage(schema)},
+		}, func() {})
+		c.Close()
+		if got, ok := reply.Structured(); err != nil || !ok || string(got) != `{"n":3}` {
+			t.Errorf("%s: got %s, %v", spec, got, err)
+		}
+		if body := sent(t, s, schema, ":777"); !forced.MatchString(body) {
+			t.Errorf("%s: the call is not forced: %s", spec, body)
+		}
+	}
+}
