@@ -17,7 +17,6 @@ import (
 	"go.temporal.io/server/common/authorization"
 	"go.temporal.io/server/common/cluster"
 	"go.temporal.io/server/common/config"
-	"go.temporal.io/server/common/dynamicconfig"
 	"go.temporal.io/server/common/membership/static"
 	"go.temporal.io/server/common/metrics"
 	"go.temporal.io/server/common/primitives"
@@ -30,19 +29,6 @@ const (
 	clusterName = "active"
 	namespace   = "default"
 )
-
-// tuning takes an activity from about 100 ms to about 10, and costs no durability.
-var tuning = dynamicconfig.StaticClient{
-	dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
-	dynamicconfig.MatchingNumTaskqueueWritePartitions.Key(): 1,
-	dynamicconfig.TransferProcessorMaxPollRPS.Key():         1000,
-	dynamicconfig.TimerProcessorMaxPollRPS.Key():            1000,
-	dynamicconfig.TimerProcessorMaxTimeShift.Key():          10 * time.Millisecond,
-	// Otherwise the server reports its version to its makers.
-	dynamicconfig.EnableServerVersionCheck.Key(): false,
-	// Otherwise a new search attribute is refused for some seconds.
-	dynamicconfig.ForceSearchAttributesCacheRefreshOnRead.Key(): true,
-}
 
 // Server is a running server and UI.
 type Server struct {
@@ -161,7 +147,7 @@ func wire(db *config.SQL, opts options, log *logger) []temporal.ServerOption {
 		temporal.ForServices(names),
 		temporal.WithStaticHosts(hosts),
 		temporal.WithLogger(log),
-		temporal.WithDynamicConfigClient(tuning),
+		temporal.WithDynamicConfigClient(tuning(opts.shared)),
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
 		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
 		temporal.WithClaimMapper(func(*config.Config) authorization.ClaimMapper { return authorization.NewNoopClaimMapper() }),
