@@ -25,7 +25,7 @@ type run struct {
 	EndTime            event.Time               `json:"endTime,omitzero"`
 	ServerPid          int                      `json:"serverPid"`
 	StartingConditions event.StartingConditions `json:"startingConditions"`
-	Codons             []*attempt               `json:"codons"`
+	Codons             []*attempt               `json:"-"` // writeStateFile adds them
 	cost               float64
 }
 
@@ -134,7 +134,7 @@ func (p *projection) apply(seq int64, at event.Time, t event.Transition) {
 func (p *projection) startRun(at event.Time, c event.Change) {
 	p.runs = append(p.runs, &run{
 		RunID: c.RunID, RunFolder: c.RunFolder, GitBranch: c.GitBranch, Status: event.Running, StartTime: at,
-		ServerPid: c.ServerPid, StartingConditions: c.StartingConditions, Codons: []*attempt{},
+		ServerPid: c.ServerPid, StartingConditions: c.StartingConditions,
 	})
 	if source := c.StartingConditions.Source; !source.InBranches {
 		p.tip = p.endingAt(source.CheckpointSha)

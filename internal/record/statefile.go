@@ -1,8 +1,9 @@
 package record
 
 import (
-	"encoding/json"
+	"bufio"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"time"
@@ -21,11 +22,10 @@ type stateFile struct {
 	pause time.Duration
 }
 
-type stateJSON struct {
-	Runs              []*run      `json:"runs"`
-	CurrentRunID      *string     `json:"currentRunId"`
-	ExecutionPlan     []planEntry `json:"executionPlan"`
-	InitialCheckpoint string      `json:"initialCheckpoint,omitempty"`
+// stateHead is state.json but for its lists, "runs" and "executionPlan".
+type stateHead struct {
+	CurrentRunID      *string `json:"currentRunId"`
+	InitialCheckpoint string  `json:"initialCheckpoint,omitempty"`
 }
 
 type planEntry struct {
@@ -87,15 +87,22 @@ func (r *Record) closeStateFile() error {
 }
 
 func (r *Record) writeStateFile(live bool) error {
-	state := stateJSON{Runs: append([]*run{}, r.runs.runs...), ExecutionPlan: r.executionPlan(), InitialCheckpoint: r.timeline.Origin.Checkpoint}
-	slices.Reverse(state.Runs)
+	head := stateHead{InitialCheckpoint: r.timeline.Origin.Checkpoint}
 	if current := r.runs.current(); live && current != nil {
-		state.CurrentRunID = &current.RunID
+		head.CurrentRunID = &current.RunID
 	}
-	data, err := json.MarshalIndent(state, "", "  ")
-	if err == nil {
-		err = durable.WriteFile(filepath.Join(r.dir, "state.json"), append(data, '\n'), 0o644)
-	}
+	runs := slices.Clone(r.runs.runs)
+	slices.Reverse(runs)
+	err := durable.Write(filepath.Join(r.dir, "state.json"), 0o644, func(file io.Writer) error {
+		w := &jsonWriter{out: bufio.NewWriterSize(file, 64<<10)}
+		writeObject(w, head, func() {
+			writeList(w, "runs", runs, func(w *jsonWriter, one *run) {
+				writeObject(w, one, func() { writeList(w, "codons", one.Codons, writeValue) })
+			})
+			writeList(w, "executionPlan", r.executionPlan(), writeValue)
+		})
+		return w.finish()
+	})
 	if err != nil {
 		return fmt.Errorf("write state.json: %w", err)
 	}
