@@ -3,6 +3,7 @@ package workflows
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
@@ -53,11 +54,46 @@ func (r *run) show(ctx workflow.Context, state string) {
 	r.tellParent(ctx)
 	now, _ := r.status()
 	workflow.SetCurrentDetails(ctx, r.details(now))
-	// Each update is an event in history, so only a change is sent.
-	if now.Stage, now.Attempt, now.Queue, now.Waiting = "", 0, "", ""; !r.Carried.Opened.Searchable || r.Carried.Branch != nil || now == r.shown {
+	if r.Carried.Opened.Searchable && r.Carried.Branch == nil {
+		r.index(ctx)
+	}
+}
+
+// columns is what the search attributes say. An update costs the server about
+// as much as an activity, so after a burst of quick steps there is one a second.
+type columns struct {
+	Status
+	// paidUntil moves on a second with each update, from at most columnBurst ago.
+	paidUntil time.Time
+	delayed   bool
+}
+
+const columnBurst = 20 * time.Second
+
+// index sends what has changed. A change of state never waits.
+func (r *run) index(ctx workflow.Context) {
+	now, _ := r.status()
+	shown, clock := &r.shown, workflow.Now(ctx)
+	if now.Stage, now.Attempt, now.Queue, now.Waiting = "", 0, "", ""; now == shown.Status {
+		return
+	} else if now.State == shown.State && shown.paidUntil.After(clock) {
+		if !shown.delayed {
+			shown.delayed = true
+			workflow.Go(ctx, func(ctx workflow.Context) {
+				err := workflow.NewTimerWithOptions(ctx, time.Second, workflow.TimerOptions{Summary: "Update the columns"}).Get(ctx, nil)
+				if shown.delayed = false; err == nil {
+					r.index(ctx)
+				}
+			})
+		}
 		return
 	}
-	r.shown = now
+	if earliest := clock.Add(-columnBurst); shown.paidUntil.Before(earliest) {
+		shown.paidUntil = earliest
+	}
+	if shown.Status = now; !shown.paidUntil.After(clock) {
+		shown.paidUntil = shown.paidUntil.Add(time.Second)
+	}
 	_ = workflow.UpsertTypedSearchAttributes(ctx, // fails only for a reserved name
 		temporal.NewSearchAttributeKeyKeyword(HankAttribute).ValueSet(now.Hank),
 		temporal.NewSearchAttributeKeyKeyword(StepAttribute).ValueSet(now.Step),

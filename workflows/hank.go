@@ -45,7 +45,7 @@ type run struct {
 
 	// For the Temporal UI.
 	state string
-	shown Status
+	shown columns
 }
 
 // a is for naming activities only.
