@@ -4,6 +4,7 @@ package activities
 
 import (
 	"strconv"
+	"sync"
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/bundle"
@@ -26,6 +27,8 @@ type Activities struct {
 	Draining <-chan struct{}
 	// OnFault hears of a fault of this machine, such as a full disk.
 	OnFault func(error)
+
+	exporting [64]sync.Mutex // by a hash of the output folder
 }
 
 // Job is the part of its input that every activity on a timeline has.

@@ -57,8 +57,8 @@ func (a *Activities) Archive(ctx context.Context, in StepInput) (plan.Point, err
 
 // updateManifest adds entries to the manifest. With none, it drops those whose files a restore has taken back.
 func (t *task) updateManifest(added []archive.Entry) error {
-	t.Shared.writing.Lock()
-	defer t.Shared.writing.Unlock()
+	t.Shared.manifest.Lock()
+	defer t.Shared.manifest.Unlock()
 	file := filepath.Join(t.Dir.State(), "archive-manifest.json")
 	var manifest struct{ Entries []archive.Entry }
 	data, err := os.ReadFile(file)

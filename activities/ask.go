@@ -68,7 +68,7 @@ func (a *Activities) Ask(ctx context.Context, in AskInput) (Asked, error) {
 }
 
 func (t *task) pose(ctx context.Context, in Question) (q record.Question, err error) {
-	q.Lane, q.Question = t.Lane, event.Question{
+	q.At, q.Lane, q.Question = t.At, t.Lane, event.Question{
 		StepID: t.At.String(), Kind: in.Kind, Message: in.Message, Workspace: t.work().Workspace(), Worker: t.Record.Timeline().Worker,
 	}
 	if in.Kind == event.Approval || in.Kind == event.Job {
@@ -128,6 +128,14 @@ type Reply struct {
 // Answer closes a question, unless the answer must be turned down.
 func (a *Activities) Answer(ctx context.Context, in AnswerInput) (Reply, error) {
 	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (Reply, error) {
+		if err := t.checkAmended(); err != nil {
+			return Reply{}, err
+		}
+		// In a branch, a timer can be quicker than an answer that was given in time.
+		if q, _ := t.Record.Timeline().Question(t.At.String()); q.Given != nil && in.Answer.Verb == event.Expire {
+			in.Answer = *q.Given
+			in.Answer.Note = ShortNote(in.Answer.Note)
+		}
 		reply, err := t.reply(ctx, in)
 		if err != nil {
 			return reply, err

@@ -4,16 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 
 	"github.com/hankloom/hankloom/internal/bundle"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/excerpt"
-	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/plan"
-	"github.com/hankloom/hankloom/internal/proc"
 	"github.com/hankloom/hankloom/internal/record"
 )
 
@@ -48,38 +43,6 @@ func (b *Branch) Lane() string {
 	return fmt.Sprintf("%.12s-%d", b.frame().Fork, b.frame().Iteration)
 }
 
-// OpenLane returns the site over a branch's own folders. The caller closes its Commands.
-func (s *Site) OpenLane(b *Branch) (*Site, error) {
-	repo, err := s.Repo.At(s.Dir.LaneShadow(b.Lane()))
-	if err != nil {
-		return nil, err
-	}
-	lane := *s
-	lane.Record, lane.Repo, lane.Commands, lane.Lane = s.Record.In(b.Name()), repo, proc.NewGroup(s.Processes), b.Lane()
-	return &lane, nil
-}
-
-// furnish gives a branch its workspace, if it has none. The link to the data
-// comes last, and so tells a whole workspace.
-func (t *task) furnish(ctx context.Context) error {
-	work := t.work()
-	if t.Lane == "" || work.HasInput() {
-		return nil
-	}
-	// On a pool, the lease has brought the files as the last worker left them.
-	if t.Remote == nil || t.Record.Timeline().Saved == "" {
-		if _, err := t.Repo.Restore(ctx, t.From.Snapshot, t.edits(t.From)...); err != nil {
-			return fmt.Errorf("make the workspace of the branch %s: %w", t.Branch.Name(), err)
-		}
-		t.Exact, t.Again = false, false
-	}
-	data, err := filepath.Rel(work.Workspace(), t.Dir.Input())
-	if err == nil {
-		err = os.Symlink(data, work.Input())
-	}
-	return err
-}
-
 // loadBranch is Load in a branch, which goes on from its own last seal.
 func (s *Site) loadBranch(ctx context.Context, in LoadInput) (plan.State, error) {
 	frame := in.Branch.frame()
@@ -108,7 +71,8 @@ func (a *Activities) EndBranch(ctx context.Context, in FinishInput) (bool, error
 		t.touched, t.Ended = false, true
 		if in.Failure == nil {
 			known, _ := t.Record.Branch(frame.Fork, frame.Iteration)
-			if err := t.Record.SetBranch(record.Branch{Fork: frame.Fork, Index: frame.Iteration, Head: known.Head, Done: true}); err != nil {
+			known.Fork, known.Index, known.Done = frame.Fork, frame.Iteration, true
+			if err := t.Record.SetBranch(known); err != nil {
 				return false, err
 			}
 		}
@@ -119,10 +83,6 @@ func (a *Activities) EndBranch(ctx context.Context, in FinishInput) (bool, error
 		} else if in.Failure != nil {
 			return false, nil
 		}
-		// Without its link, what a crash leaves of the folder is not taken for a workspace.
-		if err := os.Remove(t.work().Input()); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return false, err
-		}
-		return true, execution.RemoveAll(string(t.work()))
+		return true, t.removeLane()
 	})
 }

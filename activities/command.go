@@ -19,16 +19,11 @@ func (a *Activities) Command(ctx context.Context, job Job) (Outcome, error) {
 		if err := t.beginWork(); err != nil {
 			return Outcome{}, err
 		}
-		// What an effect wrote may be the evidence that it happened.
-		began := t.codon.Once && t.Record.Has(t.key("effect"))
-		if err := errors.Join(t.restoreIf(ctx, (t.Exact || t.Again) && !began, t.From), t.journalStart()); err != nil {
-			return Outcome{}, err
+		if t.codon.Once && t.bundle.Replay == nil {
+			return t.runOnce(ctx)
 		}
-		switch {
-		case t.bundle.Replay != nil:
-			return Outcome{}, nil
-		case t.codon.Once:
-			return t.runOnce(ctx, began)
+		if err := errors.Join(t.restoreIf(ctx, t.Exact || t.Again, t.From), t.journalStart()); err != nil || t.bundle.Replay != nil {
+			return Outcome{}, err
 		}
 		return Outcome{}, t.runStep(ctx)
 	})
@@ -63,12 +58,18 @@ func (t *task) runStep(ctx context.Context) error {
 
 // runOnce records an intent before the command, and a completion after. Between
 // the two, only "recognize" or a person can say what happened.
-func (t *task) runOnce(ctx context.Context, began bool) (Outcome, error) {
+func (t *task) runOnce(ctx context.Context) (Outcome, error) {
 	effect, err := t.effect()
 	if err != nil {
 		return Outcome{}, err
 	}
-	switch t.Record.EffectState(effect) {
+	// What an effect wrote may be the evidence that it happened, and so stays unless it is of a timeline that was left.
+	state, note := t.Record.EffectState(effect), infof("%s is to run only once", t.At)
+	began := t.Record.Has(t.key("effect")) || (state == record.Started && t.Record.Timeline().Start.Reason != "rollback")
+	if err := errors.Join(t.restoreIf(ctx, (t.Exact || t.Again) && !began, t.From), t.journalStart()); err != nil {
+		return Outcome{}, err
+	}
+	switch state {
 	case event.Completed:
 		if began {
 			return Outcome{}, nil
@@ -76,7 +77,9 @@ func (t *task) runOnce(ctx context.Context, began bool) (Outcome, error) {
 		return Outcome{}, t.Record.Once(t.key("had effect"), infof("%s has had its effect already, and is not run again", t.At))
 	case record.Started:
 		const doubt = "it was started, and is not known to have finished"
-		if t.codon.Recognize == "" {
+		if err := t.Record.Once(t.key("effect"), note); err != nil {
+			return Outcome{}, err
+		} else if t.codon.Recognize == "" {
 			return Outcome{Uncertain: doubt}, nil
 		}
 		m, err := t.test(ctx, "command", t.codon.Recognize)
@@ -92,11 +95,16 @@ func (t *task) runOnce(ctx context.Context, began bool) (Outcome, error) {
 	if err := errors.Join(t.restoreIf(ctx, began, t.From), ctx.Err()); err != nil {
 		return Outcome{}, err
 	}
-	if err := t.Record.Once(t.key("effect"), infof("%s is to run only once", t.At)); err != nil {
+	if err := t.Record.Once(t.key("effect"), note); err != nil {
 		return Outcome{}, err
 	}
 	if err := t.setEffect(effect, record.Started); err != nil {
 		return Outcome{}, err
+	}
+	if t.Remote != nil { // a fork reads only the execution's own record
+		if err := t.Remote.Await(ctx, func(whole *record.Record) bool { return whole.EffectState(effect) == record.Started }); err != nil {
+			return Outcome{}, errors.Join(err, t.setEffect(effect, event.Absent))
+		}
 	}
 	if err := t.runStep(ctx); err != nil {
 		return Outcome{}, err

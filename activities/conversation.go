@@ -135,6 +135,22 @@ func (s *session) keepOnlyPrevious(wanted bool) error {
 	return nil
 }
 
+// mendConversation lets the next codon continue one that had failed until it was repaired.
+func (t *task) mendConversation(repaired bool) (err error) {
+	if !repaired {
+		return nil
+	}
+	saved, _ := os.ReadDir(t.work().Sessions())
+	for _, entry := range saved {
+		c := conversation{dir: filepath.Join(t.work().Sessions(), entry.Name())}
+		if c.facts, _ = readFacts(c.dir); c.Codon == t.At.String() {
+			c.Failed = false
+			err = errors.Join(err, c.keepFacts())
+		}
+	}
+	return err
+}
+
 func readFacts(dir string) (f facts, ok bool) {
 	data, err := os.ReadFile(filepath.Join(dir, factsFile))
 	return f, err == nil && json.Unmarshal(data, &f) == nil

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"strings"
 
 	"github.com/hankloom/hankloom/internal/event"
@@ -32,9 +33,11 @@ func (a *Activities) Export(ctx context.Context, in OutputInput) (int, error) {
 			e.Host, err = t.Remote.Output(e.Dir)
 		}
 		if err == nil {
-			t.Shared.writing.Lock()
+			// Branches export to one folder, and must not choose the same free name.
+			turn := &t.exporting[crc32.ChecksumIEEE([]byte(cmp.Or(e.Dir, t.ID)))%uint32(len(t.exporting))]
+			turn.Lock()
 			e, err = export.Deliver(ctx, t.Repo, exportLog{t}, e, t.bundle.Settings.OverwriteOutput)
-			t.Shared.writing.Unlock()
+			turn.Unlock()
 		}
 		if ctx.Err() != nil || errors.Is(err, ErrTakenOver) {
 			return 0, cmp.Or(err, ctx.Err())

@@ -42,6 +42,9 @@ const maxListed = 100
 // Finish ends the run in the record.
 func (a *Activities) Finish(ctx context.Context, in FinishInput) (Result, error) {
 	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (Result, error) {
+		if err := t.checkAmended(); err != nil && in.Failure == nil {
+			return Result{}, err // there may be more steps now
+		}
 		if err := cmp.Or(t.StopBranches(ctx), t.refresh(ctx)); err != nil {
 			return Result{}, err
 		}

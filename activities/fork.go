@@ -50,6 +50,8 @@ type forkState struct {
 	Step string `json:"step"`
 	// Items are a forEach's, or the ids of a parallel step's children.
 	Items []string `json:"items"`
+	// Edits is how many of the timeline's are in the snapshot.
+	Edits int `json:"edits,omitempty"`
 }
 
 // Fork fixes a step's branches, and the snapshot that they start from.
@@ -100,7 +102,7 @@ func (t *task) fork(ctx context.Context) (_ plan.Point, err error) {
 			return plan.Point{}, err
 		}
 	}
-	state, err := json.Marshal(forkState{t.Run, t.At.String(), items})
+	state, err := json.Marshal(forkState{t.Run, t.At.String(), items, t.editsTaken()})
 	if err != nil {
 		return plan.Point{}, err
 	}
@@ -150,17 +152,21 @@ func (t *task) listItems(ctx context.Context) ([]string, error) {
 
 // items returns those of a fork.
 func (s *Site) items(fork string) ([]string, error) {
-	if items, ok := s.Shared.forks.Load(fork); ok {
-		return items.([]string), nil
+	state, err := s.forkState(fork)
+	return state.Items, err
+}
+
+func (s *Site) forkState(fork string) (state forkState, err error) {
+	if known, ok := s.Shared.forks.Load(fork); ok {
+		return known.(forkState), nil
 	}
-	var state forkState
 	data, err := s.Repo.State(fork)
 	if err == nil {
 		err = json.Unmarshal(data, &state)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read a step's branches: %w", err)
+		return state, fmt.Errorf("read a step's branches: %w", err)
 	}
-	s.Shared.forks.Store(fork, state.Items)
-	return state.Items, nil
+	s.Shared.forks.Store(fork, state)
+	return state, nil
 }

@@ -19,6 +19,7 @@ func (a *Activities) Hold(ctx context.Context, in HoldInput) (bool, error) {
 		message := "Going on after the pause"
 		if in.Held {
 			message = "Paused"
+			t.touched = t.blocked()
 			t.vacate()
 		}
 		if t.Record.Timeline().Held == in.Held {

@@ -35,6 +35,7 @@ func (a *Activities) Tend(ctx context.Context, in TendInput) (bool, error) {
 			} else if t.draining() {
 				return false, ErrElsewhere
 			} else if in.Rest {
+				t.touched = t.blocked()
 				t.vacate()
 				return true, nil
 			}
@@ -55,40 +56,39 @@ func pause(ctx context.Context, d time.Duration) {
 // Join merges what the branches changed into the workspace.
 func (a *Activities) Join(ctx context.Context, job Job) (Outcome, error) {
 	return perform(ctx, a, job, func(ctx context.Context, t *task) (o Outcome, err error) {
-		items, err := t.items(t.From.Snapshot)
+		fork, err := t.forkState(t.From.Snapshot)
+		if err = cmp.Or(t.checkAmended(), err); err != nil {
+			return o, err
+		}
+		branches, err := t.finishedBranches(ctx, len(fork.Items))
 		if err != nil {
 			return o, err
 		}
-		branches, err := t.finishedBranches(ctx, len(items))
+		// What a person has changed meanwhile goes on top of each snapshot that lacks it, and so settles a conflict.
+		base, err := t.Repo.Edited(ctx, t.From.Snapshot, t.editsAfter(fork.Edits))
 		if err != nil {
 			return o, err
 		}
-		var snapshots, settled []string
-		for _, branch := range branches {
-			snapshots = append(snapshots, branch.Head.Files.Snapshot)
-			o.Starved, o.BranchExceeded = o.Starved+branch.Head.Starved, o.BranchExceeded || branch.Head.Cut == plan.BudgetExceeded
-		}
-		// What a person has written meanwhile goes on top, and so settles a conflict.
-		edits := t.Record.Timeline().Edits
-		for _, edit := range edits {
-			changes, err := t.Repo.Changes(edit.From, edit.To)
-			if err != nil {
+		snapshots := make([]string, len(branches))
+		for n, branch := range branches {
+			if snapshots[n], err = t.Repo.Edited(ctx, branch.Head.Files.Snapshot, t.editsAfter(branch.Edits)); err != nil {
 				return o, err
 			}
-			for _, change := range changes {
-				settled = append(settled, change.Path)
-			}
+			o.Starved += branch.Head.Starved
+			o.BranchExceeded = o.BranchExceeded || o.Starved > 0 || branch.Head.Cut == plan.BudgetExceeded
 		}
-		merged, conflicts, err := t.Repo.Merge(ctx, t.From.Snapshot, snapshots, settled...)
+		merged, conflicts, err := t.Repo.Merge(ctx, base, snapshots)
 		if err != nil {
 			return o, fmt.Errorf("merge the branches of %s: %w", t.At, err)
 		} else if len(conflicts) > 0 {
-			return o, Outcome{Failure: &agent.Failure{Type: agent.Unknown, Message: t.conceal(t.describeConflicts(conflicts, items, branches))}}.err()
+			return o, Outcome{Failure: &agent.Failure{Type: agent.Unknown, Message: t.conceal(t.describeConflicts(conflicts, fork.Items, branches))}}.err()
 		}
 		t.Shared.forks.Delete(t.From.Snapshot)
 		t.touched = true
-		_, err = t.Repo.Restore(ctx, merged.ID, edits...)
-		return o, err
+		if _, err := t.Repo.Restore(ctx, merged.ID); err != nil {
+			return o, err
+		}
+		return o, t.markEditsTaken()
 	})
 }
 
@@ -106,6 +106,8 @@ func (t *task) finishedBranches(ctx context.Context, count int) ([]record.Branch
 			return branches, nil
 		} else if t.Remote == nil || t.Branch == nil {
 			return nil, t.failRun("", fmt.Sprintf("The record of the branch %s#%d is lost; resume, to run it again", t.At, n))
+		} else if t.draining() {
+			return nil, ErrElsewhere
 		}
 	}
 	return nil, ctx.Err()
@@ -122,7 +124,7 @@ func (t *task) describeConflicts(conflicts []checkpoint.Conflict, items []string
 	if more := len(conflicts) - len(lines); more > 0 {
 		lines = append(lines, fmt.Sprintf("and so do %d more paths", more))
 	}
-	next := "Mend the hank and roll back to the step before"
+	next := "Mend the hank and run the step anew, by a rollback or a new execution"
 	if t.Remote == nil {
 		next += ", or write the version that you want in " + t.Dir.Workspace() + " and resume"
 	}

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"go.temporal.io/sdk/activity"
 
 	"github.com/hankloom/hankloom/internal/budget"
+	"github.com/hankloom/hankloom/internal/cluster"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/internal/plan"
@@ -61,12 +63,13 @@ func (a *Activities) Load(ctx context.Context, in LoadInput) (Loaded, error) {
 		if err != nil {
 			return Loaded{}, err
 		}
-		accounts := append(head.At.Accounts(), in.Head.At.Accounts()...)
-		for _, step := range b.Hank.All() {
-			accounts = append(accounts, step.ID)
+		outline := b.Plan()
+		if in.Branch != nil {
+			outline = outline.Around(in.Branch.Start)
 		}
+		accounts := slices.Concat(head.At.Accounts(), in.Head.At.Accounts(), outline.IDs())
 		return Loaded{
-			Run: t.Run, Bundle: t.Bundle, Plan: b.Plan(), Spent: s.Record.SpentBy(record.Account{Steps: accounts}), Head: head, Held: t.Held,
+			Run: t.Run, Bundle: t.Bundle, Plan: outline, Spent: s.Record.SpentBy(record.Account{Steps: accounts}), Head: head, Held: t.Held,
 			Opened: Opened{Name: excerpt.Line(meta.Name, 100), Needs: prepare.NeedsOf(b), Searchable: a.Searchable},
 		}, s.push(ctx)
 	})
@@ -78,6 +81,7 @@ func (s *Site) loadRun(ctx context.Context, in LoadInput) (_ plan.State, err err
 	case owner != "" && owner == in.Continues:
 		err = s.Record.Update(func(t *record.Timeline) { t.Owner = me })
 	default:
+		endChildren(ctx, owner)
 		err = s.startRun(ctx, me, in.Head)
 	}
 	// A Reset leaves the old run's branches at work.
@@ -85,6 +89,19 @@ func (s *Site) loadRun(ctx context.Context, in LoadInput) (_ plan.State, err err
 		err = s.journalRun()
 	}
 	return s.Record.Timeline().Head.State, err
+}
+
+// endChildren terminates the branches that a Reset has left open. Those that
+// only wait would never find out. One that is missed can do nothing.
+func endChildren(ctx context.Context, run string) {
+	if run == "" {
+		return
+	}
+	temporal := activity.GetClient(ctx)
+	old, _ := cluster.Describe(ctx, temporal, activity.GetInfo(ctx).WorkflowExecution.ID, run)
+	for _, child := range old.GetPendingChildren() {
+		_ = temporal.TerminateWorkflow(ctx, child.GetWorkflowId(), "", "the run that this branch belongs to is over")
+	}
 }
 
 func (s *Site) startRun(ctx context.Context, owner string, head plan.State) error {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/budget"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/internal/record"
@@ -76,8 +75,10 @@ func (o *observer) Called(call agent.Call) error {
 	if o.Remote != nil {
 		err = errors.Join(err, o.clock.without(func() error { return o.Remote.Charged(o.lasting, entry) }))
 	}
-	if err == nil && o.Remote != nil && slices.ContainsFunc(o.in.Limits.Pools, func(p budget.Pool) bool { return p.Dollars != nil }) {
-		err = o.clock.without(func() error { return o.Remote.Counted(o.live, entry) })
+	if err == nil && o.Remote != nil && o.Branch != nil {
+		if err = o.clock.without(func() error { return o.counted(o.live, o.in.Limits, entry) }); errors.Is(err, ErrElsewhere) {
+			err = nil // the session stops at its next tool result, which loses nothing
+		}
 	}
 	if exceeded := o.in.Limits.Check(o.usage()); err == nil && exceeded != nil {
 		return exceeded

@@ -27,6 +27,8 @@ type SealInput struct {
 	Ignored bool    `json:"ignored,omitempty"`
 	// Unneeded is set for a step that is skipped because of its "when".
 	Unneeded bool `json:"unneeded,omitempty"`
+	// Repaired is set for a codon that a person's repair has completed. It is the codon's limits, for its sentinels.
+	Repaired *budget.Limits `json:"repaired,omitempty"`
 	// Next is the state of a run that goes on from this seal.
 	Next plan.State `json:"next"`
 	Wait Wait       `json:"wait,omitzero"`
@@ -58,7 +60,7 @@ func (a *Activities) Seal(ctx context.Context, in SealInput) (Sealed, error) {
 			return Sealed{}, err
 		}
 		used, _ := t.Record.Totals(t.account())
-		if err := t.noteEnd(in, used); err != nil {
+		if err := errors.Join(t.noteEnd(in, used), t.mendConversation(in.Repaired != nil)); err != nil {
 			return Sealed{}, err
 		}
 		files, err := t.commit(ctx, in, used)
@@ -175,7 +177,9 @@ func (t *task) noteEnd(in SealInput, used record.Total) error {
 		return nil
 	}
 	note, ok := t.watchNote()
-	if !ok || note.Key != t.key("sentinels") {
+	if in.Repaired != nil {
+		note = watchNote{Key: t.key("sentinels"), Codon: t.At.String(), Run: t.Run, Limits: *in.Repaired}
+	} else if !ok || note.Key != t.key("sentinels") {
 		return nil
 	}
 	_, _, completed := t.ending(in, used)

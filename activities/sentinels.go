@@ -66,6 +66,9 @@ func (t *task) loadSentinels(ctx context.Context, note watchNote) (*watch, error
 			return t.Record.Once(t.Run+" "+key, e)
 		},
 		Allowed: func() bool {
+			if t.Branch != nil {
+				_ = t.refresh(ctx) // the charge that follows waits for the store
+			}
 			left := budget.Limits{Pools: note.Limits.Pools}.Allowance(budget.Usage{Spent: t.Record.SpentBy(account)})
 			return left.Dollars == nil || *left.Dollars > 0
 		},
@@ -77,7 +80,10 @@ func (t *task) loadSentinels(ctx context.Context, note watchNote) (*watch, error
 			if err := t.Record.Charge(entry); err != nil || t.Remote == nil {
 				return err
 			}
-			return t.Remote.Charged(t.lasting, entry)
+			if err := t.Remote.Charged(t.lasting, entry); err != nil {
+				return err
+			}
+			return t.counted(ctx, note.Limits, entry)
 		},
 		Wrote: func(path string) {
 			if t.Remote != nil {

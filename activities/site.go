@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/hankloom/hankloom/internal/budget"
 	"github.com/hankloom/hankloom/internal/bundle"
 	"github.com/hankloom/hankloom/internal/checkpoint"
+	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/proc"
 	"github.com/hankloom/hankloom/internal/record"
@@ -80,9 +83,9 @@ type Site struct {
 // Shared is what the sites of one execution have in common.
 type Shared struct {
 	bundles sync.Map // id to *bundle.Bundle
-	forks   sync.Map // snapshot to its items
-	// writing is held to export or to archive, which branches do to the same places.
-	writing sync.Mutex
+	forks   sync.Map // snapshot to its forkState
+	// manifest is held to change the archive's.
+	manifest sync.Mutex
 }
 
 // work has the workspace and the conversations.
@@ -94,8 +97,9 @@ type Remote interface {
 	Push(ctx context.Context) error
 	// Charged is Push after a model call, which reaches the ledger even after a takeover.
 	Charged(ctx context.Context, call record.Entry) error
-	// Counted returns when a branch knows all that was spent up to one of its calls.
-	Counted(ctx context.Context, call record.Entry) error
+	// Await returns, in a branch, when the execution's own record meets a
+	// condition. It gives ErrElsewhere on a worker that is draining.
+	Await(ctx context.Context, met func(whole *record.Record) bool) error
 	// Gather brings in what branches have done on other workers.
 	Gather(ctx context.Context) error
 	// Refresh brings in the calls that other workers have reported.
@@ -162,10 +166,23 @@ func (s *Site) save(ctx context.Context) error {
 	return s.Remote.Push(ctx)
 }
 
+// counted returns when a branch that shares a dollar cap knows all that was spent up to one of its calls.
+func (s *Site) counted(ctx context.Context, limits budget.Limits, call record.Entry) error {
+	if s.Remote == nil || !slices.ContainsFunc(limits.Pools, func(p budget.Pool) bool { return p.Dollars != nil }) {
+		return nil
+	}
+	return s.Remote.Await(ctx, func(whole *record.Record) bool { return whole.Counted(call.ID) })
+}
+
+// blocked reports whether a person may be repairing the workspace.
+func (s *Site) blocked() bool {
+	return slices.ContainsFunc(s.Record.Timeline().Questions, func(q record.Question) bool { return q.Kind == event.Blocked && q.Lane == s.Lane })
+}
+
 // vacate lets a pool's worker do something else while the execution has nothing to do.
-// One with files that no snapshot holds stays where they are, unless it has ended.
+// One with files that no snapshot holds, or that are being repaired, stays where they are until it ends.
 func (s *Site) vacate() {
-	if t := s.Record.Timeline(); s.Remote != nil && (t.Ended != "" || t.LaneEnded || len(t.Unsaved) == 0) {
+	if t := s.Record.Timeline(); s.Remote != nil && (t.Ended != "" || t.LaneEnded || (len(t.Unsaved) == 0 && !s.blocked())) {
 		s.Remote.Vacate()
 	}
 }

@@ -3,6 +3,7 @@ package activities
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -12,7 +13,6 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/hankloom/hankloom/internal/bundle"
-	"github.com/hankloom/hankloom/internal/checkpoint"
 	"github.com/hankloom/hankloom/internal/edits"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/excerpt"
@@ -110,18 +110,10 @@ func (t *task) restoreIf(ctx context.Context, needed bool, to plan.Point) error 
 		return nil
 	}
 	t.touched = true
-	if err := t.notice(edits.Restore(ctx, t.Repo, to.Snapshot, t.edits(to))); err != nil {
+	if err := t.notice(edits.Restore(ctx, t.Repo, to.Snapshot, t.edits())); err != nil {
 		return err
 	}
-	return t.updateManifest(nil)
-}
-
-// edits are those that belong on top of a point. A branch takes them when it starts.
-func (t *task) edits(at plan.Point) []checkpoint.Edit {
-	if t.Branch != nil && !t.Exact && at.Snapshot != t.Branch.frame().Fork {
-		return nil
-	}
-	return t.Record.Timeline().Edits
+	return errors.Join(t.markEditsTaken(), t.updateManifest(nil))
 }
 
 func (t *task) notice(message string, err error) error {
@@ -134,7 +126,7 @@ func (t *task) notice(message string, err error) error {
 // advance makes a state the one that the execution resumes from.
 func (t *task) advance(state plan.State) error {
 	if t.Branch != nil {
-		return t.Record.SetBranch(record.Branch{Fork: t.Branch.frame().Fork, Index: t.Branch.frame().Iteration, Head: state})
+		return t.Record.SetBranch(record.Branch{Fork: t.Branch.frame().Fork, Index: t.Branch.frame().Iteration, Head: state, Edits: t.editsTaken()})
 	}
 	t.head.State = state
 	return t.Record.Update(func(timeline *record.Timeline) {

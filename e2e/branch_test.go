@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/hankloom/hankloom/internal/apitest"
 	"github.com/hankloom/hankloom/internal/control"
@@ -222,4 +223,30 @@ func TestApprovalsInBranches(t *testing.T) {
 	p.wait(0)
 	equal(t, "sent", w.read("sent"), "q\np\n")
 	equal(t, "questions", len(all[event.Question](w.journal("exec"))), 2)
+}
+
+func TestMergeKeepsWorkDoneOnAPersonsFile(t *testing.T) {
+	w := newWorld(t)
+	w.hank(step("parallel", "fan", holding(shell("edit", "test -e doc.md && echo edited >> doc.md"), shell("other", "true"))))
+	w.run(1, line()...)
+	w.write("exec/agentRoot/doc.md", "draft\n")
+	w.run(0, line()...)
+	equal(t, "the document", w.read("exec/agentRoot/doc.md"), "draft\nedited\n")
+}
+
+func TestBranchThatRemovesTheDataLinkKeepsItsWork(t *testing.T) {
+	w := newWorld(t)
+	w.hank(step("parallel", "fan", holding(shell("build", "git init -q && git clean -fdq && echo built > result.txt"), shell("other", "true"))))
+	w.run(0, line()...)
+	equal(t, "the result", w.read("exec/agentRoot/result.txt"), "built\n")
+}
+
+func TestApprovalGivenInTimeCountsInABranch(t *testing.T) {
+	w := newWorld(t)
+	w.hank(step("forEach", "each", `"items": ["p"]`, holding(signOff(`"timeoutSeconds": 12`))))
+	w.run(3, line()...)
+	w.run(0, "approve", "exec", "sign")
+	deadline := all[event.Question](w.journal("exec"))[0].Deadline
+	eventually(t, "the time is up", func() bool { return time.Now().After(deadline.Add(time.Second)) })
+	w.run(0, line()...)
 }

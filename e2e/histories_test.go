@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/base64"
 	"fmt"
 	"net/http"
@@ -77,10 +76,7 @@ func TestSavedHistories(t *testing.T) {
 		w.run(0, line()...)
 		f := w.temporal("exec")
 		f.save("steps")
-		for _, e := range f.history() {
-			f.id = cmp.Or(e.GetStartChildWorkflowExecutionInitiatedEventAttributes().GetWorkflowId(), f.id)
-		}
-		f.save("branch")
+		f.branches()[0].save("branch")
 	})
 	t.Run("pool", func(t *testing.T) {
 		t.Parallel()

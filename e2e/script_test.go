@@ -162,3 +162,9 @@ func holding(steps ...string) string { return `"codons": [` + strings.Join(steps
 func continuing(id string, members ...string) string {
 	return strings.Replace(codon(id, members...), `"fresh"`, `"continue-previous"`, 1)
 }
+
+func noting(id string) string { return shell(id, `echo $HANK_STEP >> $WORLD/ran`) }
+
+func signOff(members ...string) string {
+	return step("approval", "sign", append(members, `"message": "Go on?"`)...)
+}

@@ -1,11 +1,11 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"syscall"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/apitest"
 	"github.com/hankloom/hankloom/internal/control"
 	"github.com/hankloom/hankloom/internal/event"
 )
@@ -65,71 +65,6 @@ func TestParamsStayText(t *testing.T) {
 	says(t, api.Requests()[0].Prompt, value+"|dry")
 	equal(t, "the command's value", w.read("exec/agentRoot/topic"), value)
 	equal(t, "it was run", w.exists("exec/agentRoot/pwned"), false)
-}
-
-func TestRefusedWorkIsDoneAgainWithTheReasons(t *testing.T) {
-	w := newWorld(t)
-	api := w.serve(func(r apitest.Request) apitest.Reply {
-		if strings.Contains(r.Prompt, "refused") {
-			return doing(r, `cp out.json first.json; echo '{"total": 3}' > out.json; echo x > notes.md`)
-		}
-		return doing(r, `echo '{"total": "three"}' > out.json; touch notes.md`)
-	})
-	w.write("total.schema.json", `{"properties": {"total": {"type": "number"}}}`)
-	w.hank(codon("a", output("*.json", ""),
-		`"accept": {"files": ["*.md"], "schemas": {"out.json": "total.schema.json"}, "run": "grep -q 3 out.json || { echo the total is wrong; exit 1; }"}`))
-	w.run(0, line()...)
-	equal(t, "conversations", starts(api), words("a a"))
-	says(t, api.Requests()[2].Prompt, "the total is wrong", "*.md matches no file", "out.json: ", "number")
-	says(t, w.read("out/first.json"), "three")
-	equal(t, "seals", w.seals("exec"), words("error:a completed:a"))
-}
-
-func TestProblemBlocksUntilItIsRepaired(t *testing.T) {
-	w := newWorld(t)
-	api := w.serve(func(r apitest.Request) apitest.Reply {
-		return doing(r, `cp inputs/rates.csv out.csv || echo rates.csv is missing > "$HANK_PROBLEM_FILE"`)
-	})
-	w.hank(codon("a", output("out.csv", ""), `"accept": {"files": ["out.csv"]}, "onFailure": "block", "repair": {"scope": ["inputs/**"]}`))
-	says(t, w.run(3, line()...), "a is blocked", "rates.csv is missing", "hankloom release")
-	says(t, api.Requests()[0].Prompt, "HANK_PROBLEM_FILE")
-	says(t, w.run(3, line()...), "a is blocked")
-	says(t, w.run(1, "approve", "exec", "a"), "but for release")
-	says(t, w.run(1, "release", "exec", "b"), "which are: a")
-
-	w.write("exec/agentRoot/inputs/rates.csv", "1.1")
-	w.write("exec/agentRoot/out.csv", "forged")
-	says(t, w.run(1, "release", "exec", "a"), "out.csv", "outside the scope")
-	// A live run refuses it too.
-	live := w.start(line("--wait")...)
-	live.awaitText("Resuming")
-	says(t, w.run(1, "release", "exec", "a"), "out.csv", "outside the scope")
-	w.startProgram("rm", "exec/agentRoot/out.csv").wait(0)
-	w.run(0, "release", "exec", "a", "--note", "supplied")
-	live.wait(0)
-	equal(t, "the output", w.read("out/out.csv"), "1.1")
-	equal(t, "conversations", starts(api), words("a a"))
-}
-
-func TestBlocksBecomeStopOnly(t *testing.T) {
-	w := newWorld(t)
-	api := w.serve(signing)
-	impossible := func(limit string) {
-		w.hank(codon("kept"), codon("b", `"accept": {"run": "test -e $WORLD/possible", "retries": 0}, "onFailure": "block", "repair": {"limit": `+limit+`}`))
-	}
-	impossible("0")
-	says(t, w.run(3, "hank.json", "data", "-e", "zero"), "stop-only")
-
-	impossible("1")
-	omits(t, w.run(3, line()...), "stop-only")
-	says(t, w.run(0, "release", "exec", "b"), "hankloom resume")
-	says(t, w.run(3, line()...), "stop-only", "--force")
-	says(t, w.run(1, "release", "exec", "b"), "stop-only")
-	w.write("possible", "")
-	w.run(0, "release", "exec", "b", "--force")
-	w.run(0, line()...)
-	equal(t, "conversations, of which the last repair needed none", starts(api)[2:], words("kept b b"))
-	equal(t, "the work", words(w.read("exec/agentRoot/log.txt")), words("kept b b"))
 }
 
 func TestEffectIsNeverRepeatedBlindly(t *testing.T) {
@@ -272,4 +207,74 @@ func TestExternalJobs(t *testing.T) {
 		attempts[c.ID] = c.Attempts
 	}
 	equal(t, "attempts", attempts, map[string]int{"slow": 1, "a#0": 1, "b#1": 2, "both": 1, "last": 1})
+}
+
+func TestRecognizeSeesWhatTheEffectWrote(t *testing.T) {
+	t.Parallel()
+	publish := func(then string) string {
+		return shell("publish", `touch receipt; echo sent >> $WORLD/sent; `+then, `"once": true, "recognize": "test -e receipt"`)
+	}
+	t.Run("after a cancel", func(t *testing.T) {
+		w := newWorld(t)
+		w.hank(publish(until("$WORLD/go")))
+		p := w.start(line()...)
+		p.await("publish", func() bool { return w.read("sent") != "" })
+		w.run(0, "cancel", "exec")
+		p.wait(1)
+		w.write("go", "")
+		w.run(0, line()...)
+		equal(t, "times sent", len(words(w.read("sent"))), 1)
+	})
+	t.Run("after a failure", func(t *testing.T) {
+		w := newWorld(t)
+		w.hank(publish("false"))
+		w.run(1, line()...)
+		w.run(0, line()...)
+		equal(t, "times sent", len(words(w.read("sent"))), 1)
+	})
+}
+
+func TestSpentHankEndsNestedLoops(t *testing.T) {
+	w := newWorld(t)
+	w.serve(replying)
+	w.hank(codon("first"), step("loop", "outer", `"name": "outer", "terminateOn": {"type": "contextExceeded"}`,
+		holding(loop("inner", 2, "", continuing("more")))))
+	w.run(4, line("--max-cost", "0.1")...)
+	equal(t, "rounds", endings(w.journal("exec")), words("inner:budget_exceeded outer:budget_exceeded"))
+}
+
+func TestResetIntoAWaitAsksAgain(t *testing.T) {
+	w := newWorld(t)
+	w.hank(signOff(), shell("after", "test -e $WORLD/go"))
+	w.run(3, line()...)
+	w.run(0, "approve", "exec", "sign")
+	w.run(1, line()...)
+
+	// The task that follows the question schedules nothing: it only waits.
+	f := w.temporal("exec")
+	var ask, task int64
+	heard := false
+	for _, e := range f.history() {
+		switch {
+		case strings.HasPrefix(label(e), "Ask sign"):
+			ask = e.GetEventId()
+		case ask != 0 && e.GetActivityTaskCompletedEventAttributes().GetScheduledEventId() == ask:
+			heard = true
+		case heard && task == 0 && e.GetWorkflowTaskCompletedEventAttributes() != nil:
+			task = e.GetEventId()
+		}
+	}
+	f.cli("reset", "--reason", "a test", "--event-id", fmt.Sprint(task), "--reapply-exclude", "All")
+	f.close()
+	says(t, w.run(3, "resume", "exec"), "Go on?")
+}
+
+func TestBudgetTripDoesNotPassAFailingLoop(t *testing.T) {
+	w := newWorld(t)
+	w.serve(signing)
+	w.hank(step("loop", "build", `"name": "build", "terminateOn": {"type": "commandSucceeds", "run": "false", "limit": 3}`,
+		holding(codon("fix", `"budget": {"maxDollars": 0.1}`), signOff())), noting("publish"))
+	says(t, w.run(1, line()...), "A budget has ended the loop build")
+	says(t, w.run(3, line()...), "Go on?")
+	equal(t, "what ran after the loop", w.read("ran"), "")
 }

@@ -120,3 +120,23 @@ func (f *workflow) resetBefore(prefix string, args ...string) {
 	}
 	f.t.Fatalf("no activity is labelled %q among %q", prefix, f.labels())
 }
+
+// branches lists the child workflows that have started.
+func (f *workflow) branches() []*workflow {
+	var children []*workflow
+	for _, e := range f.history() {
+		if id := e.GetChildWorkflowExecutionStartedEventAttributes().GetWorkflowExecution().GetWorkflowId(); id != "" {
+			children = append(children, &workflow{world: f.world, client: f.client, address: f.address, id: id})
+		}
+	}
+	return children
+}
+
+// state is that of the status query.
+func (f *workflow) state() string {
+	var status struct{ State string }
+	reply, err := f.client.QueryWorkflow(f.t.Context(), f.id, "", "status")
+	must(f.t, err)
+	must(f.t, reply.Get(&status))
+	return status.State
+}

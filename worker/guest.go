@@ -45,13 +45,7 @@ func (l *lease) openGuest(ctx context.Context) (moved bool, err error) {
 	l.closers = append(l.closers, done)
 	// The fork of a nested step reaches the execution from another guest.
 	fork, _ := l.claim.Branch.Start.Branch()
-	err = l.replica.await(ctx, func() (bool, error) {
-		if err := l.claim.Check(l.replica.record.Timeline()); err != nil {
-			return false, err
-		}
-		return l.replica.has(fork.Fork)
-	})
-	if err != nil {
+	if err := l.await(ctx, func() (bool, error) { return l.replica.has(fork.Fork) }); err != nil {
 		return false, err
 	}
 
@@ -135,12 +129,30 @@ func (l *lease) linkData(ctx context.Context, meta execution.Meta) error {
 	return nil
 }
 
-// Counted implements activities.Remote.
-func (l *lease) Counted(ctx context.Context, call record.Entry) error {
+// Await implements activities.Remote.
+func (l *lease) Await(ctx context.Context, met func(whole *record.Record) bool) error {
 	if l.replica == nil {
 		return nil
 	}
-	return l.replica.await(ctx, func() (bool, error) {
-		return l.replica.record.Counted(call.ID), l.claim.Check(l.replica.record.Timeline())
-	})
+	return l.await(ctx, func() (bool, error) { return met(l.replica.record), nil })
+}
+
+// await refreshes the replica until a condition holds. The execution's writer may be draining too, so it does not outwait a drain.
+func (l *lease) await(ctx context.Context, met func() (bool, error)) error {
+	for {
+		if err := l.replica.refresh(ctx); err != nil {
+			return err
+		} else if err := l.claim.Check(l.replica.record.Timeline()); err != nil {
+			return err
+		} else if ok, err := met(); ok || err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-l.draining:
+			return activities.ErrElsewhere
+		case <-time.After(lookEvery):
+		}
+	}
 }

@@ -114,6 +114,7 @@ func (m *member) pollers(acts *activities.Activities, onFatal func(error)) (shar
 	shared = sdkworker.New(m.Client, m.TaskQueue, options)
 	registerWorkflow(shared)
 	shared.RegisterActivity(acts.Open)
+	shared.RegisterActivity(acts.Place)
 
 	options.DisableWorkflowWorker = true
 	own = sdkworker.New(m.Client, m.queue, options)

@@ -91,23 +91,6 @@ func (r *replica) refresh(ctx context.Context) (err error) {
 	return nil
 }
 
-// await refreshes the replica until a condition holds, or gives an error.
-func (r *replica) await(ctx context.Context, met func() (bool, error)) error {
-	for {
-		if err := r.refresh(ctx); err != nil {
-			return err
-		}
-		if ok, err := met(); ok || err != nil {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(lookEvery):
-		}
-	}
-}
-
 // has reports whether the execution's writer has gathered a snapshot.
 func (r *replica) has(snapshot string) (bool, error) {
 	_, err := r.repo.Omitted(snapshot)

@@ -171,7 +171,7 @@ func (m *member) reap(ctx context.Context) {
 
 // unwanted is false while there is no telling.
 func (l *lease) unwanted(ctx context.Context) bool {
-	if l.hasEnded(ctx, l.workflow, l.claim.Execution) {
+	if l.hasEnded(ctx, l.workflow, l.claim.Execution) || l.isOrphan(ctx) {
 		return true
 	}
 	if l.site == nil {

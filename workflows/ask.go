@@ -78,9 +78,9 @@ func (r *run) awaitPerson(ctx workflow.Context, asked activities.Asked) error {
 		timer = workflow.NewTimerWithOptions(ticking, max(0, asked.Deadline.Sub(workflow.Now(ctx))), workflow.TimerOptions{Summary: summary(r.label("timeout"))})
 	}
 	r.show(ctx, Asking)
-	if err := r.await(ctx, timer, func() bool { return answered() || r.steered() }); err != nil {
+	if err := r.await(ctx, timer, func() bool { return answered() || r.woken() }); err != nil {
 		return err
-	} else if r.steered() {
+	} else if r.woken() {
 		return errSteered
 	}
 	return nil

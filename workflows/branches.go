@@ -45,7 +45,7 @@ func (r *run) branches(ctx workflow.Context) error {
 	} else if outcome.Failure != nil {
 		return r.failed(ctx, activities.SealInput{Outcome: outcome})
 	}
-	return r.complete(ctx, outcome)
+	return r.complete(ctx, activities.SealInput{Outcome: outcome})
 }
 
 // tend waits for the branches. It keeps an activity open while they work, since
@@ -54,18 +54,19 @@ func (r *run) tend(ctx workflow.Context, f *fan) (err error) {
 	r.fan = f
 	defer func() { r.fan = nil }()
 	tend := func(rest bool) error { return r.callTend(ctx, r.label(fmt.Sprintf("%d branches", f.Count)), rest) }
-	for rested := false; !f.over && (err == nil || errors.Is(err, errSteered)); {
+	for rested, heard := false, r.amendments; !f.over && (err == nil || errors.Is(err, errSteered)); {
 		switch {
 		case r.mustHold():
 			err = r.hold(ctx)
 		case r.held:
 			r.show(ctx, "paused")
 			err = r.await(ctx, nil, func() bool { return f.over || r.mustHold() || r.hasNews() })
-		case f.idle() && !rested:
+		case f.idle() && (!rested || heard != r.amendments):
+			heard = r.amendments
 			err, rested = tend(true), true
 		case f.idle():
 			r.show(ctx, Asking)
-			err = r.await(ctx, nil, func() bool { return !f.idle() || r.mustHold() || r.hasNews() })
+			err = r.await(ctx, nil, func() bool { return !f.idle() || r.mustHold() || r.hasNews() || heard != r.amendments })
 		default:
 			r.show(ctx, event.Running)
 			if rested {

@@ -77,7 +77,7 @@ func (r *run) conclude(ctx workflow.Context, outcome activities.Outcome) error {
 		r.try().Done = &outcome
 		return nil
 	}
-	return r.complete(ctx, outcome)
+	return r.complete(ctx, activities.SealInput{Outcome: outcome})
 }
 
 // judge runs the codon's "accept" on the files as they lie.
@@ -95,8 +95,10 @@ func (r *run) judge(ctx workflow.Context) error {
 	}
 	repaired := t.Repaired
 	switch t.Done, t.Repaired = nil, false; {
+	case outcome.Failure == nil && repaired:
+		return r.complete(ctx, activities.SealInput{Repaired: new(budget.For(&r.plan, r.now.At, r.spent))})
 	case outcome.Failure == nil:
-		return r.complete(ctx, outcome)
+		return r.complete(ctx, activities.SealInput{Outcome: outcome})
 	case repaired: // the repair was not enough by itself, which costs no attempt
 		t.Feedback = outcome.Failure.Message
 		return nil
@@ -106,12 +108,12 @@ func (r *run) judge(ctx workflow.Context) error {
 
 // complete seals the step's work. The seal comes before the gate and points at
 // it, so that no way of resuming skips it.
-func (r *run) complete(ctx workflow.Context, outcome activities.Outcome) error {
-	next := r.after(outcome).Owing(r.current(), 0)
+func (r *run) complete(ctx workflow.Context, in activities.SealInput) error {
+	in.Type, in.Next = event.CompletedCheckpoint, r.after(in.Outcome).Owing(r.current(), 0)
 	if r.current().Sentinels {
-		next.Stage = plan.FlushOwed
+		in.Next.Stage = plan.FlushOwed
 	}
-	return r.seal(ctx, activities.SealInput{Type: event.CompletedCheckpoint, Outcome: outcome, Next: next})
+	return r.seal(ctx, in)
 }
 
 // after is the state of a step that is done, with what that means for its loop.

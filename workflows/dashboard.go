@@ -42,7 +42,7 @@ func (r *run) status() (Status, error) {
 	for _, q := range r.questions() {
 		waiting = append(waiting, q.ID+" ("+q.Kind+")")
 	}
-	if s.Waiting = strings.Join(waiting, ", "); s.State == Asking && (len(r.Carried.Wishes.Answers) > 0 || (r.fan != nil && !r.fan.idle())) {
+	if s.Waiting = strings.Join(waiting, ", "); s.State == Asking && (r.mustLoad() && r.fan == nil || len(r.Carried.Wishes.Answers) > 0 || (r.fan != nil && !r.fan.idle())) {
 		s.State = event.Running
 	}
 	return s, nil

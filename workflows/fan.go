@@ -10,6 +10,7 @@ import (
 	"github.com/hankloom/hankloom/activities"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/ticket"
 )
 
 // branchNews is the signal with which a branch tells its parent what it waits for.
@@ -68,7 +69,7 @@ func (f *fan) launch(ctx workflow.Context, n int) {
 	head := f.container.To(at, plan.Due)
 	head.Starved = 0 // the merge adds them up
 
-	c := &child{news: news{From: fmt.Sprintf("%s/%s/%s", branch.Workflow, r.Carried.Run, branch.Lane())}}
+	c := &child{news: news{From: fmt.Sprintf("%s/%s/%s", ticket.Prefix(branch.Workflow), r.Carried.Run, branch.Lane())}}
 	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 		WorkflowID: c.From, StaticSummary: summary(branch.Name()), WorkflowTaskTimeout: info.WorkflowTaskTimeout,
 	})
@@ -91,9 +92,10 @@ func (f *fan) launch(ctx workflow.Context, n int) {
 
 // relay passes on to a branch what people tell the run, until the branch ends.
 func (f *fan) relay(ctx workflow.Context, c *child, future workflow.ChildWorkflowFuture) {
-	held, amended := false, false
-	newlyAmended := func() bool { return !amended && workflow.GetSignalChannel(ctx, Amended).Len() > 0 }
-	for workflow.Await(ctx, func() bool { return future.IsReady() || held != f.run.held || len(c.answers) > 0 || newlyAmended() }) == nil && !future.IsReady() {
+	held, heard := false, f.run.amendments
+	for workflow.Await(ctx, func() bool {
+		return future.IsReady() || held != f.run.held || len(c.answers) > 0 || heard != f.run.amendments
+	}) == nil && !future.IsReady() {
 		var answer event.Answer
 		name := Amended
 		switch {
@@ -105,7 +107,7 @@ func (f *fan) relay(ctx workflow.Context, c *child, future workflow.ChildWorkflo
 			answer, c.answers = c.answers[0], c.answers[1:]
 			name = answer.Verb
 		default:
-			amended = true
+			heard = f.run.amendments
 		}
 		_ = future.SignalChildWorkflow(ctx, name, answer).Get(ctx, nil) // a branch that has ended needs nothing
 	}

@@ -37,6 +37,8 @@ type run struct {
 	// fan is set while branches run, and tending during the activity that waits for them.
 	fan     *fan
 	tending bool
+	// amendments counts the Amended signals, and loaded those that came before the last load.
+	amendments, loaded int
 	// told is what this branch's parent has heard from it.
 	told news
 	// verdicts counts the answers that were judged, and refusal is why the last was turned down.
@@ -92,7 +94,9 @@ func (r *run) play(ctx workflow.Context) (activities.Result, error) {
 
 // step does the next thing, and reports whether there is more to do.
 func (r *run) step(ctx workflow.Context) (bool, error) {
-	if r.mustHold() {
+	if r.mustLoad() {
+		return true, r.load(ctx)
+	} else if r.mustHold() {
 		return true, r.hold(ctx)
 	}
 	r.Carried.Wishes.Hold = nil
@@ -101,7 +105,7 @@ func (r *run) step(ctx workflow.Context) (bool, error) {
 		return true, r.skip(ctx)
 	case r.held:
 		r.show(ctx, "paused")
-		return true, r.await(ctx, nil, r.steered)
+		return true, r.await(ctx, nil, r.woken)
 	case r.now.Stage == plan.Done || len(r.now.At) == 0:
 		return r.next(ctx)
 	case r.now.Stage == plan.Due && r.Carried.Stepwise && r.Carried.Stepped:

@@ -2,11 +2,14 @@ package workflows
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/hankloom/hankloom/activities"
 	"github.com/hankloom/hankloom/internal/budget"
+	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/plan"
 )
 
@@ -14,6 +17,11 @@ import (
 // which run this is, the hank as amended, and all that has been spent.
 func (r *run) load(ctx workflow.Context) error {
 	c := &r.Carried
+	r.readSignals(ctx)
+	r.loaded = r.amendments
+	if r.state == Asking {
+		r.show(ctx, event.Running)
+	}
 	loaded, err := call(ctx, r, a.Load, "the plan", func(activities.Job) activities.LoadInput {
 		in := activities.LoadInput{Execution: r.Execution, Head: r.Head, Run: c.Run, Branch: c.Branch}
 		if c.Run != "" {
@@ -24,8 +32,8 @@ func (r *run) load(ctx workflow.Context) error {
 	if err != nil {
 		return err
 	}
-	for workflow.GetSignalChannel(ctx, Amended).ReceiveAsync(nil) {
-		continue // this load has answered it
+	if loaded.Bundle != c.Bundle {
+		c.Try.NotBefore = time.Time{} // a new model or cap may make the wait pointless
 	}
 	anew := loaded.Run != c.Run || c.Bundle == ""
 	if anew {
@@ -45,6 +53,12 @@ func (r *run) load(ctx workflow.Context) error {
 	if len(r.Head.At) == 0 {
 		return nil
 	}
+	if container := r.Head.At.Container(); c.Branch != nil && r.Head.Stage == plan.Due && slices.Equal(r.Head.At, c.Branch.Start) && r.plan.Path(container) != nil {
+		// The branch has done nothing yet, and an amendment may have given it another first step.
+		first := r.plan.Enter(container, r.Head.At.Iteration())
+		r.Head.At = append(slices.Clone(r.Head.At[:len(first)-1]), first[len(first)-1])
+		r.now = r.Head
+	}
 	if r.plan.Path(r.Head.At) == nil {
 		return activities.Refusal(fmt.Sprintf("The hank no longer has the codon %s, where this execution stands", r.Head.At))
 	}
@@ -53,6 +67,8 @@ func (r *run) load(ctx workflow.Context) error {
 	case r.Head.Owes() && r.Head.Outputs != step.Outputs:
 		// The outputs have been edited, so every gate that they have now is owed.
 		r.now = r.Head.Owing(step, 0)
+	case anew && r.Head.Cut == plan.BudgetExceeded && r.plan.At(r.Head.At.Container()).FailAtLimit:
+		r.now.Cut = "" // the loop failed for lack of a budget that may have been raised
 	case anew && r.Head.Stage == plan.Rigged && r.Head.Rig != step.Rig:
 		// The rig has been edited since its seal, and no agent's work stands on it.
 		r.now.Stage, r.now.Files = plan.Ready, r.Head.BeforeRig

@@ -81,7 +81,7 @@ func (r *run) next(ctx workflow.Context) (bool, error) {
 func (r *run) endRound(ctx workflow.Context, reason string) error {
 	at, n := r.now.At.Container(), r.now.At.Iteration()
 	loop, round, files := r.plan.At(at), fmt.Sprintf("%s: round %d", at, n+1), r.now.Files
-	tested := reason == "" && loop.Until == hank.CommandSucceeds
+	tested := loop.Until == hank.CommandSucceeds && (reason == "" || reason == plan.BudgetExceeded)
 	if tested {
 		outcome, err := longWork(ctx, r, a.Until, round, func(job activities.Job) activities.Job { return job })
 		if err != nil {
@@ -102,11 +102,11 @@ func (r *run) endRound(ctx workflow.Context, reason string) error {
 	if reason != "" {
 		next = r.now.To(at, plan.Done).Owing(loop, 0)
 	}
-	if (reason == plan.ContextExceeded || reason == plan.Failure) && loop.Until != hank.ContextExceeded {
-		next.Cut = reason // it is for a loop further out
+	if r.endsOuterLoop(reason, loop) {
+		next.Cut = reason
 	}
 	next.Files = files
-	fails := reason == plan.IterationLimit && loop.FailAtLimit
+	fails := loop.FailAtLimit && (reason == plan.IterationLimit || reason == plan.BudgetExceeded)
 	_, err := work(ctx, r, a.Iteration, round+" done", func(job activities.Job) activities.IterationInput {
 		in := activities.IterationInput{Job: job, Final: reason}
 		if in.Attempt = 0; tested && !fails { // a run that fails here is tested again when it is resumed
@@ -117,6 +117,9 @@ func (r *run) endRound(ctx workflow.Context, reason string) error {
 	switch {
 	case err != nil:
 		return err
+	case fails && reason == plan.BudgetExceeded:
+		return activities.Refusal(fmt.Sprintf("A budget has ended the loop %s, and its command still fails; "+
+			"\"hankloom logs\" of %s shows why. Mend the workspace or raise the cap, and resume", at, r.now.At))
 	case fails:
 		return activities.Refusal(fmt.Sprintf("The loop %s has had its %d rounds, and its command still fails; "+
 			"\"hankloom logs\" of %s shows why. Mend the workspace or raise the limit, and resume", at, n+1, r.now.At))
@@ -125,6 +128,15 @@ func (r *run) endRound(ctx workflow.Context, reason string) error {
 	}
 	r.now = next
 	return nil
+}
+
+// endsOuterLoop reports whether what has ended a loop ends the one around it too.
+func (r *run) endsOuterLoop(reason string, loop *plan.Step) bool {
+	if reason == plan.BudgetExceeded {
+		// With no money, a loop that waits for a full conversation would go on for ever.
+		return r.fills() || budget.For(&r.plan, r.now.At, r.spent).Drained(budget.Hank, r.spent)
+	}
+	return (reason == plan.ContextExceeded || reason == plan.Failure) && loop.Until != hank.ContextExceeded
 }
 
 // fills reports whether the present codon is in a loop that ends when its conversation is full.

@@ -48,7 +48,7 @@ func (o *ordering) HandleSignal(ctx workflow.Context, in *interceptor.HandleSign
 		next.Answer.Verb = in.SignalName
 	case in.SignalName == branchNews:
 		_ = codec.FromPayloads(in.Arg, &next.News)
-	case !slices.Contains([]string{Pause, Resume, Skip, Stepwise, Autostart}, in.SignalName):
+	case !slices.Contains([]string{Pause, Resume, Skip, Stepwise, Autostart, Amended}, in.SignalName):
 		return o.Next.HandleSignal(ctx, in)
 	}
 	arg, err := codec.ToPayloads(next)

@@ -7,6 +7,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/hankloom/hankloom/activities"
+	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/ticket"
 )
 
@@ -33,7 +34,7 @@ func (r *run) open(ctx workflow.Context) error {
 func (r *run) place(ctx workflow.Context) error {
 	if r.Local || r.Carried.Queue != "" {
 		return nil
-	} else if r.cancelled {
+	} else if r.cancelled && r.Head.Stage != plan.Forked {
 		return workflow.ErrCanceled // it does not wait for a slot only to say so
 	}
 	was := r.state
@@ -45,9 +46,17 @@ func (r *run) place(ctx workflow.Context) error {
 	if r.Carried.Run != "" {
 		options.Priority.PriorityKey = 1 // work that has begun goes before work that has not
 	}
+	if r.placeInput().Tending {
+		options.TaskQueue = "" // it must not queue behind its own branches
+	}
+	if r.cancelled {
+		options.ScheduleToCloseTimeout = 30 * time.Second // for gathering what the branches have spent
+	}
 	err := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), a.Place,
 		r.placeInput()).Get(ctx, &r.Carried.Queue)
-	r.show(ctx, was)
+	if r.show(ctx, was); err != nil && r.cancelled {
+		return workflow.ErrCanceled
+	}
 	return err
 }
 
@@ -69,5 +78,5 @@ func (r *run) confirmPlace(ctx workflow.Context) {
 
 func (r *run) placeInput() activities.PlaceInput {
 	claim := activities.Claim{Execution: r.Execution, Run: r.Carried.Run, Branch: r.Carried.Branch}
-	return activities.PlaceInput{Claim: claim, Needs: r.Carried.Opened.Needs, Tending: r.fan != nil}
+	return activities.PlaceInput{Claim: claim, Needs: r.Carried.Opened.Needs, Tending: r.fan != nil || r.cancelled}
 }

@@ -20,7 +20,7 @@ const (
 	// Stepwise has the run pause after each step, until Autostart ends that.
 	Stepwise  = "stepwise"
 	Autostart = "autostart"
-	// Amended ends a wait between attempts, since a new model or cap may make it pointless.
+	// Amended has a workflow that waits load again, since no activity tells it of a new hank or of a Reset.
 	Amended = "amended"
 )
 
@@ -80,6 +80,8 @@ func (r *run) readSignals(ctx workflow.Context) {
 			r.Carried.Wishes.Hold = new(o.Name == Pause)
 		case Stepwise, Autostart:
 			r.Carried.Stepwise, r.Carried.Stepped = o.Name == Stepwise, false
+		case Amended:
+			r.amendments++
 		case Skip:
 			if r.checkSkip() == nil {
 				r.Carried.Wishes.Skip = r.now.At.String()
@@ -103,6 +105,11 @@ func (r *run) mustSkip() bool {
 }
 
 func (r *run) steered() bool { return r.mustHold() || r.mustSkip() }
+
+func (r *run) mustLoad() bool { return r.loaded != r.amendments }
+
+// woken reports whether a wait must end for something other than what it waits for.
+func (r *run) woken() bool { return r.steered() || r.mustLoad() }
 
 // interrupted reports whether the running activity is no longer wanted.
 func (r *run) interrupted() bool {
@@ -162,10 +169,9 @@ func (r *run) awaitTry(ctx workflow.Context) error {
 		ticking, cancel := workflow.WithCancel(ctx)
 		defer cancel()
 		timer := workflow.NewTimerWithOptions(ticking, wait, workflow.TimerOptions{Summary: summary(r.label("waiting"))})
-		amended := workflow.GetSignalChannel(ctx, Amended)
-		if err := r.await(ctx, timer, func() bool { return amended.Len() > 0 || r.steered() }); err != nil {
+		if err := r.await(ctx, timer, r.woken); err != nil {
 			return err
-		} else if r.steered() {
+		} else if r.woken() {
 			return errSteered
 		}
 		r.show(ctx, event.Running)

@@ -1,9 +1,55 @@
 package checkpoint
 
-import "cmp"
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/hankloom/hankloom/internal/checkpoint/odb"
+)
 
 // Edit is what a person changed in the workspace between two snapshots.
 type Edit struct{ From, To string }
+
+// Edited returns a snapshot with edits on top, and touches no folder.
+func (r *Repo) Edited(ctx context.Context, snapshot string, edits []Edit) (string, error) {
+	if len(edits) == 0 {
+		return snapshot, nil
+	}
+	var id odb.ID
+	err := r.write(ctx, func(b *odb.Batch) error {
+		root, err := r.goal(snapshot, edits)
+		if err != nil {
+			return err
+		}
+		omitted, err := r.Omitted(snapshot)
+		if err = cmp.Or(err, putNewFolders(b, root.children)); err != nil {
+			return err
+		}
+		if id, err = putRoot(b, root.children, omitted, nil); err != nil {
+			return err
+		}
+		return r.publishSnapshot(b, snapshotLog, "With a person's edits", id)
+	})
+	if err != nil {
+		return "", fmt.Errorf("apply the edits: %w", err)
+	}
+	return id.String(), nil
+}
+
+// putNewFolders stores the folders that an overlay has made.
+func putNewFolders(b *odb.Batch, nodes []*node) (err error) {
+	for _, n := range nodes {
+		if !n.is(directory) || !n.id.IsZero() {
+			continue
+		} else if err := putNewFolders(b, n.children); err != nil {
+			return err
+		} else if n.id, err = putFolder(b, n.children); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // goal returns the root of a snapshot with the edits applied to its workspace.
 func (r *Repo) goal(snapshot string, edits []Edit) (*node, error) {

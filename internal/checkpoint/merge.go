@@ -23,11 +23,11 @@ type Conflict struct {
 // folder is touched. With conflicts, which are sorted by path, there is no
 // merged snapshot.
 //
-// In a git-ignored path, a .git folder or a settled path, the first branch that
-// changed a file wins. A path that any of the snapshots omits is omitted.
-func (r *Repo) Merge(ctx context.Context, base string, branches []string, settled ...string) (merged Snapshot, conflicts []Conflict, err error) {
+// In a git-ignored path or a .git folder, the first branch that changed a file
+// wins. A path that any of the snapshots omits is omitted.
+func (r *Repo) Merge(ctx context.Context, base string, branches []string) (merged Snapshot, conflicts []Conflict, err error) {
 	err = r.write(ctx, func(b *odb.Batch) error {
-		m := &merger{ctx: ctx, repo: r, batch: b, settled: settled}
+		m := &merger{ctx: ctx, repo: r, batch: b}
 		id, omitted, err := m.snapshots(base, branches)
 		if conflicts = m.conflicts; err != nil || len(conflicts) > 0 {
 			return err

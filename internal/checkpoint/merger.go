@@ -18,7 +18,6 @@ type merger struct {
 	repo      *Repo
 	batch     *odb.Batch
 	conflicts []Conflict
-	settled   []string
 }
 
 // version is what one branch left at a path that it changed; nil if it deleted it.
@@ -75,7 +74,7 @@ func (m *merger) merge(at spot, base *node, versions []version) (*node, error) {
 // clash records the first disagreement over a path.
 func (m *merger) clash(at spot, first, second version) {
 	path := cmp.Or(at.path, ".")
-	if n := len(m.conflicts); !at.lenient && !slices.Contains(m.settled, path) && (n == 0 || m.conflicts[n-1].Path != path) {
+	if n := len(m.conflicts); !at.lenient && (n == 0 || m.conflicts[n-1].Path != path) {
 		m.conflicts = append(m.conflicts, Conflict{path, first.branch, second.branch})
 	}
 }

@@ -110,38 +110,6 @@ func (h *held) checkData(ctx context.Context, t *target, checked *Checked) (bool
 	return !same || t.meta.LinkType != t.old.LinkType || (t.meta.DataPath != t.old.DataPath && t.meta.LinkType == execution.Linked), nil
 }
 
-func (h *held) checkEdit(t *target, last, b *bundle.Bundle) error {
-	outline, at := b.Plan(), h.record.Timeline().Head.State.At
-	if len(at) > 0 && outline.Path(at) == nil {
-		return fmt.Errorf("this execution stands at the codon %s, which the hank no longer has in that place; put it back, roll back to before it, or start another execution", at)
-	}
-	if len(at) > 0 {
-		was, now := codonsUpTo(last, at), codonsUpTo(b, at)
-		for _, codon := range b.Hank.All() {
-			if done := slices.Contains(was, codon.ID); done && !slices.Contains(now, codon.ID) {
-				return fmt.Errorf("the codon %s is sealed, and would run again where the hank now has it; put it back before %s, or start another execution", codon.ID, at.Codon())
-			} else if !done && slices.Contains(now, codon.ID) {
-				return fmt.Errorf("the codon %s now comes before %s, where this execution stands, and would never run; move it after, roll back to before its place, or start another execution", codon.ID, at.Codon())
-			}
-		}
-	}
-	if b.Hank.Digest == last.Hank.Digest || t.Yes || t.Force ||
-		h.Confirm("The hank has been edited since this execution last ran. Use it for the steps that are not yet sealed?") {
-		return nil
-	}
-	return errors.New("the hank has been edited since this execution last ran; pass -y to use it for the steps that are not yet sealed, or --start-new to start over")
-}
-
-func codonsUpTo(b *bundle.Bundle, at plan.Cursor) []string {
-	var ids []string
-	for _, codon := range b.Hank.All() {
-		if ids = append(ids, codon.ID); codon.ID == at.Codon() {
-			break
-		}
-	}
-	return ids
-}
-
 // rigChange says what an edit to its rig means for a codon that is under way.
 func (h *held) rigChange(last, b *bundle.Bundle) string {
 	t, was, now := h.record.Timeline(), last.Plan(), b.Plan()

@@ -18,6 +18,7 @@ import (
 	"github.com/hankloom/hankloom/internal/edits"
 	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/excerpt"
+	"github.com/hankloom/hankloom/internal/record"
 	"github.com/hankloom/hankloom/internal/ticket"
 	"github.com/hankloom/hankloom/worker"
 	"github.com/hankloom/hankloom/workflows"
@@ -132,12 +133,17 @@ func (h *held) takeOver(ctx context.Context, open *cluster.Description, amended 
 	if err := h.sendAnswers(ctx); err != nil {
 		return err
 	}
-	if amended {
+	if amended || unowned(open, h.record.Timeline()) {
 		if err := h.signal(ctx, workflows.Amended); err != nil {
 			return err
 		}
 	}
 	return worker.TakeOver(ctx, h.client, open, activities.Pulse{Calls: h.record.Total().Calls, Orderly: !h.lock.Crashed})
+}
+
+// unowned reports whether an open workflow has yet to load. One that was reset into a wait does not know that it must.
+func unowned(d *cluster.Description, t record.Timeline) bool {
+	return cluster.IsRunning(d) && t.Owner != "" && d.GetWorkflowExecutionInfo().GetExecution().GetRunId() != t.Owner
 }
 
 func startOptions(name, id, taskQueue string) client.StartWorkflowOptions {
@@ -198,6 +204,8 @@ func (h *held) await(ctx context.Context, warn func(problem string)) error {
 			d, _ := cluster.Describe(ctx, h.client, h.Meta.ID, "") // the next tick asks again
 			if problem := stuck(d, h.Found); problem != "" {
 				warn(problem)
+			} else if unowned(d, h.record.Timeline()) {
+				_ = h.signal(ctx, workflows.Amended) // the next tick tries again
 			}
 		}
 	}

@@ -101,6 +101,8 @@ func (c *Control) ResumePooled(ctx context.Context, found execution.Found, req R
 		return false, errors.New("an execution on a pool keeps the data that it was submitted with; submit the hank again for other data")
 	case open == nil && t.Ended == event.Completed:
 		return false, nil
+	case unowned(open, t) && !amends:
+		return true, errors.Join(c.pool.client.SignalWorkflow(ctx, found.Meta.ID, "", workflows.Amended, nil), c.pool.client.SignalWorkflow(ctx, found.Meta.ID, "", workflows.Resume, nil))
 	case open != nil && !amends:
 		return true, c.pool.client.SignalWorkflow(ctx, found.Meta.ID, "", workflows.Resume, nil)
 	case open != nil && !t.Held:

@@ -66,7 +66,7 @@ func (s seals) find(point string) (checkpoint.Checkpoint, error) {
 	}
 	var matches []checkpoint.Checkpoint
 	for _, seal := range s {
-		if point == "last" && seal.Current && seal.Type == event.CompletedCheckpoint {
+		if point == "last" && seal.Current && !seal.Aside && seal.Type == event.CompletedCheckpoint {
 			matches = []checkpoint.Checkpoint{seal.Checkpoint}
 		} else if len(point) >= 4 && strings.HasPrefix(seal.ID, point) {
 			matches = append(matches, seal.Checkpoint)

@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hankloom/hankloom/internal/hank"
@@ -105,6 +106,30 @@ func (s *Step) Following(c Cursor) Cursor {
 		next = s.Enter(next, 0)
 	}
 	return next
+}
+
+// IDs lists those of all the steps under s.
+func (s *Step) IDs() (ids []string) {
+	for _, child := range s.Steps {
+		ids = append(append(ids, child.ID), child.IDs()...)
+	}
+	return ids
+}
+
+// Around returns as much of the plan as the branch that starts at c needs,
+// since each of thousands keeps that in its history.
+func (s Step) Around(c Cursor) Step {
+	i := s.Index(c[0].ID)
+	// A share depends on the other steps.
+	if i < 0 || cmp.Or(s.Budget.Allocation, hank.Shared) != hank.Shared || (len(c) == 1 && s.Type != hank.TypeParallel) {
+		return s
+	} else if len(c) > 1 {
+		s.Steps = []Step{s.Steps[i].Around(c[1:])}
+		return s
+	}
+	// A parallel step's branch goes by its place.
+	s.Steps = append(make([]Step, i), s.Steps[i])
+	return s
 }
 
 // Reasons why a loop ends.

@@ -94,7 +94,7 @@ func loadRehearsal(h *hank.Hank, script string) (*rehearsal.Script, jsonfile.Fin
 	if script == "" {
 		script = filepath.Join(filepath.Dir(h.Path), "rehearsal.json")
 		if _, err := os.Stat(script); errors.Is(err, os.ErrNotExist) {
-			return &rehearsal.Script{}, jsonfile.Findings{{Severity: jsonfile.Warning, File: script,
+			return rehearsal.Blank(h), jsonfile.Findings{{Severity: jsonfile.Warning, File: script,
 				Message: "there is no such file, so each agent finishes at once and only rigs and gates do anything"}}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/agent/claude"
@@ -78,7 +79,7 @@ func (n Needs) Missing(environ []string) []string {
 	if _, err := codex.Find(env.Get); n.Codex && err != nil {
 		missing = append(missing, "Codex")
 	}
-	if n.AWS && !model.HasAWSCredentials(env.Get) {
+	if n.AWS && !mayReachAWS(env) {
 		missing = append(missing, "AWS credentials")
 	}
 	slices.Sort(missing)
@@ -105,11 +106,16 @@ func Unmet(environ []string, b *bundle.Bundle) jsonfile.Findings {
 	if _, err := codex.Find(env.Get); needs.Codex && err != nil {
 		findings = append(findings, jsonfile.Finding{Severity: jsonfile.Error, Message: err.Error()})
 	}
-	if needs.AWS && !model.HasAWSCredentials(env.Get) {
+	if needs.AWS && !mayReachAWS(env) {
 		findings = append(findings, jsonfile.Finding{Severity: jsonfile.Error,
-			Message: "there are no AWS credentials for Bedrock; set AWS_BEARER_TOKEN_BEDROCK, AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"})
+			Message: "there are no AWS credentials for Bedrock; set AWS_BEARER_TOKEN_BEDROCK, AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; for an instance's own role, set AWS_REGION"})
 	}
 	return findings
+}
+
+// mayReachAWS takes a region for a sign of an instance role, which only a call could confirm.
+func mayReachAWS(env agent.Env) bool {
+	return model.HasAWSCredentials(env.Get) || (env.Get("AWS_REGION") != "" && !strings.EqualFold(env.Get("AWS_EC2_METADATA_DISABLED"), "true"))
 }
 
 func lookPath(env agent.Env, program string) (string, error) {

@@ -13,7 +13,9 @@ type Branch struct {
 	Fork  string     `json:"fork"` // as in plan.Frame
 	Index int        `json:"index"`
 	Head  plan.State `json:"head"`
-	Done  bool       `json:"done,omitempty"`
+	// Edits is how many of the timeline's are in Head's files.
+	Edits int  `json:"edits,omitempty"`
+	Done  bool `json:"done,omitempty"`
 }
 
 type branchKey struct {
@@ -62,6 +64,19 @@ func (r *Record) Branch(fork string, index int) (Branch, bool) {
 		return r.whole.Branch(fork, index)
 	}
 	return b, ok
+}
+
+// Unfinished lists the heads of a fork's branches that have sealed something, and are not done.
+func (r *Record) Unfinished(fork string) []plan.State {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var heads []plan.State
+	for key, b := range r.branches.newest {
+		if key.fork == fork && !b.Done {
+			heads = append(heads, b.Head)
+		}
+	}
+	return heads
 }
 
 // In returns the same record, with a branch's name on the events that it writes.

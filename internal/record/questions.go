@@ -4,11 +4,13 @@ import (
 	"slices"
 
 	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan"
 )
 
 // Question is an open question of the present run.
 type Question struct {
 	event.Question
+	At plan.Cursor `json:"at"`
 	// Lane is the folder of the branch that asks, if one does.
 	Lane string `json:"lane,omitempty"`
 	// Given is an answer from while the execution was stopped, for its next resume.
