@@ -57,7 +57,7 @@ func (a *Activities) Finish(ctx context.Context, in FinishInput) (Result, error)
 			status, failure = event.Failed, in.Failure.Message
 			events = []event.Data{*in.Failure, event.Transition{Type: event.RunFailed, Data: event.Change{RunID: t.Run}}}
 		}
-		if err := t.restoreIf(ctx, t.Exact, t.From); err != nil {
+		if err := t.restoreIf(ctx, t.Exact && in.Failure == nil, t.From); err != nil {
 			return Result{}, err
 		}
 		if err := t.Record.Once(t.Run+" "+status, events...); err != nil {

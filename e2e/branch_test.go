@@ -243,7 +243,7 @@ func TestBranchThatRemovesTheDataLinkKeepsItsWork(t *testing.T) {
 
 func TestApprovalGivenInTimeCountsInABranch(t *testing.T) {
 	w := newWorld(t)
-	w.hank(step("forEach", "each", `"items": ["p"]`, holding(signOff(`"timeoutSeconds": 12`))))
+	w.hank(step("forEach", "each", `"items": ["p"]`, holding(signOff(`"timeoutSeconds": 8`))))
 	w.run(3, line()...)
 	w.run(0, "approve", "exec", "sign")
 	deadline := all[event.Question](w.journal("exec"))[0].Deadline

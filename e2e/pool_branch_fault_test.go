@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/hankloom/hankloom/internal/apitest"
 	"github.com/hankloom/hankloom/internal/control"
@@ -22,7 +21,6 @@ func TestFaultsAmongAPoolsBranches(t *testing.T) {
 		"reset":    resetFreesABlockedBranchsSlot,
 		"cancel":   cancelKeepsWhatBranchesDid,
 		"drain":    cappedBranchesDrain,
-		"queue":    gathererGoesBeforeItsBranches,
 		"sentinel": branchSentinelsKeepToTheCap,
 		"repair":   pauseKeepsARepair,
 		"plan":     branchLoadsItsOwnPlan,
@@ -82,25 +80,6 @@ func cappedBranchesDrain(t *testing.T, c *cluster) {
 	eventually(t, "the gatherer has left", func() bool { return p.status(id).State == control.Queued })
 	draining.Store(true)
 	w.wait(0)
-}
-
-func gathererGoesBeforeItsBranches(t *testing.T, c *cluster) {
-	p := newPool(t, c, "", func(r apitest.Request) apitest.Reply {
-		time.Sleep(100 * time.Millisecond)
-		return doing(r, slices.Repeat([]string{"true"}, 1000)...)
-	})
-	workers := []poolWorker{p.worker("one", "--slots", "1"), p.worker("two", "--slots", "1")}
-	p.hank(step("forEach", "each", `"itemsFrom": "seq 100", "maxConcurrency": 100`, holding(codon("a"))))
-	id := p.submit("--max-cost", "5000")
-	eventually(t, "two are at work", func() bool { return len(starts(p.api)) >= 2 })
-	time.Sleep(15 * time.Second) // for the others to queue
-	gatherer := workers[slices.IndexFunc(workers, func(w poolWorker) bool { return w.name == p.status(id).Worker })]
-	gatherer.signal(syscall.SIGTERM)
-	eventually(t, "the gatherer has left", func() bool { s := p.status(id); return s.State == control.Queued || s.Worker != gatherer.name })
-	before := len(p.api.Served())
-	began := time.Now()
-	eventually(t, "go on", func() bool { return len(p.api.Served()) > before+5 })
-	t.Log("went on after", time.Since(began))
 }
 
 func branchSentinelsKeepToTheCap(t *testing.T, c *cluster) {

@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -33,27 +32,7 @@ var ErrNotFound = errors.New("claude is not on PATH; install Claude Code, or set
 // Find returns the absolute path of the program. A variable that names a
 // missing file is an error of its own, not ErrNotFound.
 func Find(getenv func(string) string) (string, error) {
-	if path := getenv(pathVariable); path != "" {
-		if err := checkProgram(path); err != nil {
-			return "", fmt.Errorf("%s: %w; correct or unset the variable", pathVariable, err)
-		}
-		return filepath.Abs(path)
-	}
-	for _, dir := range filepath.SplitList(getenv("PATH")) {
-		// A relative entry would run whatever the current directory holds.
-		if path := filepath.Join(dir, "claude"); filepath.IsAbs(dir) && checkProgram(path) == nil {
-			return path, nil
-		}
-	}
-	return "", ErrNotFound
-}
-
-func checkProgram(path string) error {
-	info, err := os.Stat(path)
-	if err == nil && (!info.Mode().IsRegular() || info.Mode()&0o111 == 0) {
-		return fmt.Errorf("%s is not an executable file", path)
-	}
-	return err
+	return agent.FindProgram(getenv, "claude", pathVariable, ErrNotFound)
 }
 
 // Harness runs the program at Path.

@@ -2,9 +2,8 @@ package codex
 
 import (
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
+
+	"github.com/hankloom/hankloom/internal/agent"
 )
 
 const pathVariable = "HANKLOOM_CODEX"
@@ -15,25 +14,5 @@ var ErrNotFound = errors.New(`codex is not on PATH; install it with "npm install
 // Find returns the absolute path of the program. A variable that names a
 // missing file is an error of its own, not ErrNotFound.
 func Find(getenv func(string) string) (string, error) {
-	if path := getenv(pathVariable); path != "" {
-		if err := checkProgram(path); err != nil {
-			return "", fmt.Errorf("%s: %w; correct or unset the variable", pathVariable, err)
-		}
-		return filepath.Abs(path)
-	}
-	for _, dir := range filepath.SplitList(getenv("PATH")) {
-		// A relative entry would run whatever the current directory holds.
-		if path := filepath.Join(dir, "codex"); filepath.IsAbs(dir) && checkProgram(path) == nil {
-			return path, nil
-		}
-	}
-	return "", ErrNotFound
-}
-
-func checkProgram(path string) error {
-	info, err := os.Stat(path)
-	if err == nil && (!info.Mode().IsRegular() || info.Mode()&0o111 == 0) {
-		return fmt.Errorf("%s is not an executable file", path)
-	}
-	return err
+	return agent.FindProgram(getenv, "codex", pathVariable, ErrNotFound)
 }
