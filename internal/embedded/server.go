@@ -50,6 +50,7 @@ type options struct {
 // lock on dir, since two servers on one database take it from each other
 // without an error. OnFault hears when the database cannot be written.
 func Start(ctx context.Context, dir string, log *slog.Logger, onFault func(error)) (*Server, error) {
+	paceCollector()
 	return start(ctx, dir, options{}, &logger{log: log, onFault: onFault})
 }
 

@@ -32,6 +32,8 @@ func tuning(shared bool) dynamicconfig.StaticClient {
 		dynamicconfig.PersistenceHealthSignalAggregationEnabled.Key(): false,
 		dynamicconfig.HistoryHealthSignalMetricsEnabled.Key():         false,
 
+		// This cache serves replication to other clusters, and would take 17 MB.
+		dynamicconfig.XDCCacheMaxSizeBytes.Key(): 0,
 		// Otherwise the server reports its version to its makers.
 		dynamicconfig.EnableServerVersionCheck.Key(): false,
 		// Otherwise a search attribute that a user adds is refused for some seconds.

@@ -33,11 +33,14 @@ var (
 type journal struct {
 	log  lineLog
 	seq  int64
-	keys map[string]bool
-	ring []string
+	keys map[suffix]bool
+	ring []suffix
 	// marks are where some of the events start, oldest first.
 	marks []mark
 }
+
+// suffix is the end of an id.
+type suffix [9]byte
 
 type mark struct{ seq, offset int64 }
 
@@ -53,7 +56,7 @@ func (j *journal) mark(offset int64) {
 func journalPath(dir string) string { return filepath.Join(dir, journalFile) }
 
 func (j *journal) open(path string, write bool, apply func(int64, event.Time, event.Transition)) error {
-	j.keys = map[string]bool{}
+	j.keys = map[suffix]bool{}
 	var offset int64
 	return j.log.open(path, write, func(line []byte) error {
 		defer func() { offset += int64(len(line)) }()
@@ -74,44 +77,45 @@ func (j *journal) open(path string, write bool, apply func(int64, event.Time, ev
 			}
 			apply(j.seq, e.Timestamp, e.Data.Transition)
 		}
-		j.remember(string(start[1]))
+		j.remember(suffix(start[1]))
 		return nil
 	})
 }
 
-func (j *journal) remember(suffix string) {
-	if suffix[0] <= '9' {
+func (j *journal) remember(end suffix) {
+	if end[0] <= '9' {
 		return
 	}
-	j.keys[suffix] = true
-	if j.ring = append(j.ring, suffix); len(j.ring) > rememberedKeys {
+	j.keys[end] = true
+	if j.ring = append(j.ring, end); len(j.ring) > rememberedKeys {
 		delete(j.keys, j.ring[0])
 		j.ring = j.ring[1:]
 	}
 }
 
-func idSuffix(first string, entropy []byte) string {
-	suffix := []byte{first[int(entropy[0])%len(first)]}
-	for _, b := range entropy[1:9] {
-		suffix = append(suffix, base36[int(b)%len(base36)])
+func idSuffix(first string, entropy []byte) suffix {
+	end := suffix{first[int(entropy[0])%len(first)]}
+	for i := 1; i < len(end); i++ {
+		end[i] = base36[int(entropy[i])%len(base36)]
 	}
-	return string(suffix)
+	return end
 }
 
-func randomSuffix() string {
+func randomSuffix() suffix {
 	entropy := make([]byte, 9)
 	_, _ = rand.Read(entropy) // never fails
 	return idSuffix(base36[:10], entropy)
 }
 
-func keySuffix(key string, i int) string {
+func keySuffix(key string, i int) suffix {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s", i, key))
 	return idSuffix(base36[10:], sum[:])
 }
 
 // NewID returns the present time in milliseconds, a dash and n random characters, at most 8.
 func NewID(n int) string {
-	return fmt.Sprintf("%d-%s", event.Now().UnixMilli(), randomSuffix()[1:1+n])
+	end := randomSuffix()
+	return fmt.Sprintf("%d-%s", event.Now().UnixMilli(), end[1:1+n])
 }
 
 // Emit appends events to the journal. An event.Transition also changes state.json.
@@ -131,8 +135,8 @@ func (r *Record) Once(key string, events ...event.Data) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i, data := range events {
-		if suffix := keySuffix(key, i); !r.journal.keys[suffix] {
-			if err := r.emit(suffix, data); err != nil {
+		if end := keySuffix(key, i); !r.journal.keys[end] {
+			if err := r.emit(end, data); err != nil {
 				return err
 			}
 		}
@@ -147,11 +151,11 @@ func (r *Record) Has(key string) bool {
 	return r.journal.keys[keySuffix(key, 0)]
 }
 
-func (r *Record) emit(suffix string, data event.Data) error {
-	return r.emitAt(event.Now(), suffix, data)
+func (r *Record) emit(end suffix, data event.Data) error {
+	return r.emitAt(event.Now(), end, data)
 }
 
-func (r *Record) emitAt(now event.Time, suffix string, data event.Data) error {
+func (r *Record) emitAt(now event.Time, end suffix, data event.Data) error {
 	transition, changes := data.(event.Transition)
 	if changes {
 		wrapped := r.runs.wrap(transition)
@@ -163,7 +167,7 @@ func (r *Record) emitAt(now event.Time, suffix string, data event.Data) error {
 		return err
 	}
 	e := event.Event{
-		ID: fmt.Sprintf("%d-%s", now.UnixMilli(), suffix), Timestamp: now,
+		ID: fmt.Sprintf("%d-%s", now.UnixMilli(), end[:]), Timestamp: now,
 		Type: data.EventType(), Data: payload, Branch: r.branch, Seq: r.journal.seq + 1,
 	}
 	offset := r.journal.log.size
@@ -172,7 +176,7 @@ func (r *Record) emitAt(now event.Time, suffix string, data event.Data) error {
 	}
 	r.journal.seq++
 	r.journal.mark(offset)
-	r.journal.remember(suffix)
+	r.journal.remember(end)
 	if changes {
 		r.runs.apply(e.Seq, now, transition)
 		r.touchStateFile()

@@ -220,11 +220,15 @@ func (r *Record) history(limit int) []event.Attempt {
 	if rewind := r.timeline.Rewind; rewind != nil { // the run that goes on from there has not started
 		tip = r.runs.endingAt(rewind.ToCheckpoint)
 	}
-	attempts := []event.Attempt{}
-	for a := tip; a != nil && (limit == 0 || len(attempts) < limit); a = a.before {
-		attempts = append(attempts, a.Attempt)
+	n := 0 // counted first, since a slice that grows would take five times the memory
+	for a := tip; a != nil && (limit == 0 || n < limit); a = a.before {
+		n++
 	}
-	slices.Reverse(attempts)
+	attempts := make([]event.Attempt, n)
+	for a := tip; n > 0; a = a.before {
+		n--
+		attempts[n] = a.Attempt
+	}
 	return attempts
 }
 

@@ -120,11 +120,15 @@ func (r *Record) executionPlan() []planEntry {
 		}
 	}
 	var entries []planEntry
+	codons := map[string]*plannedCodon{} // shared by a loop's iterations
 	var add func(step hank.Step, outer plan.Cursor, loop *event.LoopContext)
 	add = func(step hank.Step, outer plan.Cursor, loop *event.LoopContext) {
 		at := append(slices.Clone(outer), plan.Frame{ID: step.ID})
 		if !step.IsContainer() {
-			entries = append(entries, planEntry{at.String(), planned(step), loop})
+			if codons[step.ID] == nil {
+				codons[step.ID] = planned(step)
+			}
+			entries = append(entries, planEntry{at.String(), codons[step.ID], loop})
 			return
 		}
 		frame := &at[len(at)-1]
