@@ -30,7 +30,8 @@ func BenchmarkSeal(b *testing.B) {
 	)
 	w := newWorld(b)
 	w.writeTree("tree")
-	w.newRepo("batch")
+	// With this many objects, a commit would start a gc in the background.
+	w.newRepo("[core]\nfsyncMethod = batch\n[maintenance]\nauto = false\n")
 	firstGit := w.commit(1, bring).wall
 	var later, laterGit []time.Duration
 	for range rounds {

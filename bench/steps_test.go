@@ -30,7 +30,7 @@ func BenchmarkStep(b *testing.B) {
 	var memory []int64
 	for range rounds {
 		w := newWorld(b)
-		w.newRepo("fsync")
+		w.newRepo("")
 		git := w.commit(steps, appendLine)
 		floor, floorCPU = append(floor, git.wall/steps), append(floorCPU, git.cpu/steps)
 

@@ -193,10 +193,9 @@ func (w *world) checkSize(name string, want int64) {
 	}
 }
 
-// newRepo makes the folder "repo", where git syncs all that it writes.
-func (w *world) newRepo(fsyncMethod string) {
-	w.write("home/.gitconfig", fmt.Appendf(nil, "[core]\nfsync = all\nfsyncMethod = %s\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"+
-		"[user]\nname = Bench\nemail = bench@example.com\n", fsyncMethod))
+// newRepo makes the folder "repo", where git syncs all that it writes and has its defaults but for settings.
+func (w *world) newRepo(settings string) {
+	w.write("home/.gitconfig", []byte("[core]\nfsync = all\n[user]\nname = Bench\nemail = bench@example.com\n"+settings))
 	w.startProgram("git", "init", "-q", "repo").wait()
 	syscall.Sync()
 }
