@@ -134,9 +134,10 @@ func (r *Record) executionPlan() []planEntry {
 		frame := &at[len(at)-1]
 		for once := true; once || reached[append(at, plan.Frame{}).Within()]; frame.Iteration++ {
 			for i, child := range step.Codons {
-				if step.Type == hank.TypeLoop {
+				switch step.Type {
+				case hank.TypeLoop:
 					loop = &event.LoopContext{LoopID: step.ID, Iteration: frame.Iteration, CodonIndexInLoop: i}
-				} else if step.Type == hank.TypeParallel {
+				case hank.TypeParallel:
 					frame.Iteration = i
 				}
 				add(child, at, loop)
