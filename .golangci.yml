@@ -80,7 +80,7 @@ linters:
             - pkg: github.com/hankloom/hankloom/internal/mirror
               desc: worker picks the real harnesses and stores
         pure:
-          files: ["**/workflows/*.go", "**/internal/plan/*.go", "**/internal/budget/*.go"]
+          files: ["**/workflows/*.go", "**/internal/plan/*.go", "**/internal/budget/*.go", "!$test"]
           deny:
             - pkg: os$
               desc: workflow code does no I/O

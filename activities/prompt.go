@@ -3,6 +3,7 @@ package activities
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -108,8 +109,8 @@ func (t *task) clearProblem() error {
 // problem is the agent's report that it cannot do its job, if it has made one.
 func (t *task) problem() *agent.Failure {
 	text, err := readRegular(t.problemFile(), 64<<10)
-	if err != nil || !t.reportsProblems() {
+	if errors.Is(err, os.ErrNotExist) || !t.reportsProblems() {
 		return nil
 	}
-	return &agent.Failure{Type: agent.Unknown, Message: t.conceal("Its agent reports a problem: " + cmp.Or(strings.TrimSpace(string(text)), "(the report is empty)"))}
+	return &agent.Failure{Type: agent.Unknown, Message: t.conceal("Its agent reports a problem: " + cmp.Or(strings.TrimSpace(string(text)), "(the report is empty, or no file)"))}
 }

@@ -25,7 +25,7 @@ func (w bedrockWire) path() string {
 	return "/model/" + url.QueryEscape(w.spec.ID) + "/invoke-with-response-stream"
 }
 
-func (bedrockWire) amend(body object, _ Prompt) error {
+func (bedrockWire) amend(body object, _ Prompt) error { //nolint:unparam // the other wires can fail
 	delete(body, "model")
 	delete(body, "stream")
 	body["anthropic_version"] = encode("bedrock-2023-05-31")
