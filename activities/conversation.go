@@ -73,6 +73,7 @@ func (s *session) findConversation(ctx context.Context) (*conversation, error) {
 		} else if c.facts, c.resume = readFacts(c.dir); c.resume {
 			return c, nil
 		}
+		return c, s.startOver(ctx, c, "its saved conversation cannot be continued")
 	}
 	if err := s.restoreIf(ctx, s.Exact || s.Again, s.From); err != nil {
 		return nil, err

@@ -32,7 +32,7 @@ func temporalsTools(t *testing.T, c *cluster, store string) {
 	start(`{"hank": "hank.json"}`)
 	worker.await("the trap", trap.isSprung)
 	says(t, f.cli("query", "--name", "status"), `"state":"running"`, `"step":"b"`, `"costUsd":0.2`)
-	says(t, f.cli("metadata"), "with its agent", "$0.20")
+	says(t, f.cli("metadata"), "at work", "$0.20")
 	equal(t, "completed codons", p.events(f.id).completed(), words("a"))
 	eventually(t, "a search finds it", func() bool {
 		found := f.startProgram(program(t, "HANKLOOM_TEST_TEMPORAL"), "workflow", "list", "--query", `HankStep = "b" AND HankState = "running" AND HankCost > 0.1`)

@@ -162,6 +162,14 @@ func (m *member) addSearchAttributes(ctx context.Context) bool {
 		workflows.HankAttribute: enumspb.INDEXED_VALUE_TYPE_KEYWORD, workflows.StepAttribute: enumspb.INDEXED_VALUE_TYPE_KEYWORD,
 		workflows.StateAttribute: enumspb.INDEXED_VALUE_TYPE_KEYWORD, workflows.CostAttribute: enumspb.INDEXED_VALUE_TYPE_DOUBLE,
 	}
+	// A query passes with some wrong types too, and then every workflow task would fail.
+	listed, _ := m.Client.OperatorService().ListSearchAttributes(ctx, &operatorservice.ListSearchAttributesRequest{Namespace: m.Namespace}) // it may be forbidden
+	for name, has := range listed.GetCustomAttributes() {
+		if want, ours := wanted[name]; ours && has != want {
+			m.Log.Warn("doing without search attributes", "error", fmt.Sprintf("the namespace has %s as %s, not as %s", name, has, want))
+			return false
+		}
+	}
 	// A query needs no operator's rights, and works only once the attributes do.
 	query := fmt.Sprintf(`%s = "" AND %s = "" AND %s = "" AND %s < 0.5`,
 		workflows.HankAttribute, workflows.StepAttribute, workflows.StateAttribute, workflows.CostAttribute)

@@ -204,7 +204,7 @@ func (h *held) await(ctx context.Context, warn func(problem string)) error {
 			d, _ := cluster.Describe(ctx, h.client, h.Meta.ID, "") // the next tick asks again
 			if problem := stuck(d, h.Found); problem != "" {
 				warn(problem)
-			} else if unowned(d, h.record.Timeline()) {
+			} else if unowned(d, h.record.Timeline()) && d.GetPendingWorkflowTask() == nil { // a signal would set a failing task's count back
 				_ = h.signal(ctx, workflows.Amended) // the next tick tries again
 			}
 		}

@@ -53,8 +53,7 @@ func usualHarness(codon *hank.Step, hasClaude bool, last *bundle.Bundle) string 
 			return last.Harnesses[codon.ID]
 		}
 	}
-	m := codon.Resolved
-	if hasClaude && !m.Builtin && (m.Provider == "anthropic" || (m.Wire == model.WireBedrock && m.IsClaude())) {
+	if hasClaude && !codon.Resolved.Builtin && claude.Runs(codon.Resolved) {
 		return agent.Claude
 	}
 	return agent.Builtin

@@ -2,6 +2,7 @@ package claude
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 
 	"github.com/hankloom/hankloom/internal/agent"
@@ -20,7 +21,15 @@ var beforeEfforts = regexp.MustCompile(`claude-(3|[a-z]+-4(-[01]\b|-\d{8}|$)|(so
 // CheckLaunch says why the harness cannot run the model at its effort with the
 // named tools, or returns nil.
 func CheckLaunch(m model.Spec, tools []string) error {
+	if !Runs(m) {
+		return fmt.Errorf("the claude harness runs only Anthropic's models, and not %s", m)
+	}
 	return errors.Join(m.CheckEffort(agent.Claude, efforts(m)), agent.CheckTools(agent.Claude, tools, toolNames))
+}
+
+// Runs reports whether the program can reach the model.
+func Runs(m model.Spec) bool {
+	return m.Provider == "anthropic" || (m.Wire == model.WireBedrock && m.IsClaude())
 }
 
 // efforts leaves out those that the program would silently drop or lower.
