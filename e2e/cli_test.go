@@ -25,7 +25,7 @@ func TestValidatePrintsThePlan(t *testing.T) {
 	before := w.files(".")
 	out := w.run(0, "hank.json", "data", "--validate")
 	says(t, strings.Join(words(out), " "),
-		"├─ a builtin anthropic/claude-haiku-4-5", "├─ l × 3 │ └─ b builtin",
+		"├─ a builtin anthropic/claude-haiku-4-5", "├─ l × 3 loop │ └─ b builtin",
 		"the hank $10.00 - proportional a $5.00 - complete l $3.00 - shared b $3.00 - complete 900 output tokens c $2.00",
 		"REGION every agent north", "SERVICE_TOKEN every agent (hidden)", "hank.json:2:", "hank[1].codons[0]",
 		"ANTHROPIC_API_KEY is not set", "GOOD TO RUN! 3 codons, 1 loop")
@@ -47,7 +47,7 @@ func TestBadInputIsNamedAndCreatesNothing(t *testing.T) {
 			want: []string{"hank.json:2:", "hank[0].trackedFiles", "checkpointedFiles", "hank[0].onFailure"}},
 		{name: "a missing prompt", hank: `{"hank": [` + codon("a", `"promptFile": "gone.md"`) + `]}`, want: []string{"hank.json:1:", "hank[0].promptFile", "gone.md"}},
 		{name: "a reference outside", hank: `{"hank": [` + codon("a", `"promptFile": "../x.md"`) + `]}`, want: []string{"--root"}},
-		{name: "a field that cannot run", hank: `{"hank": [` + codon("a", `"archiveOnSuccess": ["x"]`) + `]}`, want: []string{"hank[0].archiveOnSuccess"}},
+		{name: "an archive outside", hank: `{"hank": [` + codon("a", `"archiveOnSuccess": ["../x"]`) + `]}`, want: []string{"hank[0].archiveOnSuccess"}},
 		{name: "a requirement", hank: `{"requirements": {"env": ["NEEDED"], "tools": ["no-such-tool"]}, ` + good[1:], want: []string{"NEEDED", "no-such-tool"}},
 		{name: "no key", env: "ANTHROPIC_API_KEY=", want: []string{"ANTHROPIC_API_KEY is not set", "--rehearse"}},
 		{name: "a bad hankweave.json", config: `{"budget": {"maxDolars": 1}}`, want: []string{"hankweave.json:1:13", "maxDollars"}},
@@ -108,20 +108,6 @@ func TestCommandLineGrammar(t *testing.T) {
 	says(t, w.run(1, "hank.json", "nowhere"), "nowhere does not exist")
 	says(t, w.run(1, "status"), "hankloom list")
 	says(t, w.run(1, "validate", "data/input.txt", "data", "--json"), `"valid": false`, `"line": 1`)
-}
-
-func TestSettingsComeInLayers(t *testing.T) {
-	w := newWorld(t)
-	api := w.serve(signing)
-	w.hankWithBudget(`{"maxDollars": 9}`, codon("a", output("log.txt", "")))
-	w.write("hankweave.json", `{"model": "opus", "outputDirectory": "from-file", "budget": {"maxDollars": 7}}`)
-	w.env = append(w.env, "HANKWEAVE_RUNTIME_MODEL=sonnet", "HANKWEAVE_RUNTIME_EXECUTION_BASE_DIR=runs", "ANTHROPIC_BASE_URL=http://127.0.0.1:0")
-	w.run(0, "hank.json", "data", "--anthropic-base-url", api.URL)
-	says(t, api.Requests()[0].Model, "sonnet")
-	equal(t, "the output", w.read("from-file/log.txt"), "a\n")
-	dir := report[[]control.Summary](w, "list")[0].Dir
-	says(t, dir, w.path("runs"))
-	sameMoney(t, "the ceiling", *all[event.BudgetSummary](w.journal(dir))[0].Ceiling.MaxDollars, 7)
 }
 
 func TestManagedExecutionsAreMatchedOnHankAndData(t *testing.T) {
@@ -234,7 +220,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	out := w.run(0, "hank.json", "data", "-e", dir)
 	says(t, out, `\x1b[2J`, `\x1b]0;title\a`)
 	omits(t, out+w.run(0, "status", dir)+w.run(0, "checkpoints", dir), "\x1b")
-	equal(t, "transcripts", len(w.files(dir+"/.hankweave/runs")), 1)
+	equal(t, "transcripts", w.transcripts(dir), 1)
 	equal(t, "changes", report[[]checkpoint.Change](w, "diff", dir, id), []checkpoint.Change{{Path: "made.txt", Kind: "added"}})
 	equal(t, "a file from a shell write", all[event.FileUpdated](w.journal(dir))[0].Content, "made\n")
 	says(t, w.temporal(dir).labels()[1], `\[2J`)

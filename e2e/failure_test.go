@@ -87,7 +87,7 @@ func TestRetryContinuesThenStartsFresh(t *testing.T) {
 		for i, ended := range all[event.CodonCompleted](j) {
 			sameMoney(t, fmt.Sprint("attempt ", i+1), ended.Cost, []float64{0.1, 0, 0.2}[i])
 		}
-		equal(t, "transcripts", len(w.files("exec/.hankweave/runs")), 3)
+		equal(t, "transcripts", w.transcripts("exec"), 3)
 	})
 }
 

@@ -33,6 +33,7 @@ func TestPool(t *testing.T) {
 		"orders that wait for a worker":            ordersWithNoWorker,
 		"a slot outlives no execution":             slotsAreFreed,
 		"a hank from a URL":                        hankFromAURL,
+		"a sentinel's log moves with its run":      sentinelOnAPool,
 		"bad arguments":                            badArguments,
 		"no secret reaches history":                poolSecrets,
 		"a schedule skips overlapping runs":        schedule,

@@ -70,3 +70,81 @@ func TestStuckSentinelsStallNothingAndSurviveAKill(t *testing.T) {
 	equal(t, "loads", len(all[event.SentinelLoaded](journal)), 2)
 	says(t, all[event.SentinelError](journal)[0].Message, "more than 1 s")
 }
+
+// narrating is a sentinel file whose answer is all that it has been asked.
+const narrating = `{"id": "n", "name": "N", "model": "haiku", "joinString": "|", "systemPromptText": "Narrate.",
+	"conversational": {"trimmingStrategy": {"type": "maxTurns", "maxTurns": 9}}, "errorHandling": {"unloadOnFatalError": false},
+	"reportToWebsocket": {"outputs": false, "lifecycle": false, "triggers": false},
+	"trigger": {"type": "event", "on": ["rig.setup.completed"]}, "execution": {"strategy": "immediate"},
+	"userPromptText": "watch:<%= it.codon.id %>", "output": {"file": "./own.md"}}`
+
+func narrated(settings string) string {
+	return `"sentinels": [{"sentinelConfig": "n.json", "settings": {` + settings + `}}], ` + rig("true")
+}
+
+func TestSentinelsInALoopWithTheCodonsSettings(t *testing.T) {
+	w := newWorld(t)
+	w.serve(watchedSigning)
+	w.write("n.json", narrating)
+	w.hank(codon("a", narrated("")), loop("l", 2, "",
+		codon("b", narrated(`"outputPaths": {"logFile": "notes/log.md", "lastValueFile": "last.md"}, "reportToWebsocket": {"outputs": true}`))))
+	w.run(0, line()...)
+	equal(t, "its own log", w.read("exec/agentRoot/own.md"), "|a\n")
+	equal(t, "the codon's log", w.read("exec/agentRoot/notes/log.md"), "|b#0\n|b#1\n")
+	equal(t, "the last value", w.read("exec/.hankweave/sentinels/outputs/n/last.md"), "b#1")
+	j := w.journal("exec")
+	equal(t, "reported outputs", len(all[event.SentinelOutput](j)), 2)
+	equal(t, "loads, triggers and unloads", []int{len(all[event.SentinelLoaded](j)), len(all[event.SentinelTriggered](j)), len(all[event.SentinelUnloaded](j))}, []int{3, 3, 3})
+}
+
+func TestASentinelRemembersThroughARollbackUnlessToldNotTo(t *testing.T) {
+	t.Parallel()
+	for persist, want := range map[bool]string{true: "|b\nwatch:b\n", false: "|b\n"} {
+		t.Run(fmt.Sprint(persist), func(t *testing.T) {
+			w := newWorld(t)
+			w.serve(watchedSigning)
+			w.write("n.json", narrating)
+			w.write("hankweave.json", fmt.Sprintf(`{"sentinel": {"enablePersistence": %t}}`, persist))
+			w.hank(codon("a"), codon("b", narrated("")))
+			w.run(0, line()...)
+			w.run(0, "rollback", "exec", "--to", "a")
+			equal(t, "the log", w.read("exec/agentRoot/own.md"), want)
+		})
+	}
+}
+
+func TestASentinelWithoutAKey(t *testing.T) {
+	w := newWorld(t)
+	w.serve(watchedSigning)
+	w.env = append(w.env, "OPENAI_API_KEY=")
+	w.write("n.json", on("gpt-5.6", strings.Replace(narrating, "rig.setup.completed", "codon.started", 1)))
+	w.hank(codon("a", narrated("")), codon("b", narrated(`"failCodonIfNotLoaded": true`)))
+	says(t, w.run(1, line()...), "OPENAI_API_KEY")
+	equal(t, "attempts", w.journal("exec").attempts(), words("a:ok b:sentinel-load-failure"))
+
+	w.env = append(w.env, "HANKWEAVE_SENTINEL_OPENAI_API_KEY="+apitest.Key)
+	w.run(0, line()...)
+	equal(t, "the log, with a key of its own", w.read("exec/agentRoot/own.md"), "|b\n")
+}
+
+func TestSentinelsInBranchesAndAFork(t *testing.T) {
+	w := newWorld(t)
+	w.serve(watchedSigning)
+	w.hank(codon("a", watchedBy(onCompletion)), step("parallel", "p", holding(codon("b", watchedBy(onCompletion)), shell("c", "true"))), shell("z", "true", output("s0.md", "")))
+	w.run(0, line()...)
+	equal(t, "the output", w.read("out/s0.md"), "|a true\n|b#0 true\n")
+	w.run(0, "fork", "exec", "--from", "a", "-e", "forked", "-o", "out2")
+	equal(t, "the fork's output", w.read("out2/s0.md"), "|a true\n|b#0 true\n")
+}
+
+func sentinelOnAPool(t *testing.T, c *cluster, store string) {
+	trap := newTrap()
+	p := newPool(t, c, store, trap.holding(at("b", 1), watchedSigning))
+	a := p.worker("A")
+	p.hank(codon("a", watchedBy(onCompletion)), codon("b", watchedBy(onCompletion), output("s0.md", "")))
+	id := p.submit()
+	a.await("the trap", trap.isSprung)
+	p.worker("B")
+	a.kill()
+	equal(t, "outputs", p.finish(id), map[string]string{"s0.md": "|a true\n|b true\n"})
+}

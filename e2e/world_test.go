@@ -180,6 +180,16 @@ func (w *world) files(name string) map[string]string {
 	return files
 }
 
+// transcripts counts those of an execution's agents.
+func (w *world) transcripts(dir string) (n int) {
+	for name := range w.files(dir + "/.hankweave/runs") {
+		if strings.HasSuffix(name, "-claude.log") {
+			n++
+		}
+	}
+	return n
+}
+
 // process is a program that a test has started.
 type process struct {
 	t    *testing.T
