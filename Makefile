@@ -2,16 +2,19 @@ export CGO_ENABLED := 0
 
 # Installs the named tools (all if none), and exports where they are.
 use = vars=$$(bash .ci/tools $(1)) && eval "$$vars"
-TEST_TOOLS := claude codex temporal weed chromium
+TEST_TOOLS := claude codex temporal weed chromium tmux
 E2E := go test -count=1 -timeout 2h -v
 
-.PHONY: help build test lint tools ci chaos load bench histories
+.PHONY: help build test lint tools ci chaos load bench histories dist
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## /{ printf "  %-10s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build bin/hankloom
 	go build -o bin/hankloom ./cmd/hankloom
+
+dist: ## Build the release archives, in dist/
+	bash .ci/dist
 
 test: ## Run the tests; those that need a program from "tools" skip unless its variable is set
 	go test -timeout 30m ./...
