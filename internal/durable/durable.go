@@ -39,7 +39,7 @@ func Write(path string, perm fs.FileMode, fill func(io.Writer) error) error {
 func Publish(f *os.File, path string) error {
 	err := errors.Join(f.Sync(), f.Close())
 	if err == nil {
-		err = os.Rename(f.Name(), path)
+		err = Rename(f.Name(), path)
 	}
 	if err != nil {
 		_ = os.Remove(f.Name())

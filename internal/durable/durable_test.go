@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"syscall"
 	"testing"
 )
 
@@ -31,5 +32,21 @@ func TestAWriteIsWholeOrLeavesNoTrace(t *testing.T) {
 	}
 	if entries, err := os.ReadDir(dir); len(entries) != 2 {
 		t.Errorf("the folder holds %v, %v", entries, err)
+	}
+}
+
+func TestRenameAndRemoveTakeAnyKindOfFile(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := errors.Join(syscall.Mkfifo("pipe", 0o600), os.Symlink("nowhere", "link"), os.WriteFile("file", []byte("new"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if err := errors.Join(Rename("file", "pipe"), Rename("pipe", "link")); err != nil {
+		t.Fatal(err)
+	}
+	if data, err := os.ReadFile("link"); string(data) != "new" {
+		t.Errorf("the file holds %q, %v", data, err)
+	}
+	if first, second := Remove("link"), Remove("link"); first != nil || !errors.Is(second, os.ErrNotExist) {
+		t.Errorf("removing it twice gave %v and %v", first, second)
 	}
 }

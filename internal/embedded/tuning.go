@@ -32,6 +32,9 @@ func tuning(shared bool) dynamicconfig.StaticClient {
 		dynamicconfig.PersistenceHealthSignalAggregationEnabled.Key(): false,
 		dynamicconfig.HistoryHealthSignalMetricsEnabled.Key():         false,
 
+		// One execution needs neither, and they cost a step about a twelfth. Schedules may use them.
+		dynamicconfig.EnableChasm.Key():             shared,
+		dynamicconfig.EnableTransitionHistory.Key(): shared,
 		// This cache serves replication to other clusters, and would take 17 MB.
 		dynamicconfig.XDCCacheMaxSizeBytes.Key(): 0,
 		// Otherwise the server reports its version to its makers.

@@ -39,7 +39,7 @@ func (d *drafts) rename() error {
 	var dirs []string
 	for ; len(*d) > 0; *d = (*d)[1:] {
 		one := (*d)[0]
-		if err := os.Rename(one.file.Name(), one.path); err != nil {
+		if err := durable.Rename(one.file.Name(), one.path); err != nil {
 			return err
 		}
 		dirs = append(dirs, filepath.Dir(one.path))

@@ -8,10 +8,11 @@ import (
 	"hash/crc32"
 	"io"
 	"math/bits"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/hankloom/hankloom/internal/durable"
 )
 
 const (
@@ -61,10 +62,10 @@ func (s *Store) merge(packs []*pack) error {
 		if p.path == merged { // it already held all the others
 			continue
 		}
-		if err := os.Remove(p.path + ".pack"); err != nil {
+		if err := durable.Remove(p.path + ".pack"); err != nil {
 			return err
 		}
-		if err := os.Remove(p.path + ".idx"); err != nil {
+		if err := durable.Remove(p.path + ".idx"); err != nil {
 			return err
 		}
 	}

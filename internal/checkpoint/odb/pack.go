@@ -77,7 +77,7 @@ func (p *pack) load() error {
 
 func (p *pack) release() {
 	if p.users.Add(-1) == 0 {
-		_ = p.file.Close()
+		go func() { _ = p.file.Close() }() // after a fold this frees its blocks, which is slow
 	}
 }
 
