@@ -3,7 +3,6 @@ package builtin
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/google/uuid"
@@ -11,11 +10,6 @@ import (
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/agent/builtin/llm"
 )
-
-// Only a hiccup is retried here. Longer waits belong to the workflow, where they survive a crash.
-var retryWaits = []time.Duration{500 * time.Millisecond, 1500 * time.Millisecond}
-
-const maxRetryWait = 5 * time.Second
 
 // ask returns a reply that has yet to be charged; it charges failed calls itself.
 func (s *session) ask(ctx context.Context, prompt llm.Prompt) (llm.Reply, error) {
@@ -31,31 +25,10 @@ func (s *session) ask(ctx context.Context, prompt llm.Prompt) (llm.Reply, error)
 		if !ok {
 			return llm.Reply{}, err
 		}
-		failure := agent.Classify(raw.Evidence)
-		wait, ok := retryWait(failure, try)
-		if !ok {
-			return llm.Reply{}, failure
-		}
-		if err := s.obs.Noted(fmt.Sprintf("retry %d of %d in %s: %s", try+1, len(retryWaits), wait, failure.Message)); err != nil {
+		if err := agent.AwaitRetry(ctx, s.obs, agent.Classify(raw.Evidence), try); err != nil {
 			return llm.Reply{}, err
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return llm.Reply{}, context.Cause(ctx)
-		}
 	}
-}
-
-func retryWait(f *agent.Failure, try int) (time.Duration, bool) {
-	if !f.Retriable || !f.ResetAt.IsZero() || try == len(retryWaits) {
-		return 0, false
-	}
-	wait := retryWaits[try]
-	if f.RetryAfterMs != nil {
-		wait = time.Duration(*f.RetryAfterMs) * time.Millisecond
-	}
-	return wait, wait <= maxRetryWait
 }
 
 // call makes one model call under the idle timer.

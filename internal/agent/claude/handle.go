@@ -116,7 +116,7 @@ func (s *session) finishCall(c *call, final usage, stopReason string) {
 
 func (s *session) onAssistant(speaker string, msg message) {
 	if msg.Model == synthetic {
-		s.onSynthetic(speaker, msg.Content.text())
+		s.onSynthetic(speaker, msg.Content.Text())
 		return
 	}
 	// Only a call that was not streamed has its final usage on these lines.

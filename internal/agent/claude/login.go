@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/hankloom/hankloom/internal/agent/content"
 )
 
 const (
@@ -31,7 +33,7 @@ func HasLogin(getenv func(string) string) bool {
 			Token string `json:"accessToken"`
 		} `json:"claudeAiOauth"`
 	}
-	return decode(data, &saved) && saved.Login.Token != ""
+	return content.Decode(data, &saved) && saved.Login.Token != ""
 }
 
 // userConfig is the user's own configuration folder, or empty.

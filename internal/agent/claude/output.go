@@ -2,11 +2,9 @@ package claude
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"regexp"
-	"strings"
 
+	"github.com/hankloom/hankloom/internal/agent/content"
 	"github.com/hankloom/hankloom/internal/model"
 )
 
@@ -49,11 +47,11 @@ func (l line) speaker() string {
 }
 
 type message struct {
-	ID         string `json:"id"`
-	Model      string `json:"model"`
-	Content    blocks `json:"content"`
-	StopReason string `json:"stop_reason"`
-	Usage      usage  `json:"usage"`
+	ID         string         `json:"id"`
+	Model      string         `json:"model"`
+	Content    content.Blocks `json:"content"`
+	StopReason string         `json:"stop_reason"`
+	Usage      usage          `json:"usage"`
 }
 
 // synthetic is the model of a message that the program made up, to report an error.
@@ -121,55 +119,12 @@ type modelUsage struct {
 	CacheRead  int64 `json:"cacheReadInputTokens"`
 }
 
-type block struct {
-	Type      string          `json:"type"`
-	Text      string          `json:"text"`
-	Thinking  string          `json:"thinking"`
-	ID        string          `json:"id"`
-	Name      string          `json:"name"`
-	Input     json.RawMessage `json:"input"`
-	ToolUseID string          `json:"tool_use_id"`
-	Content   blocks          `json:"content"`
-	IsError   bool            `json:"is_error"`
-}
-
-// blocks is content, which comes as a list or as one string.
-type blocks []block
-
-func (b *blocks) UnmarshalJSON(data []byte) error {
-	if data[0] == '"' {
-		*b = blocks{{Type: "text"}}
-		return json.Unmarshal(data, &(*b)[0].Text)
-	}
-	decode(data, (*[]block)(b))
-	return nil
-}
-
-// text has a placeholder for each image or document.
-func (b blocks) text() string {
-	parts := make([]string, len(b))
-	for i, one := range b {
-		if parts[i] = one.Text; one.Type != "text" {
-			parts[i] = "[" + one.Type + "]"
-		}
-	}
-	return strings.Join(parts, "\n")
-}
-
-// decode reports whether data is JSON. A field of an unexpected type is left
-// empty, since other kinds of line and later versions reuse the names.
-func decode[T any](data []byte, into *T) bool {
-	var mismatch *json.UnmarshalTypeError
-	err := json.Unmarshal(data, into)
-	return err == nil || errors.As(err, &mismatch)
-}
-
 var requestStart = regexp.MustCompile(`^\{"type":"control_request","request_id":"([\w-]+)"`)
 
 // parse reports whether data is a line of the protocol.
 func parse(data []byte, cut bool) (l line, ok bool) {
 	if !cut {
-		ok = decode(data, &l)
+		ok = content.Decode(data, &l)
 		return l, ok && l.Type != ""
 	}
 	// A hook's request quotes the tools' results, and is waited on however long it is.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/agent/content"
 )
 
 const (
@@ -37,20 +38,20 @@ func milliseconds(ms float64) time.Duration {
 	return time.Duration(min(max(ms, 0)*float64(time.Millisecond), float64(longestTimeout)))
 }
 
-func (t *tools) start(speaker string, use block) {
+func (t *tools) start(speaker string, use content.Block) {
 	timeout := otherToolTimeout
 	if use.Name == "Bash" {
 		var input struct {
 			Timeout float64 `json:"timeout"`
 		}
-		decode(use.Input, &input)
+		content.Decode(use.Input, &input)
 		timeout = cmp.Or(milliseconds(input.Timeout), t.bashTimeout)
 	}
 	t.running[use.ID] = tool{use.Name, speaker, time.Now(), timeout}
 }
 
-func (t *tools) finish(result block) agent.ToolResult {
-	done := agent.ToolResult{ToolUseID: result.ToolUseID, Text: result.Content.text(), IsError: result.IsError}
+func (t *tools) finish(result content.Block) agent.ToolResult {
+	done := agent.ToolResult{ToolUseID: result.ToolUseID, Text: result.Content.Text(), IsError: result.IsError}
 	if call, ok := t.running[result.ToolUseID]; ok {
 		done.ToolName, done.Took = call.name, time.Since(call.began)
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/agent/content"
 	"github.com/hankloom/hankloom/internal/proc"
 )
 
@@ -95,7 +96,7 @@ func (t *transcript) mend(path, turn string) (size int64, err error) {
 		case atEnd:
 			torn = len(data)
 		case cut, len(data) == 0:
-		case !decode(data, &head):
+		case !content.Decode(data, &head):
 			damaged = number
 		}
 		prompted = prompted || head.Type == "user"
@@ -148,7 +149,7 @@ func (t *transcript) catchUp(speaker string) {
 
 func (t *transcript) note(data []byte, cut bool) {
 	var e entry
-	if cut || !decode(data, &e) {
+	if cut || !content.Decode(data, &e) {
 		return
 	}
 	switch {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/agent/content"
 )
 
 // player plays one prompt of a transcript: the lines up to a result.
@@ -38,7 +39,7 @@ func (p *player) play(ctx context.Context, transcript io.Reader) error {
 			return fmt.Errorf("read the transcript to replay: %w", err)
 		}
 		var l line
-		if !decode(data, &l) || l.Type == "" { // a crash tears lines
+		if !content.Decode(data, &l) || l.Type == "" { // a crash tears lines
 			continue
 		}
 		calls := p.meter.read(l)
@@ -97,7 +98,7 @@ func (p *player) tell(l line) error {
 	}
 	if l.Type == "assistant" && len(l.Message.Content) > 0 {
 		if p.apiError = ""; l.Message.Model == synthetic {
-			p.apiError = l.Message.Content.text()
+			p.apiError = l.Message.Content.Text()
 		}
 	}
 	for _, b := range l.Message.Content {
@@ -108,7 +109,7 @@ func (p *player) tell(l line) error {
 	return nil
 }
 
-func (p *player) tellBlock(l line, b block) error {
+func (p *player) tellBlock(l line, b content.Block) error {
 	action := agent.Action{CallID: l.Message.ID}
 	switch l.Type + " " + b.Type {
 	case "assistant text":
@@ -121,7 +122,7 @@ func (p *player) tellBlock(l line, b block) error {
 	case "user tool_result":
 		use := p.tools[b.ToolUseID]
 		delete(p.tools, b.ToolUseID)
-		result := agent.ToolResult{ToolUseID: b.ToolUseID, ToolName: use.name, Text: b.Content.text(), IsError: b.IsError}
+		result := agent.ToolResult{ToolUseID: b.ToolUseID, ToolName: use.name, Text: b.Content.Text(), IsError: b.IsError}
 		if !use.at.IsZero() {
 			result.Took = max(l.time().Sub(use.at), 0)
 		}

@@ -1,0 +1,52 @@
+// Package content reads the messages in Claude Code's output and transcripts.
+package content
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+)
+
+// Block is a text, a thought, a tool call or its result.
+type Block struct {
+	Type      string          `json:"type"`
+	Text      string          `json:"text"`
+	Thinking  string          `json:"thinking"`
+	ID        string          `json:"id"`
+	Name      string          `json:"name"`
+	Input     json.RawMessage `json:"input"`
+	ToolUseID string          `json:"tool_use_id"`
+	Content   Blocks          `json:"content"`
+	IsError   bool            `json:"is_error"`
+}
+
+// Blocks is content, which comes as a list or as one string.
+type Blocks []Block
+
+func (b *Blocks) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		*b = Blocks{{Type: "text"}}
+		return json.Unmarshal(data, &(*b)[0].Text)
+	}
+	Decode(data, (*[]Block)(b))
+	return nil
+}
+
+// Text has a placeholder for each image or document.
+func (b Blocks) Text() string {
+	parts := make([]string, len(b))
+	for i, one := range b {
+		if parts[i] = one.Text; one.Type != "text" {
+			parts[i] = "[" + one.Type + "]"
+		}
+	}
+	return strings.Join(parts, "\n")
+}
+
+// Decode reports whether data is JSON. A field of an unexpected type is left
+// empty, since other kinds of line and later versions reuse the names.
+func Decode[T any](data []byte, into *T) bool {
+	err := json.Unmarshal(data, into)
+	_, mismatch := errors.AsType[*json.UnmarshalTypeError](err)
+	return err == nil || mismatch
+}
