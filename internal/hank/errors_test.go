@@ -187,6 +187,7 @@ func TestSentinelErrors(t *testing.T) {
 		{"bad id", usesSentinel, "id", "lower-case", tree{"s/s.json": sentinel(`§"id": "My Watch"`)}},
 		{"no prompt", usesSentinel,
 			"", "needs a prompt", tree{"s/s.json": mark + strings.Replace(sentinel(""), "userPromptText", "description", 1)}},
+		{"a blank prompt", usesSentinel, "userPromptText", "is blank", tree{"s/s.json": sentinel(`§"userPromptText": ""`)}},
 		{"no system prompt", usesSentinel,
 			"", "needs a system prompt", tree{"s/s.json": mark + sentinel(`"conversational": {"trimmingStrategy": {"type": "maxTurns", "maxTurns": 2}}`)}},
 		{"unknown event", usesSentinel,

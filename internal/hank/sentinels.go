@@ -92,6 +92,9 @@ func (l *loader) checkSentinel(in source, at string) sentinelConfig {
 		}
 	}
 	l.checkTrigger(in, at+"/trigger", s.Trigger)
+	if in.Kept(at+"/userPromptText") && len(s.UserPromptFile) == 0 && strings.TrimSpace(s.UserPromptText) == "" {
+		l.add(in.Errorf(at+"/userPromptText", "the prompt is blank, so the sentinel would never make a call; write one"))
+	}
 	l.checkTemplate(in, at+"/userPrompt", s.UserPromptFile, s.UserPromptText)
 	l.checkTemplate(in, at+"/systemPrompt", s.SystemPromptFile, s.SystemPromptText)
 	if s.StructuredOutput != nil {
