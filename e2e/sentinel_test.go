@@ -118,11 +118,19 @@ func TestASentinelWithoutAKey(t *testing.T) {
 	w.serve(watchedSigning)
 	w.env = append(w.env, "OPENAI_API_KEY=")
 	w.write("n.json", on("gpt-5.6", strings.Replace(narrating, "rig.setup.completed", "codon.started", 1)))
-	w.hank(codon("a", narrated("")), codon("b", narrated(`"failCodonIfNotLoaded": true`)))
-	says(t, w.run(1, line()...), "OPENAI_API_KEY")
-	equal(t, "attempts", w.journal("exec").attempts(), words("a:ok b:sentinel-load-failure"))
+	w.hank(codon("a", narrated("")))
+	says(t, w.run(0, "validate"), "OPENAI_API_KEY is not set", "will be skipped")
+	says(t, w.run(0, words("hank.json data -e unwatched")...), "will be skipped")
 
-	w.env = append(w.env, "HANKWEAVE_SENTINEL_OPENAI_API_KEY="+apitest.Key)
+	w.hank(codon("b", narrated(`"failCodonIfNotLoaded": true`)))
+	says(t, w.run(1, line()...), "OPENAI_API_KEY is not set", "failCodonIfNotLoaded")
+	equal(t, "an execution was made", w.exists("exec"), false)
+
+	w.env = append(w.env, "HANKWEAVE_SENTINEL_OPENAI_API_KEY="+apitest.Key, "HANKWEAVE_SENTINEL_OPENAI_BASE_URL=nowhere")
+	says(t, w.run(1, line()...), "the base URL")
+	equal(t, "attempts", w.journal("exec").attempts(), words("b:sentinel-load-failure"))
+
+	w.env = append(w.env, "HANKWEAVE_SENTINEL_OPENAI_BASE_URL=")
 	w.run(0, line()...)
 	equal(t, "the log, with a key of its own", w.read("exec/agentRoot/own.md"), "|b\n")
 }
@@ -135,6 +143,7 @@ func TestSentinelsInBranchesAndAFork(t *testing.T) {
 	equal(t, "the output", w.read("out/s0.md"), "|a true\n|b#0 true\n")
 	w.run(0, "fork", "exec", "--from", "a", "-e", "forked", "-o", "out2")
 	equal(t, "the fork's output", w.read("out2/s0.md"), "|a true\n|b#0 true\n")
+	sameMoney(t, "the fork, with its sentinel", report[control.Comparison](w, words("compare exec forked")...).B.Dollars, 0.3)
 }
 
 func sentinelOnAPool(t *testing.T, c *cluster, store string) {

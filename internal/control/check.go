@@ -43,6 +43,7 @@ func (c *Control) check(t *target, last *bundle.Bundle) (*Checked, error) {
 	if err := prepare.ChooseHarnesses(b, t.meta.Options.Harness, hasClaude, last); err != nil || t.meta.Key != "" {
 		return &Checked{Checked: checked}, err
 	}
+	checked.Warnings = append(checked.Warnings, prepare.Unwatched(c.Environ, b)...)
 	return &Checked{checked, prepare.Unmet(c.Environ, b)}, nil
 }
 

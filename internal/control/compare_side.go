@@ -59,7 +59,7 @@ func (c *Control) readSide(ctx context.Context, found execution.Found) (_ *side,
 		run.Status, run.Attempts = codon.Status, run.Attempts+codon.Attempts
 		run.add(Usage{codon.Dollars, codon.CostUnknown, codon.Seconds})
 	}
-	if err := s.readModels(found); err != nil {
+	if err := s.readLedger(found); err != nil {
 		return nil, errors.Join(err, s.repo.Close())
 	}
 	return s, nil
@@ -72,8 +72,9 @@ func (s *side) run(codon string) *CodonRun {
 	return s.runs[codon]
 }
 
-// readModels takes the first call of a codon's last attempt, since an agent may hand work to another model.
-func (s *side) readModels(found execution.Found) error {
+// readLedger adds what sentinels spent, and each codon's model. That is the one of
+// its last attempt's first call, since an agent may hand work to another.
+func (s *side) readLedger(found execution.Found) error {
 	type attempt struct {
 		run    string
 		number int
@@ -81,7 +82,11 @@ func (s *side) readModels(found execution.Found) error {
 	seen := map[string]attempt{}
 	return record.Entries(found.Dir.State(), func(e record.Entry) {
 		run, now := s.runs[e.Codon], attempt{e.Run, e.Attempt}
-		if run != nil && e.Model != "" && e.Sentinel == "" && e.Run == cmp.Or(s.ends[e.Codon].Run, s.timeline.Run) && seen[e.Codon] != now {
+		switch {
+		case run == nil || e.Model == "" || e.Run != cmp.Or(s.ends[e.Codon].Run, s.timeline.Run):
+		case e.Sentinel != "":
+			run.add(Usage{Dollars: *cmp.Or(e.Dollars, new(0.0)), CostUnknown: e.Dollars == nil})
+		case seen[e.Codon] != now:
 			run.Model, seen[e.Codon] = e.Model, now
 		}
 	})

@@ -9,6 +9,9 @@ import (
 	"github.com/hankloom/hankloom/internal/model"
 )
 
+// SentinelEnvPrefix starts a variable that is for sentinels alone.
+const SentinelEnvPrefix = "HANKWEAVE_SENTINEL_"
+
 // Words of a sentinel's config.
 const (
 	AnyEvent        = "*"

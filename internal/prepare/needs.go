@@ -24,13 +24,15 @@ type Needs struct {
 	// ClaudeKey is Anthropic's key or a Claude Code login.
 	ClaudeKey bool `json:"claudeKey,omitempty"`
 	AWS       bool `json:"aws,omitempty"`
+	// SentinelKeys are those of the sentinels without which a codon fails.
+	SentinelKeys []string `json:"sentinelKeys,omitempty"`
 }
 
 const anthropicKey = "ANTHROPIC_API_KEY"
 
 // NeedsOf lists a bundle's needs. A rehearsal or a replay needs no model's key, even one that the hank requires.
 func NeedsOf(b *bundle.Bundle) Needs {
-	n := Needs{Env: slices.Clone(b.Hank.Requirements.Env), Tools: b.Hank.Requirements.Tools}
+	n := Needs{Env: slices.Clone(b.Hank.Requirements.Env), Tools: b.Hank.Requirements.Tools, SentinelKeys: sentinelKeys(b, true)}
 	for _, codon := range b.Hank.Codons() {
 		key, harness := codon.Resolved.KeyEnv, b.Harnesses[codon.ID]
 		switch {
@@ -51,7 +53,7 @@ func NeedsOf(b *bundle.Bundle) Needs {
 
 // Equal reports whether two lists of needs are the same.
 func (n Needs) Equal(o Needs) bool {
-	return slices.Equal(n.Keys, o.Keys) && slices.Equal(n.Env, o.Env) && slices.Equal(n.Tools, o.Tools) &&
+	return slices.Equal(n.Keys, o.Keys) && slices.Equal(n.Env, o.Env) && slices.Equal(n.Tools, o.Tools) && slices.Equal(n.SentinelKeys, o.SentinelKeys) &&
 		n.Claude == o.Claude && n.ClaudeKey == o.ClaudeKey && n.Codex == o.Codex && n.AWS == o.AWS
 }
 
@@ -68,6 +70,7 @@ func (n Needs) missingKeys(env agent.Env) []string {
 func (n Needs) Missing(environ []string) []string {
 	env := agent.Env{Host: environ}
 	missing := slices.DeleteFunc(slices.Concat(n.missingKeys(env), n.Env), func(name string) bool { return env.Get(name) != "" })
+	missing = append(missing, missingSentinelKeys(env, n.SentinelKeys)...)
 	for _, tool := range n.Tools {
 		if _, err := lookPath(env, tool); err != nil {
 			missing = append(missing, "the program "+tool)
@@ -99,6 +102,9 @@ func Unmet(environ []string, b *bundle.Bundle) jsonfile.Findings {
 	for _, key := range needs.missingKeys(env) {
 		findings = append(findings, jsonfile.Finding{Severity: jsonfile.Error,
 			Message: key + " is not set, and the hank's models need it; set it, or try the hank without a model with --rehearse"})
+	}
+	for _, key := range missingSentinelKeys(env, needs.SentinelKeys) {
+		findings = append(findings, sentinelFinding(jsonfile.Error, key, "a sentinel with failCodonIfNotLoaded needs it"))
 	}
 	if _, err := claude.Find(env.Get); needs.Claude && err != nil {
 		findings = append(findings, jsonfile.Finding{Severity: jsonfile.Error, Message: err.Error() + "; or use --harness builtin"})

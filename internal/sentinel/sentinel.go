@@ -16,8 +16,6 @@ import (
 	"github.com/hankloom/hankloom/internal/sentinel/shape"
 )
 
-const ownPrefix = "HANKWEAVE_SENTINEL_"
-
 // sentinel has two goroutines: one matches events, and one answers batches.
 type sentinel struct {
 	hank.Sentinel
@@ -113,7 +111,7 @@ func ownEnv(env agent.Env) agent.Env {
 	vars := map[string]string{}
 	maps.Copy(vars, env.Codon)
 	for _, entry := range env.Host {
-		if rest, ok := strings.CutPrefix(entry, ownPrefix); ok {
+		if rest, ok := strings.CutPrefix(entry, hank.SentinelEnvPrefix); ok {
 			if name, value, _ := strings.Cut(rest, "="); value != "" {
 				vars[name] = value
 			}
