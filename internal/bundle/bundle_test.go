@@ -130,7 +130,7 @@ func TestARigsDigestFollowsItsSources(t *testing.T) {
 }
 
 func TestPatternsAreThoseOfTheCodonsSoFar(t *testing.T) {
-	codon := func(id string) hank.Step { return hank.Step{ID: id, CheckpointedFiles: []string{id}} }
+	codon := func(id string) hank.Step { return hank.Step{ID: id, CheckpointedFiles: []string{"a", id}} }
 	b := Bundle{Hank: &hank.Hank{Steps: []hank.Step{codon("a"), {ID: "loop", Type: hank.TypeLoop, Codons: []hank.Step{codon("b"), codon("c")}}, codon("d")}}}
 	for _, c := range []struct {
 		at   plan.Cursor

@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/excerpt"
@@ -69,7 +70,12 @@ func (b *Bundle) Patterns(at plan.Cursor) []string {
 }
 
 func appendPatterns(patterns []string, step hank.Step) []string {
-	patterns = append(patterns, step.CheckpointedFiles...)
+	for _, pattern := range step.CheckpointedFiles {
+		// A seal reuses the last one's trees only while the list stays the same.
+		if !slices.Contains(patterns, pattern) {
+			patterns = append(patterns, pattern)
+		}
+	}
 	for _, child := range step.Codons {
 		patterns = appendPatterns(patterns, child)
 	}
