@@ -82,15 +82,15 @@ func TestForEachKilledHalfway(t *testing.T) {
 	api := w.serve(func(r apitest.Request) apitest.Reply { return doing(r) })
 	w.hank(step("forEach", "each", `"itemsFrom": "cat read_only_data_source/items"`, holding(
 		strings.Replace(codon("think"), `"codon:think"`, `"codon:think [<%ITEM%>]"`, 1),
-		shell("note", `if [ "$HANK_ITEM" = item-15 ]; then touch $WORLD/halfway; fi
-			case "$HANK_ITEM" in item-1[5-9]) `+until("$WORLD/go")+`;; esac; echo "$HANK_STEP" >> $WORLD/ran; mkdir -p notes; printf %s "$HANK_ITEM" > "notes/$HANK_STEP"`),
+		shell("note", `case "$HANK_ITEM" in item-1[5-9]) `+untilRestart+`;; esac
+			echo "$HANK_STEP" >> $WORLD/ran; mkdir -p notes; printf %s "$HANK_ITEM" > "notes/$HANK_STEP"`),
 	)))
 	p := w.start(line()...)
 	p.await("get halfway", func() bool {
 		return strings.Count(w.read("exec"+journalFile), `"branch.completed"`) == 15 && len(api.Served()) == 19 && strings.Count(w.read("exec"+journalFile), `"codon.completed"`) == 34
 	})
 	p.kill()
-	w.write("go", "")
+	w.allowRestart()
 	w.run(0, line()...)
 
 	equal(t, "commands that ran to their end", len(words(w.read("ran"))), 30)

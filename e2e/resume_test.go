@@ -80,14 +80,14 @@ func TestResumeDoesNotWaitForAHeartbeatTimeout(t *testing.T) {
 
 func TestSecondInterruptStopsAtOnce(t *testing.T) {
 	w := newWorld(t)
-	w.hank(codon("a", rig(`trap '' TERM; echo ready; `+until(w.path("go")))))
+	w.hank(codon("a", rig(`trap '' TERM; echo ready; `+untilRestart)))
 	p := w.start(line("--rehearse")...)
 	p.awaitText("    ready")
 	p.signal(syscall.SIGINT)
 	p.awaitText("Interrupt again")
 	p.signal(syscall.SIGINT)
 	omits(t, p.wait(130), "Stopped.")
-	w.write("go", "")
+	w.allowRestart()
 	w.run(0, "resume", "exec")
 }
 

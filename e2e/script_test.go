@@ -147,6 +147,13 @@ func at(codon string, steps int) func(apitest.Request) bool {
 // until is a shell command that waits for a file of the test's.
 func until(file string) string { return `until [ -e "` + file + `" ]; do sleep 0.05; done` }
 
+// untilRestart is a shell command that ends only in programs started after
+// allowRestart. A file would also let a killed run's commands go on, in the
+// moment before they are ended.
+const untilRestart = `until [ "$RESTARTED" ]; do sleep 1; done`
+
+func (w *world) allowRestart() { w.env = append(w.env, "RESTARTED=1") }
+
 // step is a step of one of Hankloom's own types, with more members if given.
 func step(kind, id string, members ...string) string {
 	return fmt.Sprintf(`{"type": %q, "id": %q, %s}`, kind, id, strings.Join(members, ", "))

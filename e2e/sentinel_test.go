@@ -55,7 +55,7 @@ func TestStuckSentinelsStallNothingAndSurviveAKill(t *testing.T) {
 	trap := newTrap()
 	w.serve(trap.holding(func(r apitest.Request) bool { return r.Prompt == "watch:started" }, func(r apitest.Request) apitest.Reply {
 		if codonOf(r) == "a" {
-			return doing(r, "echo a > log.txt", until(w.path("go")))
+			return doing(r, "echo a > log.txt", untilRestart)
 		}
 		return watchedSigning(r)
 	}))
@@ -63,7 +63,7 @@ func TestStuckSentinelsStallNothingAndSurviveAKill(t *testing.T) {
 	p := w.start(line()...)
 	p.await("work beside a hanging call", func() bool { return trap.isSprung() && w.exists("exec/agentRoot/log.txt") })
 	p.kill()
-	w.write("go", "")
+	w.allowRestart()
 	w.run(0, line()...)
 	equal(t, "the log", w.read("exec/agentRoot/s0.md"), "|started\n")
 	journal := w.journal("exec")

@@ -71,11 +71,11 @@ func TestEffectIsNeverRepeatedBlindly(t *testing.T) {
 	t.Parallel()
 	killedInside := func(t *testing.T, members ...string) *world {
 		w := newWorld(t)
-		w.hank(shell("before", "true"), shell("publish", `echo sent >> $WORLD/sent; `+until("$WORLD/go"), append(members, `"once": true`)...))
+		w.hank(shell("before", "true"), shell("publish", `echo sent >> $WORLD/sent; `+untilRestart, append(members, `"once": true`)...))
 		p := w.start(line()...)
 		p.await("publish", func() bool { return w.exists("sent") && w.read("sent") != "" })
 		p.kill()
-		w.write("go", "")
+		w.allowRestart()
 		return w
 	}
 	for outcome, sent := range map[string]int{"completed": 1, "absent": 2} {
