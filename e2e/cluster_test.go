@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/hankloom/hankloom/internal/apitest"
 	"github.com/hankloom/hankloom/internal/bucket/buckettest"
@@ -50,6 +51,12 @@ func (c *cluster) up() {
 		"--db-filename", "temporal.db", "--sqlite-pragma", "journal_mode=wal", "--log-level", "error",
 		"--dynamic-config-value", "frontend.enableServerVersionCheck=false"}, c.flags...)...)
 	c.server.awaitText(c.port)
+}
+
+func (c *cluster) downFor(d time.Duration) {
+	c.server.kill()
+	time.Sleep(d) // this is the fault, not a wait for something
+	c.up()
 }
 
 // pool is a cluster, a store and a task queue. Its own world is a client's,

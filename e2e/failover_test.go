@@ -146,29 +146,32 @@ func missedFiles(t *testing.T, c *cluster, store string) {
 	says(t, p.run(1, "rollback", id, "--to", "a:start", "--follow"), "does not have deps")
 }
 
-func TestTemporalOutages(t *testing.T) {
+// TestShortTemporalOutage runs alone, since on a busy machine the restart would make the outage a long one.
+func TestShortTemporalOutage(t *testing.T) {
 	c := newCluster(t)
-	outage := func(d time.Duration) {
-		c.server.kill()
-		time.Sleep(d) // this is the fault, not a wait for something
-		c.up()
-	}
-	trap := newTrap()
-	p := newPool(t, c, "", trap.holding(at("a", 7), tenCalls))
+	p := newPool(t, c, "", tenCalls)
 	w := p.worker("A")
 	p.hank(codon("a", rig(`echo rig >> "$WORLD/rigs"; `+until("$WORLD/go")), output("log.txt", "")))
 	id := p.submit()
-
 	w.await("the rig", func() bool { return w.home.read("rigs") != "" })
-	outage(5 * time.Second)
+	c.downFor(5 * time.Second)
 	w.home.write("go", "")
-	w.await("the trap", trap.isSprung)
-	equal(t, "rigs run", words(w.home.read("rigs")), words("rig"))
-
-	// Only from here, since on a busy machine a restart would make the short outage a long one.
-	t.Parallel()
-	outage(60 * time.Second)
 	p.wantOneResult(id, nineSteps)
+	equal(t, "rigs run", words(w.home.read("rigs")), words("rig"))
+	equal(t, "calls", len(p.api.Requests()), 10)
+}
+
+func TestLongTemporalOutage(t *testing.T) {
+	t.Parallel()
+	c, trap := newCluster(t), newTrap()
+	p := newPool(t, c, "", trap.holding(at("a", 7), tenCalls))
+	w := p.worker("A")
+	p.hank(codon("a", rig(`echo rig >> "$WORLD/rigs"`), output("log.txt", "")))
+	id := p.submit()
+	w.await("the trap", trap.isSprung)
+	c.downFor(60 * time.Second)
+	p.wantOneResult(id, nineSteps)
+	equal(t, "rigs run", words(w.home.read("rigs")), words("rig"))
 	equal(t, "calls", len(p.api.Requests()), 11)
 }
 

@@ -65,7 +65,8 @@ type world struct {
 	env []string
 }
 
-// newWorld also lets the test run beside others.
+// newWorld also lets the test run beside others. Its turn may be minutes away,
+// so nothing with a timeout is started before this or t.Parallel.
 func newWorld(t *testing.T) *world {
 	t.Parallel()
 	return anotherWorld(t)
