@@ -240,6 +240,15 @@ func TestARunningToolIsNotSilence(t *testing.T) {
 	})
 }
 
+func TestAFreshSessionIsNotToldThatItWasInterrupted(t *testing.T) {
+	contract(t, func(t *testing.T, s subject) {
+		api, req := s.setUp(t, agenttest.Steps())
+		s.succeed(t, req)
+		sent := string(api.Requests()[0].Body)
+		want(t, "prompts and notices", []int{strings.Count(sent, req.Prompt), strings.Count(sent, req.Notice)}, []int{1, 0})
+	})
+}
+
 func TestPromptsReachTheModelWhole(t *testing.T) {
 	large := func(word string) string { return strings.Repeat(word+" é \"$(x)\" <&>\n", 1<<20/20) + "end" }
 	contract(t, func(t *testing.T, s subject) {

@@ -56,7 +56,7 @@ func program(t testing.TB, variable, name string) string {
 // environment and with api as the only endpoint.
 func Request(t testing.TB, api *apitest.Server, spec model.Spec) agent.Request {
 	return agent.Request{
-		Model: spec, SessionID: uuid.NewString(), Prompt: "Do the work.",
+		Model: spec, SessionID: uuid.NewString(), Prompt: "Do the work.", Notice: Notice,
 		Workspace: t.TempDir(), Dir: t.TempDir(), Scratch: t.TempDir(),
 		Env: agent.Env{Host: append(api.Env(),
 			"PATH=/usr/bin:/bin", "HOME="+t.TempDir(), "TMPDIR="+t.TempDir(),
@@ -66,7 +66,7 @@ func Request(t testing.TB, api *apitest.Server, spec model.Spec) agent.Request {
 	}
 }
 
-// Notice is what a Resumed launch tells the agent.
+// Notice is in every request, and only a Resumed launch tells it to the agent.
 const Notice = "You were interrupted; go on."
 
 // Resumed is the launch after req, with its conversation under another path.
@@ -76,7 +76,7 @@ func Resumed(t testing.TB, req agent.Request) agent.Request {
 	if err := errors.Join(os.Rename(req.Dir, moved), os.RemoveAll(req.Scratch)); err != nil {
 		t.Fatal(err)
 	}
-	req.Dir, req.Scratch, req.Resume, req.Notice = moved, t.TempDir(), true, Notice
+	req.Dir, req.Scratch, req.Resume = moved, t.TempDir(), true
 	return req
 }
 

@@ -42,11 +42,13 @@ func (h Harness) Run(ctx context.Context, req agent.Request, obs agent.Observer)
 		return err
 	}
 	defer t.close()
+	notice := ""
 	if req.Resume && req.Turn != "" && !t.turns[req.Turn] {
 		if err := t.beginTurn(req.Turn, req.Prompt); err != nil {
 			return err
 		}
-		req.Notice = ""
+	} else if req.Resume {
+		notice = req.Notice
 	}
 
 	m := h.Model
@@ -78,7 +80,7 @@ func (h Harness) Run(ctx context.Context, req agent.Request, obs agent.Observer)
 	if err := obs.Started(os.Getpid()); err != nil {
 		return err
 	}
-	return s.run(ctx, req.Notice)
+	return s.run(ctx, notice)
 }
 
 func idleTimeout(req agent.Request) time.Duration {
