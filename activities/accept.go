@@ -12,26 +12,27 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/checkpoint"
-	"github.com/hankloom/hankloom/internal/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/jsonfile"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
 )
 
 // maxDocument is the largest file that is checked against a schema, which takes it whole.
 const maxDocument = 32 << 20
 
 // Accept judges a codon's work as it lies, before it is sealed.
-func (a *Activities) Accept(ctx context.Context, job Job) (Outcome, error) {
-	return perform(ctx, a, job, func(ctx context.Context, t *task) (Outcome, error) {
+func (a *Activities) Accept(ctx context.Context, job protocol.StepRef) (protocol.Outcome, error) {
+	return perform(ctx, a, job, func(ctx context.Context, t *task) (protocol.Outcome, error) {
 		if err := errors.Join(t.beginWork(), t.openAttempt()); err != nil || t.bundle.Replay != nil {
-			return Outcome{}, err
+			return protocol.Outcome{}, err
 		}
 		reasons, err := t.refusals(ctx)
 		if err != nil || len(reasons) == 0 {
-			return Outcome{}, err
+			return protocol.Outcome{}, err
 		}
 		message := t.conceal("Its work was refused:\n- " + strings.Join(reasons, "\n- "))
-		return Outcome{}, Outcome{Refused: true, Failure: &agent.Failure{Type: agent.Unknown, Message: message}}.err()
+		return protocol.Outcome{}, protocol.Outcome{NotAccepted: true, Failure: &event.Failure{Type: event.UnknownFailure, Message: message}}.Err()
 	})
 }
 

@@ -7,9 +7,8 @@ import (
 	"sync"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/bundle"
-	"github.com/hankloom/hankloom/internal/plan"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/execution/record"
 )
 
 // Activities are the activities of one worker process.
@@ -31,28 +30,11 @@ type Activities struct {
 	exporting [64]sync.Mutex // by a hash of the output folder
 }
 
-// Job is the part of its input that every activity on a timeline has.
-type Job struct {
-	Execution string      `json:"execution"`
-	Run       string      `json:"run"`
-	Bundle    string      `json:"bundle"`
-	At        plan.Cursor `json:"at,omitempty"`
-	Attempt   int         `json:"attempt,omitempty"`
-	// From is the snapshot that the work starts from. The files are taken as they
-	// lie unless Exact, which starts a timeline, has them made equal to it.
-	From  plan.Point `json:"from"`
-	Exact bool       `json:"exact,omitempty"`
-	// Again is set when the last activity was interrupted, and may have left work half done.
-	Again bool `json:"again,omitempty"`
-	// Branch is nil outside all branches.
-	Branch *Branch `json:"branch,omitempty"`
-}
-
-func (j Job) account() record.Account {
-	return record.Account{Run: j.Run, Codon: j.At.String(), Attempt: j.Attempt, Steps: j.At.Accounts(), Branch: j.Branch.Name()}
+func (t *task) account() record.Account {
+	return record.Account{Run: t.Run, Codon: t.At.String(), Attempt: t.Attempt, Steps: t.At.Accounts(), Branch: t.Branch.Name()}
 }
 
 // key names something that happens once in an attempt.
-func (j Job) key(what string) string {
-	return bundle.Digest(j.Run, j.At.String(), strconv.Itoa(j.Attempt)) + " " + what
+func (t *task) key(what string) string {
+	return bundle.Digest(t.Run, t.At.String(), strconv.Itoa(t.Attempt)) + " " + what
 }

@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/budget"
-	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
+	"github.com/hankloom/hankloom/internal/plan/budget"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
 // resumeNotice is what an agent is told when its conversation goes on.
@@ -54,7 +55,7 @@ func (o *observer) extend() error {
 	c.Extensions++
 	used, _ := o.Record.Totals(o.account())
 	o.resumed = false
-	return errors.Join(o.log.result(Outcome{}, used), o.Record.Once(o.key(fmt.Sprint("extension ", c.Extensions)),
+	return errors.Join(o.log.result(protocol.Outcome{}, used), o.Record.Once(o.key(fmt.Sprint("extension ", c.Extensions)),
 		o.transition(event.ExtensionCountSet, event.Change{ExtensionCount: c.Extensions}),
 		event.CodonExtended{
 			CodonID: o.At.String(), CodonName: o.codon.Name, ExtensionNumber: c.Extensions,
@@ -88,7 +89,7 @@ func (s *session) request(c *conversation) agent.Request {
 		req.Prompt = s.values.Render(s.codon.ExhaustWithPrompt)
 	}
 	for _, frame := range s.At[:len(s.At)-1] {
-		if s.bundle.Hank.Step(frame.ID).Type != hank.TypeParallel {
+		if s.bundle.Hank.Step(frame.ID).Type != steptype.Parallel {
 			req.Step.Iteration = frame.Iteration
 		}
 	}

@@ -8,22 +8,23 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/hankloom/hankloom/internal/archive"
-	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/execution/archive"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
 	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
 // maxArchivedPaths keeps the event of a huge archive short. The manifest has them all.
 const maxArchivedPaths = 10_000
 
 // Archive moves a step's archiveOnSuccess out of the workspace. A file that cannot be moved fails nothing.
-func (a *Activities) Archive(ctx context.Context, in StepInput) (plan.Point, error) {
-	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (plan.Point, error) {
+func (a *Activities) Archive(ctx context.Context, in protocol.StepInput) (plan.Point, error) {
+	return perform(ctx, a, in.StepRef, func(ctx context.Context, t *task) (plan.Point, error) {
 		if err := t.beginAt(ctx); err != nil {
 			return plan.Point{}, err
 		}
-		folder := archive.Folder(t.At, t.codon.Type == hank.TypeLoop)
+		folder := archive.Folder(t.At, t.codon.Type == steptype.Loop)
 		moved, failed := archive.Move(t.work().Workspace(), t.work().Shadow().Archive, folder, t.codon.ArchiveOnSuccess)
 		var entries []archive.Entry
 		for _, name := range moved {
@@ -71,7 +72,7 @@ func (t *task) updateManifest(added []archive.Entry) error {
 		replaced[entry.ArchivePath] = true
 	}
 	kept := slices.DeleteFunc(manifest.Entries, func(entry archive.Entry) bool {
-		if added != nil || t.Lane != "" {
+		if added != nil || t.BranchDir != "" {
 			return replaced[entry.ArchivePath]
 		}
 		_, err := os.Lstat(filepath.Join(string(t.Dir), entry.ArchivePath))

@@ -8,13 +8,14 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/hankloom/hankloom/internal/cluster"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/temporal/dial"
 )
 
 const (
 	// lease is how long an activity goes on without reaching Temporal. It is
 	// short of HeartbeatTimeout, so that the agent is gone before another starts.
-	lease = HeartbeatTimeout - 2*time.Second
+	lease = protocol.HeartbeatTimeout - 2*time.Second
 	// lastWords is how long an activity that was stopped has to save its work.
 	lastWords = 20 * time.Second
 )
@@ -26,7 +27,7 @@ var (
 )
 
 // attend gives work an execution to itself.
-func attend[R any](ctx context.Context, a *Activities, claim Claim, work func(context.Context, *Site) (R, error)) (R, error) {
+func attend[R any](ctx context.Context, a *Activities, claim protocol.Claim, work func(context.Context, *Site) (R, error)) (R, error) {
 	return guard(ctx, a, func(ctx context.Context, p *pulse) (result R, err error) {
 		site, leave, err := a.Host.Enter(ctx, claim, p.stop)
 		if err != nil {
@@ -37,7 +38,7 @@ func attend[R any](ctx context.Context, a *Activities, claim Claim, work func(co
 		if err := ctx.Err(); err != nil {
 			return result, err
 		}
-		if err := claim.Check(site.Record.Timeline()); err != nil {
+		if err := CheckClaim(claim, site.Record.Current()); err != nil {
 			return result, err
 		}
 		return work(ctx, site)
@@ -56,13 +57,13 @@ func guard[R any](ctx context.Context, a *Activities, work func(context.Context,
 	result, err := work(ctx, p)
 	if isFault(ctx, err) {
 		a.OnFault(err)
-		return result, temporal.NewApplicationError(conceal(err.Error(), a.Environ, nil), Fault)
+		return result, temporal.NewApplicationError(conceal(err.Error(), a.Environ, nil), protocol.Fault)
 	} else if _, known := errors.AsType[*temporal.ApplicationError](err); known || err == nil {
 		return result, err
 	}
 	last := p.now()
 	last.Orderly, last.Leaving = true, errors.Is(err, ErrElsewhere) || a.draining()
-	return result, Interruption(last)
+	return result, protocol.Interruption(last)
 }
 
 // isFault reports whether an error is neither a verdict nor an interruption.
@@ -94,7 +95,7 @@ func (a *Activities) beat(ctx context.Context, p *pulse) {
 		cancel()
 		if err == nil {
 			expiry.Reset(lease - time.Since(sent))
-		} else if temporal.IsCanceledError(err) || cluster.IsNotFound(err) {
+		} else if temporal.IsCanceledError(err) || dial.IsNotFound(err) {
 			p.stop(errCancelled)
 		}
 	}

@@ -3,49 +3,18 @@ package activities
 import (
 	"context"
 	"errors"
-	"fmt"
 
-	"github.com/hankloom/hankloom/internal/bundle"
-	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/excerpt"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
 )
 
-// Branch is one branch of a parallel or forEach step.
-type Branch struct {
-	// Start is the branch's first step.
-	Start plan.Cursor `json:"start"`
-	// Workflow and Owner are the id and the Temporal run of the execution's own workflow.
-	Workflow string `json:"workflow"`
-	Owner    string `json:"owner"`
-}
-
-func (b *Branch) frame() plan.Frame {
-	frame, _ := b.Start.Branch()
-	return frame
-}
-
-// Name is what people know the branch by. It is empty for nil, which is the run itself.
-func (b *Branch) Name() string {
-	if b == nil {
-		return ""
-	}
-	_, name := b.Start.Branch()
-	return name
-}
-
-// Lane names the branch's folder. It is the same when a later run resumes the branch.
-func (b *Branch) Lane() string {
-	if b == nil {
-		return ""
-	}
-	return fmt.Sprintf("%.12s-%d", b.frame().Fork, b.frame().Iteration)
-}
-
 // loadBranch is Load in a branch, which goes on from its own last seal.
-func (s *Site) loadBranch(ctx context.Context, in LoadInput) (plan.State, error) {
-	frame := in.Branch.frame()
+func (s *Site) loadBranch(ctx context.Context, in protocol.LoadInput) (plan.State, error) {
+	frame := in.Branch.Frame()
 	items, err := s.items(frame.Fork)
 	if err != nil {
 		return plan.State{}, err
@@ -54,18 +23,18 @@ func (s *Site) loadBranch(ctx context.Context, in LoadInput) (plan.State, error)
 	if known, ok := s.Record.Branch(frame.Fork, frame.Iteration); ok {
 		in.Head = known.Head
 	}
-	return in.Head, errors.Join(ctx.Err(), s.Record.Once(bundle.Digest(in.Run, in.Branch.Lane())+" started", started))
+	return in.Head, errors.Join(ctx.Err(), s.Record.Once(bundle.Digest(in.Run, in.Branch.DirName())+" started", started))
 }
 
 // EndBranch records how a branch has ended. The folder of one that failed is kept.
-func (a *Activities) EndBranch(ctx context.Context, in FinishInput) (bool, error) {
-	return perform(ctx, a, in.Job, func(_ context.Context, t *task) (bool, error) {
-		frame := t.Branch.frame()
+func (a *Activities) EndBranch(ctx context.Context, in protocol.FinishInput) (bool, error) {
+	return perform(ctx, a, in.StepRef, func(_ context.Context, t *task) (bool, error) {
+		frame := t.Branch.Frame()
 		ended := event.BranchCompleted{StepID: t.Branch.Start.Container().String(), Index: frame.Iteration, Success: in.Failure == nil}
 		if in.Failure != nil {
 			ended.Failure = in.Failure.Message
 		}
-		if err := errors.Join(t.Commands.Close(), t.Record.Once(bundle.Digest(t.Run, t.Lane)+" ended", ended)); err != nil {
+		if err := errors.Join(t.Commands.Close(), t.Record.Once(bundle.Digest(t.Run, t.BranchDir)+" ended", ended)); err != nil {
 			return false, err
 		}
 		t.touched, t.Ended = false, true
@@ -79,7 +48,7 @@ func (a *Activities) EndBranch(ctx context.Context, in FinishInput) (bool, error
 		if t.Remote != nil {
 			t.clock.halt() // nothing may follow the end
 			defer t.vacate()
-			return in.Failure == nil, t.Record.Update(func(timeline *record.Timeline) { timeline.LaneEnded = true })
+			return in.Failure == nil, t.Record.Update(func(timeline *record.Current) { timeline.BranchEnded = true })
 		} else if in.Failure != nil {
 			return false, nil
 		}

@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/execution/record"
 )
 
 // clockTick is the most running time that a crash can hide from a time cap.

@@ -5,27 +5,28 @@ import (
 	"errors"
 	"strconv"
 
-	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/bundle"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/api"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/hank"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
 // Command runs a command step. An interrupted one starts again from the
 // snapshot before it, unless it is to run only once.
-func (a *Activities) Command(ctx context.Context, job Job) (Outcome, error) {
-	return perform(ctx, a, job, func(ctx context.Context, t *task) (Outcome, error) {
+func (a *Activities) Command(ctx context.Context, job protocol.StepRef) (protocol.Outcome, error) {
+	return perform(ctx, a, job, func(ctx context.Context, t *task) (protocol.Outcome, error) {
 		if err := t.beginWork(); err != nil {
-			return Outcome{}, err
+			return protocol.Outcome{}, err
 		}
 		if t.codon.Once && t.bundle.Replay == nil {
 			return t.runOnce(ctx)
 		}
-		if err := errors.Join(t.restoreIf(ctx, t.Exact || t.Again, t.From), t.journalStart()); err != nil || t.bundle.Replay != nil {
-			return Outcome{}, err
+		if err := errors.Join(t.restoreIf(ctx, t.Restore || t.WasInterrupted, t.From), t.journalStart()); err != nil || t.bundle.Replay != nil {
+			return protocol.Outcome{}, err
 		}
-		return Outcome{}, t.runStep(ctx)
+		return protocol.Outcome{}, t.runStep(ctx)
 	})
 }
 
@@ -49,67 +50,67 @@ func (t *task) runStep(ctx context.Context) error {
 	if err != nil || m == nil {
 		return err
 	}
-	failure := &agent.Failure{Type: agent.Unknown, Retriable: true, Message: t.conceal("Its command " + m.what)}
+	failure := &event.Failure{Type: event.UnknownFailure, Retriable: true, Message: t.conceal("Its command " + m.what)}
 	if m.kind == "timeout" {
-		failure.Type = agent.Timeout
+		failure.Type = event.TimeoutFailure
 	}
-	return Outcome{Failure: failure}.err()
+	return protocol.Outcome{Failure: failure}.Err()
 }
 
 // runOnce records an intent before the command, and a completion after. Between
 // the two, only "recognize" or a person can say what happened.
-func (t *task) runOnce(ctx context.Context) (Outcome, error) {
+func (t *task) runOnce(ctx context.Context) (protocol.Outcome, error) {
 	effect, err := t.effect()
 	if err != nil {
-		return Outcome{}, err
+		return protocol.Outcome{}, err
 	}
 	// What an effect wrote may be the evidence that it happened, and so stays unless it is of a timeline that was left.
 	state, note := t.Record.EffectState(effect), infof("%s is to run only once", t.At)
-	began := t.Record.Has(t.key("effect")) || (state == record.Started && t.Record.Timeline().Start.Reason != "rollback")
-	if err := errors.Join(t.restoreIf(ctx, (t.Exact || t.Again) && !began, t.From), t.journalStart()); err != nil {
-		return Outcome{}, err
+	began := t.Record.Has(t.key("effect")) || (state == record.Started && t.Record.Current().Start.Reason != "rollback")
+	if err := errors.Join(t.restoreIf(ctx, (t.Restore || t.WasInterrupted) && !began, t.From), t.journalStart()); err != nil {
+		return protocol.Outcome{}, err
 	}
 	switch state {
 	case event.Completed:
 		if began {
-			return Outcome{}, nil
+			return protocol.Outcome{}, nil
 		}
-		return Outcome{}, t.Record.Once(t.key("had effect"), infof("%s has had its effect already, and is not run again", t.At))
+		return protocol.Outcome{}, t.Record.Once(t.key("had effect"), infof("%s has had its effect already, and is not run again", t.At))
 	case record.Started:
 		const doubt = "it was started, and is not known to have finished"
 		if err := t.Record.Once(t.key("effect"), note); err != nil {
-			return Outcome{}, err
+			return protocol.Outcome{}, err
 		} else if t.codon.Recognize == "" {
-			return Outcome{Uncertain: doubt}, nil
+			return protocol.Outcome{Uncertain: doubt}, nil
 		}
 		m, err := t.test(ctx, "command", t.codon.Recognize)
 		if err != nil {
-			return Outcome{}, err
+			return protocol.Outcome{}, err
 		} else if m == nil {
-			return Outcome{}, errors.Join(t.setEffect(effect, event.Completed), t.Record.Emit(infof("%s is recognized as done", t.At)))
+			return protocol.Outcome{}, errors.Join(t.setEffect(effect, event.Completed), t.Record.Emit(infof("%s is recognized as done", t.At)))
 		} else if m.code != 1 {
-			return Outcome{Uncertain: t.conceal(doubt + `. Its "recognize", which must exit with 0 or 1, ` + m.what)}, nil
+			return protocol.Outcome{Uncertain: t.conceal(doubt + `. Its "recognize", which must exit with 0 or 1, ` + m.what)}, nil
 		}
 	}
 
 	if err := errors.Join(t.restoreIf(ctx, began, t.From), ctx.Err()); err != nil {
-		return Outcome{}, err
+		return protocol.Outcome{}, err
 	}
 	if err := t.Record.Once(t.key("effect"), note); err != nil {
-		return Outcome{}, err
+		return protocol.Outcome{}, err
 	}
 	if err := t.setEffect(effect, record.Started); err != nil {
-		return Outcome{}, err
+		return protocol.Outcome{}, err
 	}
 	if t.Remote != nil { // a fork reads only the execution's own record
 		if err := t.Remote.Await(ctx, func(whole *record.Record) bool { return whole.EffectState(effect) == record.Started }); err != nil {
-			return Outcome{}, errors.Join(err, t.setEffect(effect, event.Absent))
+			return protocol.Outcome{}, errors.Join(err, t.setEffect(effect, api.Absent))
 		}
 	}
 	if err := t.runStep(ctx); err != nil {
-		return Outcome{}, err
+		return protocol.Outcome{}, err
 	}
-	return Outcome{}, t.setEffect(effect, event.Completed)
+	return protocol.Outcome{}, t.setEffect(effect, event.Completed)
 }
 
 // setEffect returns once no other worker could miss it.

@@ -8,11 +8,9 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/excerpt"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
 )
-
-// maxMessage bounds any text that enters Temporal's history.
-const maxMessage = 3 << 10
 
 // harmless variables hold paths and locales, which a message is unreadable without.
 var harmless = regexp.MustCompile(`^(_|HOME|PATH|PWD|OLDPWD|SHELL|TERM|USER|LOGNAME|LANG|LC_\w+|TMPDIR|XDG_\w+|HANKLOOM_HOME|GOROOT|GOPATH|GOCACHE)$`)
@@ -39,12 +37,12 @@ func conceal(text string, environ []string, codonEnv map[string]string) string {
 	for _, s := range secrets {
 		pairs = append(pairs, s.value, "[$"+s.name+"]")
 	}
-	return strings.ToValidUTF8(excerpt.Ends(strings.NewReplacer(pairs...).Replace(text), maxMessage), "�")
+	return strings.ToValidUTF8(excerpt.Ends(strings.NewReplacer(pairs...).Replace(text), protocol.MaxMessage), "�")
 }
 
 func (t *task) conceal(text string) string { return conceal(text, t.Environ, t.codon.Env) }
 
 // failRun is the error that ends the run, with the context of its error event.
 func (t *task) failRun(context, message string) error {
-	return temporal.NewNonRetryableApplicationError(t.conceal(message), RunFailed, nil, context)
+	return temporal.NewNonRetryableApplicationError(t.conceal(message), protocol.RunFailed, nil, context)
 }

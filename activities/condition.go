@@ -8,16 +8,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/hank"
-	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
-
-// StepInput is a step, and the state that follows if the work on it succeeds.
-type StepInput struct {
-	Job
-	Next plan.State `json:"next,omitzero"`
-}
 
 // testCommand is a command that decides something, and has a rig command's default time.
 func testCommand(line string) hank.Command { return hank.Command{Run: line, TimeoutSeconds: 7200} }
@@ -33,17 +28,17 @@ func (t *task) test(ctx context.Context, logKind, line string) (*mishap, error) 
 }
 
 // When decides whether a step runs.
-func (a *Activities) When(ctx context.Context, in StepInput) (Outcome, error) {
-	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (o Outcome, err error) {
+func (a *Activities) When(ctx context.Context, in protocol.StepInput) (protocol.Outcome, error) {
+	return perform(ctx, a, in.StepRef, func(ctx context.Context, t *task) (o protocol.Outcome, err error) {
 		if err := t.beginAt(ctx); err != nil {
 			return o, err
 		}
 		if t.bundle.Replay != nil {
-			o.Passed = t.codon.Type == hank.TypeCommand || t.recorded(t.codon, strings.TrimPrefix(t.At.String(), t.codon.ID))
+			o.Passed = t.codon.Type == steptype.Command || t.recorded(t.codon, strings.TrimPrefix(t.At.String(), t.codon.ID))
 		} else if m, err := t.test(ctx, "when", t.codon.When); err != nil {
 			return o, err
 		} else if o.Passed = m == nil; m != nil && m.code != 1 {
-			return o, Outcome{Failure: &agent.Failure{Type: agent.Unknown, Retriable: true, Message: t.conceal(`Its "when", which must exit with 0 or 1, ` + m.what)}}.err()
+			return o, protocol.Outcome{Failure: &event.Failure{Type: event.UnknownFailure, Retriable: true, Message: t.conceal(`Its "when", which must exit with 0 or 1, ` + m.what)}}.Err()
 		}
 		if o.Passed {
 			o.Files, err = t.advanceFromHere(ctx, "when", in.Next)
@@ -53,8 +48,8 @@ func (a *Activities) When(ctx context.Context, in StepInput) (Outcome, error) {
 }
 
 // Until runs a commandSucceeds loop's command, after the last step of an iteration.
-func (a *Activities) Until(ctx context.Context, job Job) (Outcome, error) {
-	return perform(ctx, a, job, func(ctx context.Context, t *task) (o Outcome, err error) {
+func (a *Activities) Until(ctx context.Context, job protocol.StepRef) (protocol.Outcome, error) {
+	return perform(ctx, a, job, func(ctx context.Context, t *task) (o protocol.Outcome, err error) {
 		if err := t.beginAt(ctx); err != nil {
 			return o, err
 		}

@@ -12,10 +12,11 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/hankloom/hankloom/internal/bundle"
-	"github.com/hankloom/hankloom/internal/durable"
 	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
 	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/sys/durable"
 )
 
 const (
@@ -75,7 +76,7 @@ func (s *session) findConversation(ctx context.Context) (*conversation, error) {
 		}
 		return c, s.startOver(ctx, c, "its saved conversation cannot be continued")
 	}
-	if err := s.restoreIf(ctx, s.Exact || s.Again, s.From); err != nil {
+	if err := s.restoreIf(ctx, s.Restore || s.WasInterrupted, s.From); err != nil {
 		return nil, err
 	}
 	return c, s.create(c)
@@ -179,7 +180,7 @@ func (c *conversation) outcomePath(attempt int) string {
 }
 
 // keepOutcome spares a model call if the worker dies before Temporal has the result.
-func (c *conversation) keepOutcome(attempt int, o Outcome) error {
+func (c *conversation) keepOutcome(attempt int, o protocol.Outcome) error {
 	if failed := o.Failure != nil; failed != c.Failed {
 		c.Failed = failed
 		if err := c.keepFacts(); err != nil {
@@ -193,8 +194,8 @@ func (c *conversation) keepOutcome(attempt int, o Outcome) error {
 	return os.WriteFile(c.outcomePath(attempt), data, 0o644)
 }
 
-func (c *conversation) outcome(attempt int) (Outcome, bool) {
-	var o Outcome
+func (c *conversation) outcome(attempt int) (protocol.Outcome, bool) {
+	var o protocol.Outcome
 	data, err := os.ReadFile(c.outcomePath(attempt))
 	return o, err == nil && json.Unmarshal(data, &o) == nil
 }

@@ -8,20 +8,21 @@ import (
 	"hash/crc32"
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/excerpt"
-	"github.com/hankloom/hankloom/internal/export"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/execution/export"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
 )
 
 // Export records a group of outputs, and copies them if there is an output
 // folder. It reads the snapshot that passed the gate, never the workspace.
-func (a *Activities) Export(ctx context.Context, in OutputInput) (int, error) {
-	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (int, error) {
+func (a *Activities) Export(ctx context.Context, in protocol.OutputInput) (int, error) {
+	return perform(ctx, a, in.StepRef, func(ctx context.Context, t *task) (int, error) {
 		if err := t.checkAmended(); err != nil {
 			return 0, err
 		}
-		if err := t.restoreIf(ctx, t.Exact, t.From); err != nil {
+		if err := t.restoreIf(ctx, t.Restore, t.From); err != nil {
 			return 0, err
 		}
 		e := record.Export{

@@ -12,12 +12,13 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
 	"github.com/hankloom/hankloom/internal/plan"
-	"github.com/hankloom/hankloom/internal/proc"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
+	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 const (
@@ -25,24 +26,6 @@ const (
 	// maxItem keeps an item well within what an environment variable can hold.
 	maxItem = 32 << 10
 )
-
-// ForkInput is a parallel or forEach step that begins, or that Resumes.
-type ForkInput struct {
-	Job
-	Next    plan.State `json:"next"`
-	Resumes bool       `json:"resumes,omitempty"`
-}
-
-// Forked is the snapshot that branches start from, and which of them are left.
-type Forked struct {
-	Files plan.Point `json:"files"`
-	Count int        `json:"count"`
-	// Done has a bit for each branch.
-	Done []byte `json:"done,omitempty"`
-}
-
-// Finished reports whether a branch had finished already.
-func (f Forked) Finished(n int) bool { return f.Done[n/8]&(1<<(n%8)) != 0 }
 
 // forkState is kept in the snapshot, and makes its id that of this fork alone.
 type forkState struct {
@@ -54,9 +37,9 @@ type forkState struct {
 	Edits int `json:"edits,omitempty"`
 }
 
-// Fork fixes a step's branches, and the snapshot that they start from.
-func (a *Activities) Fork(ctx context.Context, in ForkInput) (Forked, error) {
-	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (f Forked, err error) {
+// StartBranches fixes a step's branches, and the snapshot that they start from.
+func (a *Activities) StartBranches(ctx context.Context, in protocol.StartBranchesInput) (protocol.Branches, error) {
+	return perform(ctx, a, in.StepRef, func(ctx context.Context, t *task) (f protocol.Branches, err error) {
 		if err := cmp.Or(t.beginAt(ctx), t.gather(ctx)); err != nil {
 			return f, err
 		}
@@ -68,7 +51,7 @@ func (a *Activities) Fork(ctx context.Context, in ForkInput) (Forked, error) {
 		items, err := t.items(f.Files.Snapshot)
 		if err != nil {
 			return f, err
-		} else if t.codon.Type == hank.TypeParallel && !slices.Equal(items, childIDs(t.codon)) {
+		} else if t.codon.Type == steptype.Parallel && !slices.Equal(items, childIDs(t.codon)) {
 			return f, t.failRun("", fmt.Sprintf("The branches of %s have been edited since they started; put them back, or roll back to the step before it", t.At))
 		}
 		f.Count, f.Done = len(items), make([]byte, (len(items)+7)/8)
@@ -95,7 +78,7 @@ func childIDs(container *hank.Step) []string {
 
 func (t *task) fork(ctx context.Context) (_ plan.Point, err error) {
 	items := t.codon.Items
-	if t.codon.Type == hank.TypeParallel {
+	if t.codon.Type == steptype.Parallel {
 		items = childIDs(t.codon)
 	} else if t.codon.ItemsFrom != "" {
 		if items, err = t.listItems(ctx); err != nil {
@@ -145,7 +128,7 @@ func (t *task) listItems(ctx context.Context) ([]string, error) {
 		problem = m.what
 	}
 	if problem != "" {
-		return nil, Outcome{Failure: &agent.Failure{Type: agent.Unknown, Message: t.conceal("Its itemsFrom " + problem)}}.err()
+		return nil, protocol.Outcome{Failure: &event.Failure{Type: event.UnknownFailure, Message: t.conceal("Its itemsFrom " + problem)}}.Err()
 	}
 	return items, nil
 }

@@ -5,21 +5,15 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
 )
-
-// OutputInput names a group of the codon's outputs, and the state after the work on it.
-type OutputInput struct {
-	Job
-	Group int        `json:"group"`
-	Next  plan.State `json:"next"`
-}
 
 // Gate runs the commands before a group of outputs. It returns the snapshot
 // that passed them, which is the one to export.
-func (a *Activities) Gate(ctx context.Context, in OutputInput) (plan.Point, error) {
-	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (plan.Point, error) {
+func (a *Activities) Gate(ctx context.Context, in protocol.OutputInput) (plan.Point, error) {
+	return perform(ctx, a, in.StepRef, func(ctx context.Context, t *task) (plan.Point, error) {
 		if err := t.beginAt(ctx); err != nil {
 			return plan.Point{}, err
 		}

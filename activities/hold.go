@@ -3,30 +3,25 @@ package activities
 import (
 	"context"
 
-	"github.com/hankloom/hankloom/internal/edits"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/execution/edits"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
-// HoldInput pauses a run, or lets it go on.
-type HoldInput struct {
-	Job
-	Held bool `json:"held"`
-}
-
-// Hold puts a pause in the record, where a Reset does not undo it and status finds it.
-func (a *Activities) Hold(ctx context.Context, in HoldInput) (bool, error) {
-	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (bool, error) {
+// SetPaused puts a pause in the record, where a Reset does not undo it and status finds it.
+func (a *Activities) SetPaused(ctx context.Context, in protocol.SetPausedInput) (bool, error) {
+	return perform(ctx, a, in.StepRef, func(ctx context.Context, t *task) (bool, error) {
 		message := "Going on after the pause"
-		if in.Held {
+		if in.Paused {
 			message = "Paused"
 			t.touched = t.blocked()
 			t.vacate()
 		}
-		if t.Record.Timeline().Held == in.Held {
-			return in.Held, nil
+		if t.Record.Current().Paused == in.Paused {
+			return in.Paused, nil
 		}
 		var err error
-		if !in.Held {
+		if !in.Paused {
 			err = t.notice(edits.Keep(ctx, t.Repo, t.Record))
 		} else if t.Remote == nil { // only a local workspace is there for people to edit
 			err = edits.Mark(ctx, t.Repo, t.Record)
@@ -34,6 +29,6 @@ func (a *Activities) Hold(ctx context.Context, in HoldInput) (bool, error) {
 		if err := t.notice(message, err); err != nil {
 			return false, err
 		}
-		return in.Held, t.Record.Update(func(timeline *record.Timeline) { timeline.Held = in.Held })
+		return in.Paused, t.Record.Update(func(timeline *record.Current) { timeline.Paused = in.Paused })
 	})
 }

@@ -9,22 +9,17 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/checkpoint"
-	"github.com/hankloom/hankloom/internal/excerpt"
+	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
 )
 
-// TendInput is a step whose branches are at work or, with Rest, all wait for people.
-type TendInput struct {
-	Job
-	Rest bool `json:"rest,omitempty"`
-}
-
-// Tend stays with a step while its branches work, until it is no longer wanted.
-func (a *Activities) Tend(ctx context.Context, in TendInput) (bool, error) {
-	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (bool, error) {
+// WatchBranches stays with a step while its branches work, until it is no longer wanted.
+func (a *Activities) WatchBranches(ctx context.Context, in protocol.WatchBranchesInput) (bool, error) {
+	return perform(ctx, a, in.StepRef, func(ctx context.Context, t *task) (bool, error) {
 		t.clock.halt() // the branches charge their own time
 		for {
 			// The workflow's next activity takes over without waiting for this one to be cancelled.
@@ -53,9 +48,9 @@ func pause(ctx context.Context, d time.Duration) {
 	}
 }
 
-// Join merges what the branches changed into the workspace.
-func (a *Activities) Join(ctx context.Context, job Job) (Outcome, error) {
-	return perform(ctx, a, job, func(ctx context.Context, t *task) (o Outcome, err error) {
+// MergeBranches merges what the branches changed into the workspace.
+func (a *Activities) MergeBranches(ctx context.Context, job protocol.StepRef) (protocol.Outcome, error) {
+	return perform(ctx, a, job, func(ctx context.Context, t *task) (o protocol.Outcome, err error) {
 		fork, err := t.forkState(t.From.Snapshot)
 		if err = cmp.Or(t.checkAmended(), err); err != nil {
 			return o, err
@@ -74,14 +69,14 @@ func (a *Activities) Join(ctx context.Context, job Job) (Outcome, error) {
 			if snapshots[n], err = t.Repo.Edited(ctx, branch.Head.Files.Snapshot, t.editsAfter(branch.Edits)); err != nil {
 				return o, err
 			}
-			o.Starved += branch.Head.Starved
-			o.BranchExceeded = o.BranchExceeded || o.Starved > 0 || branch.Head.Cut == plan.BudgetExceeded
+			o.NeverStarted += branch.Head.NeverStarted
+			o.BranchExceeded = o.BranchExceeded || o.NeverStarted > 0 || branch.Head.LoopEnd == plan.BudgetExceeded
 		}
 		merged, conflicts, err := t.Repo.Merge(ctx, base, snapshots)
 		if err != nil {
 			return o, fmt.Errorf("merge the branches of %s: %w", t.At, err)
 		} else if len(conflicts) > 0 {
-			return o, Outcome{Failure: &agent.Failure{Type: agent.Unknown, Message: t.conceal(t.describeConflicts(conflicts, fork.Items, branches))}}.err()
+			return o, protocol.Outcome{Failure: &event.Failure{Type: event.UnknownFailure, Message: t.conceal(t.describeConflicts(conflicts, fork.Items, branches))}}.Err()
 		}
 		t.Shared.forks.Delete(t.From.Snapshot)
 		t.touched = true

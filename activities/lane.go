@@ -9,20 +9,21 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"github.com/hankloom/hankloom/internal/checkpoint"
-	"github.com/hankloom/hankloom/internal/durable"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/proc"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
+	"github.com/hankloom/hankloom/internal/sys/durable"
+	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 // OpenLane returns the site over a branch's own folders. The caller closes its Commands.
-func (s *Site) OpenLane(b *Branch) (*Site, error) {
-	repo, err := s.Repo.At(s.Dir.LaneShadow(b.Lane()))
+func (s *Site) OpenLane(b *protocol.Branch) (*Site, error) {
+	repo, err := s.Repo.At(s.Dir.BranchShadow(b.DirName()))
 	if err != nil {
 		return nil, err
 	}
 	lane := *s
-	lane.Record, lane.Repo, lane.Commands, lane.Lane = s.Record.In(b.Name()), repo, proc.NewGroup(s.Processes), b.Lane()
+	lane.Record, lane.Repo, lane.Commands, lane.BranchDir = s.Record.In(b.Name()), repo, proc.NewGroup(s.Processes), b.DirName()
 	return &lane, nil
 }
 
@@ -31,15 +32,15 @@ func (t *task) laneMarker() string { return filepath.Join(t.work().State(), "fur
 
 // furnish gives a branch its workspace, if it has none.
 func (t *task) furnish(ctx context.Context) error {
-	if _, err := os.Stat(t.laneMarker()); t.Lane == "" || err == nil {
+	if _, err := os.Stat(t.laneMarker()); t.BranchDir == "" || err == nil {
 		return nil
 	}
 	// On a pool, the lease has brought the files as the last worker left them.
-	if t.Remote == nil || t.Record.Timeline().Saved == "" {
+	if t.Remote == nil || t.Record.Current().Saved == "" {
 		if _, err := t.Repo.Restore(ctx, t.From.Snapshot, t.edits()...); err != nil {
 			return fmt.Errorf("make the workspace of the branch %s: %w", t.Branch.Name(), err)
 		}
-		t.Exact, t.Again = false, false
+		t.Restore, t.WasInterrupted = false, false
 	}
 	data, err := filepath.Rel(t.work().Workspace(), t.Dir.Input())
 	if err == nil && !t.work().HasInput() {
@@ -54,9 +55,9 @@ func (t *task) furnish(ctx context.Context) error {
 // edits are what people have changed, and the last seal lacks. A branch takes them when it restores.
 func (t *task) edits() []checkpoint.Edit {
 	if t.Branch == nil {
-		return t.Record.Timeline().Edits
+		return t.Record.Current().Edits
 	}
-	frame := t.Branch.frame()
+	frame := t.Branch.Frame()
 	if sealed, ok := t.Record.Branch(frame.Fork, frame.Iteration); ok {
 		return t.editsAfter(sealed.Edits)
 	}
@@ -65,15 +66,15 @@ func (t *task) edits() []checkpoint.Edit {
 }
 
 func (t *task) editsAfter(taken int) []checkpoint.Edit {
-	all := t.Record.Timeline().Edits
+	all := t.Record.Current().Edits
 	return all[min(taken, len(all)):]
 }
 
 func (t *task) markEditsTaken() error {
-	if t.Lane == "" {
+	if t.BranchDir == "" {
 		return nil
 	}
-	return errors.Join(os.MkdirAll(t.work().State(), 0o755), durable.WriteFile(t.laneMarker(), []byte(strconv.Itoa(len(t.Record.Timeline().Edits))), 0o644))
+	return errors.Join(os.MkdirAll(t.work().State(), 0o755), durable.WriteFile(t.laneMarker(), []byte(strconv.Itoa(len(t.Record.Current().Edits))), 0o644))
 }
 
 // editsTaken is 0 outside branches, where each new head clears the timeline's edits.

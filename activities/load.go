@@ -10,76 +10,53 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
-	"github.com/hankloom/hankloom/internal/budget"
-	"github.com/hankloom/hankloom/internal/cluster"
-	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/excerpt"
+	"github.com/hankloom/hankloom/internal/execution/prepare"
+	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan"
-	"github.com/hankloom/hankloom/internal/prepare"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
+	"github.com/hankloom/hankloom/internal/temporal/dial"
 )
-
-// LoadInput says where a workflow believes that it stands.
-type LoadInput struct {
-	Execution string     `json:"execution"`
-	Head      plan.State `json:"head"`
-	// Continues is the Temporal run that this one continues as new.
-	Continues string `json:"continues,omitempty"`
-	// Run and Branch are what a branch belongs to, and is.
-	Run    string  `json:"run,omitempty"`
-	Branch *Branch `json:"branch,omitempty"`
-}
-
-// Loaded is what the workflow needs from the record.
-type Loaded struct {
-	Run    string       `json:"run"`
-	Bundle string       `json:"bundle"`
-	Plan   plan.Step    `json:"plan"`
-	Spent  budget.Spent `json:"spent,omitempty"`
-	// Head is where a new run, or a branch, starts.
-	Head plan.State `json:"head"`
-	Held bool       `json:"held,omitempty"`
-	Opened
-}
 
 // Load makes the calling workflow the execution's owner, and returns the plan
 // in force. A workflow that was started or reset gets a new run.
-func (a *Activities) Load(ctx context.Context, in LoadInput) (Loaded, error) {
-	return attend(ctx, a, Claim{in.Execution, in.Run, in.Branch}, func(ctx context.Context, s *Site) (Loaded, error) {
+func (a *Activities) Load(ctx context.Context, in protocol.LoadInput) (protocol.Loaded, error) {
+	return attend(ctx, a, protocol.Claim{Execution: in.Execution, Run: in.Run, Branch: in.Branch}, func(ctx context.Context, s *Site) (protocol.Loaded, error) {
 		load := s.loadRun
 		if in.Branch != nil {
 			load = s.loadBranch
 		}
 		head, err := load(ctx, in)
 		if err != nil {
-			return Loaded{}, err
+			return protocol.Loaded{}, err
 		}
-		t := s.Record.Timeline()
+		t := s.Record.Current()
 		b, err := s.load(ctx, t.Bundle)
 		if err != nil {
-			return Loaded{}, err
+			return protocol.Loaded{}, err
 		}
 		meta, err := s.Dir.Meta()
 		if err != nil {
-			return Loaded{}, err
+			return protocol.Loaded{}, err
 		}
 		outline := b.Plan()
 		if in.Branch != nil {
 			outline = outline.Around(in.Branch.Start)
 		}
 		accounts := slices.Concat(head.At.Accounts(), in.Head.At.Accounts(), outline.IDs())
-		return Loaded{
-			Run: t.Run, Bundle: t.Bundle, Plan: outline, Spent: s.Record.SpentBy(record.Account{Steps: accounts}), Head: head, Held: t.Held,
-			Opened: Opened{Name: excerpt.Line(meta.Name, 100), Needs: prepare.NeedsOf(b), Searchable: a.Searchable},
+		return protocol.Loaded{
+			Run: t.Run, Bundle: t.Bundle, Plan: outline, Spent: s.Record.SpentBy(record.Account{Steps: accounts}), Head: head, Paused: t.Paused,
+			Opened: protocol.Opened{Name: excerpt.Line(meta.Name, 100), Needs: prepare.NeedsOf(b), Searchable: a.Searchable},
 		}, s.push(ctx)
 	})
 }
 
-func (s *Site) loadRun(ctx context.Context, in LoadInput) (_ plan.State, err error) {
-	switch me, owner := activity.GetInfo(ctx).WorkflowExecution.RunID, s.Record.Timeline().Owner; {
+func (s *Site) loadRun(ctx context.Context, in protocol.LoadInput) (_ plan.State, err error) {
+	switch me, owner := activity.GetInfo(ctx).WorkflowExecution.RunID, s.Record.Current().Owner; {
 	case owner == me:
 	case owner != "" && owner == in.Continues:
-		err = s.Record.Update(func(t *record.Timeline) { t.Owner = me })
+		err = s.Record.Update(func(t *record.Current) { t.Owner = me })
 	default:
 		endChildren(ctx, owner)
 		err = s.startRun(ctx, me, in.Head)
@@ -88,7 +65,7 @@ func (s *Site) loadRun(ctx context.Context, in LoadInput) (_ plan.State, err err
 	if err = errors.Join(err, s.StopBranches(ctx)); err == nil {
 		err = s.journalRun()
 	}
-	return s.Record.Timeline().Head.State, err
+	return s.Record.Current().Head.State, err
 }
 
 // endChildren terminates the branches that a Reset has left open. Those that
@@ -98,14 +75,14 @@ func endChildren(ctx context.Context, run string) {
 		return
 	}
 	temporal := activity.GetClient(ctx)
-	old, _ := cluster.Describe(ctx, temporal, activity.GetInfo(ctx).WorkflowExecution.ID, run)
+	old, _ := dial.Describe(ctx, temporal, activity.GetInfo(ctx).WorkflowExecution.ID, run)
 	for _, child := range old.GetPendingChildren() {
 		_ = temporal.TerminateWorkflow(ctx, child.GetWorkflowId(), "", "the run that this branch belongs to is over")
 	}
 }
 
 func (s *Site) startRun(ctx context.Context, owner string, head plan.State) error {
-	old := s.Record.Timeline()
+	old := s.Record.Current()
 	origin := old.Origin
 	if origin.Snapshot == "" {
 		snapshot, err := s.Repo.Snapshot(ctx, "origin", nil)
@@ -136,7 +113,7 @@ func (s *Site) startRun(ctx context.Context, owner string, head plan.State) erro
 			start.Reason = "retry"
 		}
 	}
-	return s.Record.Update(func(t *record.Timeline) {
+	return s.Record.Update(func(t *record.Current) {
 		t.Origin, t.Head = origin, record.Head{State: head}
 		t.Run, t.Start, t.Owner = record.NewID(5), start, owner
 		t.Ended, t.Failure, t.WaitUntil, t.Questions = "", "", time.Time{}, nil
@@ -148,7 +125,7 @@ func (s *Site) startRun(ctx context.Context, owner string, head plan.State) erro
 
 // journalRun brings the journal up to the timeline's run.
 func (s *Site) journalRun() error {
-	t := s.Record.Timeline()
+	t := s.Record.Current()
 	if last, open := s.Record.LastRun(); last != t.Run {
 		var events []event.Data
 		if open && t.Start.Reason == "rollback" {
@@ -176,10 +153,10 @@ func (s *Site) journalRun() error {
 	}
 	err = s.Record.Once(t.Run+" rolled back", event.RollbackCompleted{
 		FromRun: t.Rewind.FromRun, ToRun: t.Run, Checkpoint: to.ID,
-		CodonID: to.Codon, CodonName: to.Name, CheckpointType: to.Type, AutoRestart: !t.Held,
+		CodonID: to.Codon, CodonName: to.Name, CheckpointType: to.Type, AutoRestart: !t.Paused,
 	})
 	if err != nil {
 		return err
 	}
-	return s.Record.Update(func(t *record.Timeline) { t.Rewind = nil })
+	return s.Record.Update(func(t *record.Current) { t.Rewind = nil })
 }

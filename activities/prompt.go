@@ -13,6 +13,9 @@ import (
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/hank/policy"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
+	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
 const (
@@ -27,9 +30,9 @@ func (t *task) loadValues() error {
 	for _, frame := range t.At[:max(len(t.At)-1, 0)] {
 		switch container := t.bundle.Hank.Step(frame.ID); {
 		case container == nil: // an amendment has removed it, which the workflow is about to hear
-		case container.Type == hank.TypeLoop:
+		case container.Type == steptype.Loop:
 			t.values.Iteration = &frame.Iteration
-		case container.Type == hank.TypeForEach && frame.Fork != "":
+		case container.Type == steptype.ForEach && frame.Fork != "":
 			items, err := t.items(frame.Fork)
 			if err != nil {
 				return err
@@ -93,7 +96,7 @@ func joined(prompt hank.Prompt) string {
 }
 
 func (t *task) reportsProblems() bool {
-	return t.codon.Type == hank.TypeCodon && (t.codon.Accept != nil || t.codon.OnFailure == hank.Block)
+	return t.codon.Type == steptype.Codon && (t.codon.Accept != nil || t.codon.OnFailure == policy.Block)
 }
 
 // problemFile is in snapshots but not in the workspace, where it would pass for work.
@@ -107,10 +110,10 @@ func (t *task) clearProblem() error {
 }
 
 // problem is the agent's report that it cannot do its job, if it has made one.
-func (t *task) problem() *agent.Failure {
+func (t *task) problem() *event.Failure {
 	text, err := readRegular(t.problemFile(), 64<<10)
 	if errors.Is(err, os.ErrNotExist) || !t.reportsProblems() {
 		return nil
 	}
-	return &agent.Failure{Type: agent.Unknown, Message: t.conceal("Its agent reports a problem: " + cmp.Or(strings.TrimSpace(string(text)), "(the report is empty, or no file)"))}
+	return &event.Failure{Type: event.UnknownFailure, Message: t.conceal("Its agent reports a problem: " + cmp.Or(strings.TrimSpace(string(text)), "(the report is empty, or no file)"))}
 }

@@ -13,34 +13,34 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/bundle"
-	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
 	"github.com/hankloom/hankloom/internal/hank"
-	"github.com/hankloom/hankloom/internal/proc"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
+	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 // Rig prepares the workspace for a codon. An interrupted rig starts again from
 // the snapshot before it.
-func (a *Activities) Rig(ctx context.Context, job Job) (Outcome, error) {
-	return perform(ctx, a, job, func(ctx context.Context, t *task) (Outcome, error) {
+func (a *Activities) Rig(ctx context.Context, job protocol.StepRef) (protocol.Outcome, error) {
+	return perform(ctx, a, job, func(ctx context.Context, t *task) (protocol.Outcome, error) {
 		if err := t.beginAt(ctx); err != nil {
-			return Outcome{}, err
+			return protocol.Outcome{}, err
 		}
 		if err := t.openAttempt(); err != nil {
-			return Outcome{}, err
+			return protocol.Outcome{}, err
 		}
 		failure, err := t.rig(ctx)
 		if err != nil {
-			return Outcome{}, err
+			return protocol.Outcome{}, err
 		}
-		return Outcome{}, Outcome{Failure: failure}.err()
+		return protocol.Outcome{}, protocol.Outcome{Failure: failure}.Err()
 	})
 }
 
-func (t *task) rig(ctx context.Context) (*agent.Failure, error) {
+func (t *task) rig(ctx context.Context) (*event.Failure, error) {
 	log, err := t.openLog("rig")
 	if err != nil {
 		return nil, err
@@ -74,7 +74,7 @@ func (t *task) rig(ctx context.Context) (*agent.Failure, error) {
 		err = t.Record.Once(t.key(name+" failed"),
 			event.RigFailed{CodonID: t.At.String(), FailureType: m.kind, ExitCode: m.code, CommandIndex: i, Ignored: allowed}, report)
 		if err != nil || !allowed {
-			return &agent.Failure{Type: agent.Unknown, Retriable: true, Message: t.conceal(report.Message)}, err
+			return &event.Failure{Type: event.UnknownFailure, Retriable: true, Message: t.conceal(report.Message)}, err
 		}
 	}
 	done := infof("Rig setup completed")

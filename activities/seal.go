@@ -8,64 +8,30 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/budget"
-	"github.com/hankloom/hankloom/internal/bundle"
-	"github.com/hankloom/hankloom/internal/checkpoint"
-	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/excerpt"
-	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
 	"github.com/hankloom/hankloom/internal/plan"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
 )
 
-// SealInput is a rig that is done, or an attempt that has ended.
-type SealInput struct {
-	Job
-	// Type is the checkpoint's. It is empty for a failure before the step's own work, which gets only a snapshot.
-	Type    string  `json:"type,omitempty"`
-	Outcome Outcome `json:"outcome,omitzero"`
-	Ignored bool    `json:"ignored,omitempty"`
-	// Unneeded is set for a step that is skipped because of its "when".
-	Unneeded bool `json:"unneeded,omitempty"`
-	// Repaired is set for a codon that a person's repair has completed. It is the codon's limits, for its sentinels.
-	Repaired *budget.Limits `json:"repaired,omitempty"`
-	// Next is the state of a run that goes on from this seal.
-	Next plan.State `json:"next"`
-	Wait Wait       `json:"wait,omitzero"`
-}
-
-// Wait is the pause between a failed attempt and the next.
-type Wait struct {
-	Until time.Time `json:"until"`
-	// Charged is the part that counts against time budgets.
-	Charged time.Duration `json:"charged,omitempty"`
-	Reason  string        `json:"reason"`
-}
-
-// Sealed is the new point, and what has been spent up to it.
-type Sealed struct {
-	Files plan.Point   `json:"files"`
-	Spent budget.Spent `json:"spent"`
-}
-
-// Advances reports whether the seal is one that the execution resumes from.
-// The work of a failed attempt is kept, but a resume starts before it.
-func (in SealInput) Advances() bool { return in.Outcome.Failure == nil || in.Ignored }
-
 // Seal commits the workspace as it lies and journals the result.
-func (a *Activities) Seal(ctx context.Context, in SealInput) (Sealed, error) {
-	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (Sealed, error) {
+func (a *Activities) Seal(ctx context.Context, in protocol.SealInput) (protocol.Sealed, error) {
+	return perform(ctx, a, in.StepRef, func(ctx context.Context, t *task) (protocol.Sealed, error) {
 		// A codon that is skipped may not have begun.
-		if err := errors.Join(t.restoreIf(ctx, t.Exact, t.From), t.openAttempt()); err != nil {
-			return Sealed{}, err
+		if err := errors.Join(t.restoreIf(ctx, t.Restore, t.From), t.openAttempt()); err != nil {
+			return protocol.Sealed{}, err
 		}
 		used, _ := t.Record.Totals(t.account())
 		if err := errors.Join(t.noteEnd(in, used), t.mendConversation(in.Repaired != nil)); err != nil {
-			return Sealed{}, err
+			return protocol.Sealed{}, err
 		}
 		files, err := t.commit(ctx, in, used)
 		if err != nil {
-			return Sealed{}, err
+			return protocol.Sealed{}, err
 		}
 		if in.Type == event.RigCheckpoint {
 			err = t.journalRigSeal(files, used)
@@ -78,16 +44,16 @@ func (a *Activities) Seal(ctx context.Context, in SealInput) (Sealed, error) {
 		} else if err == nil && !in.Wait.Until.IsZero() {
 			err = t.announce(in.Wait)
 		}
-		return Sealed{files, t.Record.SpentBy(t.account())}, err
+		return protocol.Sealed{Files: files, Spent: t.Record.SpentBy(t.account())}, err
 	})
 }
 
-func (t *task) commit(ctx context.Context, in SealInput, used record.Total) (plan.Point, error) {
+func (t *task) commit(ctx context.Context, in protocol.SealInput, used record.Total) (plan.Point, error) {
 	if in.Type == "" {
 		return t.snapshot(ctx, "failed")
 	}
 	request := checkpoint.SealRequest{
-		Key: t.key(in.Type), Run: t.Run, Parent: t.From.Checkpoint, Aside: t.Lane,
+		Key: t.key(in.Type), Run: t.Run, Parent: t.From.Checkpoint, Aside: t.BranchDir,
 		Type: in.Type, Codon: t.At.String(), Name: t.codon.Name, Patterns: t.bundle.Patterns(t.At),
 	}
 	if in.Type != event.RigCheckpoint {
@@ -151,11 +117,11 @@ func (t *task) markStarting() error {
 }
 
 // ending is how an attempt has ended, in the two forms that the journal has for that.
-func (t *task) ending(in SealInput, used record.Total) (status string, ending *event.Ending, completed event.CodonCompleted) {
+func (t *task) ending(in protocol.SealInput, used record.Total) (status string, ending *event.Ending, completed event.CodonCompleted) {
 	o := in.Outcome
 	status, ending = event.Completed, &event.Ending{
 		ResultMessageReceived: o.AgentStarted && o.Failure == nil && o.Exceeded == nil, AgentStarted: o.AgentStarted, RunningSeconds: used.Seconds,
-		BudgetExceeded: o.Exceeded, FailureReason: o.Failure, FailureIgnored: in.Ignored, ContextExceeded: o.ContextFull, Unneeded: in.Unneeded,
+		BudgetExceeded: o.Exceeded, FailureReason: o.Failure, FailureIgnored: in.Ignored, ContextExceeded: o.ContextFull, WhenFalse: in.WhenFalse,
 	}
 	completed = event.CodonCompleted{
 		CodonID: t.At.String(), Success: o.Failure == nil, Cost: used.Dollars, CostUnknown: used.UnpricedCalls > 0,
@@ -172,7 +138,7 @@ func (t *task) ending(in SealInput, used record.Total) (status string, ending *e
 }
 
 // noteEnd puts in the seal what the attempt's sentinels have yet to hear.
-func (t *task) noteEnd(in SealInput, used record.Total) error {
+func (t *task) noteEnd(in protocol.SealInput, used record.Total) error {
 	if len(t.codon.Sentinels) == 0 {
 		return nil
 	}
@@ -187,10 +153,10 @@ func (t *task) noteEnd(in SealInput, used record.Total) error {
 	return t.writeWatchNote(note)
 }
 
-func (t *task) journalEnd(in SealInput, files plan.Point, used record.Total) error {
+func (t *task) journalEnd(in protocol.SealInput, files plan.Point, used record.Total) error {
 	status, ending, completed := t.ending(in, used)
 	var events []event.Data
-	if in.Type != "" && !in.Unneeded && t.codon.Type == hank.TypeCodon {
+	if in.Type != "" && !in.WhenFalse && t.codon.Type == steptype.Codon {
 		events = append(events,
 			event.TokenUsage{CodonID: t.At.String(), Tokens: used.Tokens, TotalCost: used.Dollars},
 			t.transition(event.FinalCostSet, event.Change{FinalCost: &used.Dollars, FinalTokens: &used.Tokens, CostUnknown: completed.CostUnknown}))
@@ -200,7 +166,7 @@ func (t *task) journalEnd(in SealInput, files plan.Point, used record.Total) err
 		events, metadata.CheckpointSha = append(events, t.checkpointCreated(in.Type, files)), files.Checkpoint
 	}
 	events = append(events, t.status(status, metadata))
-	if in.Unneeded {
+	if in.WhenFalse {
 		events = append(events, event.StepSkipped{StepID: t.At.String()})
 	} else if (in.Type != "" || in.Ignored) && !t.codon.IsContainer() {
 		events = append(events, completed)
@@ -208,19 +174,19 @@ func (t *task) journalEnd(in SealInput, files plan.Point, used record.Total) err
 	if err := t.Record.Once(t.key("ended"), events...); err != nil {
 		return err
 	}
-	if _, open := t.Record.Timeline().Question(t.At.String()); open { // the step was skipped instead
-		if err := t.Record.Update(func(timeline *record.Timeline) { timeline.Settle(t.At.String()) }); err != nil {
+	if _, open := t.Record.Current().Question(t.At.String()); open { // the step was skipped instead
+		if err := t.Record.Update(func(timeline *record.Current) { timeline.Settle(t.At.String()) }); err != nil {
 			return err
 		}
 	}
-	if t.codon.Type != hank.TypeCodon {
+	if t.codon.Type != steptype.Codon {
 		return nil // a snapshot is large, and a step with no model changes no figure in it
 	}
 	return t.Record.Once(t.key("snapshot"), t.Record.Snapshot())
 }
 
 // announce says until when the run waits, and charges the wait.
-func (t *task) announce(w Wait) error {
+func (t *task) announce(w protocol.Wait) error {
 	if w.Charged == 0 && time.Until(w.Until) > time.Minute {
 		t.vacate()
 	}
@@ -228,7 +194,7 @@ func (t *task) announce(w Wait) error {
 		return nil
 	}
 	if t.Branch == nil { // the other branches go on
-		if err := t.Record.Update(func(timeline *record.Timeline) { timeline.WaitUntil = w.Until }); err != nil {
+		if err := t.Record.Update(func(timeline *record.Current) { timeline.WaitUntil = w.Until }); err != nil {
 			return err
 		}
 	}

@@ -8,12 +8,14 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/budget"
-	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/hank/model/usage"
 	"github.com/hankloom/hankloom/internal/plan"
-	"github.com/hankloom/hankloom/internal/record"
-	"github.com/hankloom/hankloom/internal/sentinel"
+	"github.com/hankloom/hankloom/internal/plan/budget"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/session/sentinel"
 )
 
 const (
@@ -72,7 +74,7 @@ func (t *task) loadSentinels(ctx context.Context, note watchNote) (*watch, error
 			left := budget.Limits{Pools: note.Limits.Pools}.Allowance(budget.Usage{Spent: t.Record.SpentBy(account)})
 			return left.Dollars == nil || *left.Dollars > 0
 		},
-		Charge: func(id string, m model.Spec, tokens model.Tokens) error {
+		Charge: func(id string, m model.Spec, tokens usage.Tokens) error {
 			entry := record.Entry{ID: record.NewID(8), Account: account, Sentinel: id, Model: m.String(), Tokens: tokens}
 			if m.Price != nil {
 				entry.Dollars = new(m.Price.Cost(tokens))
@@ -182,10 +184,10 @@ func (s *session) watched(ctx context.Context, run func() error) error {
 }
 
 // Sentinels lets an attempt's sentinels act on its end, and unloads them.
-func (a *Activities) Sentinels(ctx context.Context, in StepInput) (plan.Point, error) {
-	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (plan.Point, error) {
+func (a *Activities) Sentinels(ctx context.Context, in protocol.StepInput) (plan.Point, error) {
+	return perform(ctx, a, in.StepRef, func(ctx context.Context, t *task) (plan.Point, error) {
 		t.touched = true
-		if err := t.restoreIf(ctx, t.Exact, t.From); err != nil {
+		if err := t.restoreIf(ctx, t.Restore, t.From); err != nil {
 			return plan.Point{}, err
 		}
 		if note, ok := t.watchNote(); ok && note.Completed != nil {

@@ -7,61 +7,44 @@ import (
 	"path/filepath"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/budget"
-	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/hank"
-	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/plan/budget"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
-
-// SessionInput is one attempt of a codon's agent.
-type SessionInput struct {
-	Job
-	// Conversation numbers the codon's conversations. An attempt with the same
-	// number as the last one continues it.
-	Conversation int `json:"conversation,omitempty"`
-	// Rigged is the workspace before this conversation, for starting over.
-	Rigged plan.Point    `json:"rigged"`
-	Limits budget.Limits `json:"limits"`
-	// Previous is the codon whose conversation continue-previous continues.
-	Previous string `json:"previous,omitempty"`
-	// Fills is set in a loop that ends when the conversation is full.
-	Fills bool `json:"fills,omitempty"`
-	// Feedback is why the last attempt's work was refused.
-	Feedback string `json:"feedback,omitempty"`
-}
 
 type session struct {
 	*task
-	in     SessionInput
+	in     protocol.SessionInput
 	prompt hank.Prompt
 }
 
 // Session runs a codon's agent until it is done, fails or reaches a limit.
 // After an interruption it continues the conversation over the files as they lie.
-func (a *Activities) Session(ctx context.Context, in SessionInput) (Outcome, error) {
-	return perform(ctx, a, in.Job, func(ctx context.Context, t *task) (Outcome, error) {
+func (a *Activities) Session(ctx context.Context, in protocol.SessionInput) (protocol.Outcome, error) {
+	return perform(ctx, a, in.StepRef, func(ctx context.Context, t *task) (protocol.Outcome, error) {
 		if err := t.beginWork(); err != nil {
-			return Outcome{}, err
+			return protocol.Outcome{}, err
 		}
 		outcome, err := (&session{task: t, in: in}).run(ctx)
 		if err != nil {
-			return Outcome{}, err
+			return protocol.Outcome{}, err
 		}
-		return outcome, outcome.err()
+		return outcome, outcome.Err()
 	})
 }
 
-func (s *session) run(ctx context.Context) (Outcome, error) {
+func (s *session) run(ctx context.Context) (protocol.Outcome, error) {
 	err := errors.Join(s.openAttempt(), s.markStarting(), s.endWait())
 	if err != nil {
-		return Outcome{}, err
+		return protocol.Outcome{}, err
 	}
 	if s.prompt, err = s.fullPrompt(ctx, s.in.Feedback); err != nil {
-		return Outcome{}, err
+		return protocol.Outcome{}, err
 	}
 	c, err := s.findConversation(ctx)
 	if err != nil {
-		return Outcome{}, err
+		return protocol.Outcome{}, err
 	}
 	if outcome, ok := c.outcome(s.Attempt); ok {
 		return outcome, nil
@@ -70,16 +53,16 @@ func (s *session) run(ctx context.Context) (Outcome, error) {
 	outcome, err := s.launch(ctx, c)
 	if errors.Is(err, agent.ErrUnusable) && (c.resume || c.Extensions > 0) {
 		if err := s.startOver(ctx, c, "its saved conversation cannot be continued"); err != nil {
-			return Outcome{}, err
+			return protocol.Outcome{}, err
 		}
 		outcome, err = s.launch(ctx, c)
 	}
 	if errors.Is(err, agent.ErrUnusable) {
-		outcome, err = Outcome{Failure: &agent.Failure{Type: agent.Unknown, Message: fmt.Sprintf(
+		outcome, err = protocol.Outcome{Failure: &event.Failure{Type: event.UnknownFailure, Message: fmt.Sprintf(
 			"The conversation of %s is damaged, or is another harness's; roll back to before that codon, or make this one \"fresh\"", s.in.Previous)}}, nil
 	}
 	if err != nil {
-		return Outcome{}, err
+		return protocol.Outcome{}, err
 	}
 	return outcome, c.keepOutcome(s.Attempt, outcome)
 }
@@ -94,42 +77,42 @@ func (s *session) usage() budget.Usage {
 	}
 }
 
-func (s *session) launch(ctx context.Context, c *conversation) (Outcome, error) {
+func (s *session) launch(ctx context.Context, c *conversation) (protocol.Outcome, error) {
 	if err := s.clock.without(func() error { return s.refresh(ctx) }); err != nil {
-		return Outcome{}, err
+		return protocol.Outcome{}, err
 	}
 	s.clock.setAgent()
 	used := s.usage()
 	allowance := s.in.Limits.Allowance(used)
 	files, err := s.initialize(allowance)
 	if err != nil {
-		return Outcome{}, err
+		return protocol.Outcome{}, err
 	}
 	if exceeded := s.in.Limits.Check(used); exceeded != nil {
-		outcome := Outcome{Starved: 1}
+		outcome := protocol.Outcome{NeverStarted: 1}
 		if _, codon := s.Record.Totals(s.account()); codon.Calls > 0 {
-			outcome = Outcome{AgentStarted: true}
+			outcome = protocol.Outcome{AgentStarted: true}
 		}
 		return s.judge(exceeded, outcome)
 	} else if c.Orphan {
-		return Outcome{Failure: &agent.Failure{Type: agent.Unknown,
+		return protocol.Outcome{Failure: &event.Failure{Type: event.UnknownFailure,
 			Message: "There is no conversation to continue: the codon before this one must have completed, or have been skipped after a reply. Roll back to before it, or make this one \"fresh\""}}, nil
 	}
 
 	log, err := s.openTranscript(c.ID)
 	if err != nil {
-		return Outcome{}, err
+		return protocol.Outcome{}, err
 	}
 	defer log.file.Close()
 	o := &observer{session: s, live: ctx, conversation: c, resumed: c.resume, log: log, files: files}
 	ended := s.watched(ctx, func() error { return o.converse(ctx, allowance) })
-	outcome, err := s.judge(ended, Outcome{AgentStarted: true, Progress: o.replied, ContextFull: c.Full})
+	outcome, err := s.judge(ended, protocol.Outcome{AgentStarted: true, Progress: o.replied, ContextFull: c.Full})
 	if err != nil {
-		return Outcome{}, err
+		return protocol.Outcome{}, err
 	}
 	total, _ := s.Record.Totals(s.account())
 	logged := outcome
-	if failure, ok := errors.AsType[*agent.Failure](ended); ok && failure.ContextExceeded {
+	if failure, ok := errors.AsType[*event.Failure](ended); ok && failure.ContextExceeded {
 		logged.Failure = failure // a replay ends its loop by this
 	}
 	return outcome, log.result(logged, total)
@@ -160,24 +143,24 @@ func (s *session) initialize(allowance budget.Allowance) (*fileWatch, error) {
 
 // isVerdict reports whether an agent ended by itself or at a limit, and was not interrupted.
 func isVerdict(ended error) bool {
-	_, failed := errors.AsType[*agent.Failure](ended)
+	_, failed := errors.AsType[*event.Failure](ended)
 	_, exceeded := errors.AsType[*budget.Exceeded](ended)
 	return ended == nil || failed || exceeded
 }
 
 // judge completes an outcome from how the agent ended. What is no verdict on
 // the agent comes back as the error.
-func (s *session) judge(ended error, o Outcome) (Outcome, error) {
-	var failure *agent.Failure
+func (s *session) judge(ended error, o protocol.Outcome) (protocol.Outcome, error) {
+	var failure *event.Failure
 	switch {
 	case !isVerdict(ended):
 		return o, ended
 	case errors.As(ended, &o.Exceeded):
 		if s.in.Limits.Fail {
-			o.Failure = &agent.Failure{Type: agent.Unknown, Message: fmt.Sprintf("%v, and onExceeded is \"fail\"", o.Exceeded)}
+			o.Failure = &event.Failure{Type: event.UnknownFailure, Message: fmt.Sprintf("%v, and onExceeded is \"fail\"", o.Exceeded)}
 		}
 	case !errors.As(ended, &failure):
-	case failure.ContextExceeded && (s.in.Fills || s.codon.ExhaustWithPrompt != ""):
+	case failure.ContextExceeded && (s.in.UntilContextFull || s.codon.ExhaustWithPrompt != ""):
 		o.ContextFull = true
 	default:
 		o.Failure = new(*failure)

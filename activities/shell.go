@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/hank"
-	"github.com/hankloom/hankloom/internal/proc"
+	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 var errTimedOut = errors.New("timed out")

@@ -8,16 +8,15 @@ import (
 	"slices"
 	"sync"
 
-	"go.temporal.io/sdk/temporal"
-
-	"github.com/hankloom/hankloom/internal/budget"
-	"github.com/hankloom/hankloom/internal/bundle"
-	"github.com/hankloom/hankloom/internal/checkpoint"
-	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/proc"
-	"github.com/hankloom/hankloom/internal/record"
-	"github.com/hankloom/hankloom/internal/store"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan/budget"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
+	"github.com/hankloom/hankloom/internal/storage/objects"
+	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 // Errors of a Host or a Remote.
@@ -33,29 +32,15 @@ type Host interface {
 	// Enter gives the caller an execution, or one of its branches, to itself until it calls leave. Temporal
 	// can start an activity before the last has heard that it is over, so the
 	// Host stops a caller that is in the way, with ErrTakenOver.
-	Enter(ctx context.Context, claim Claim, stop context.CancelCauseFunc) (site *Site, leave func(), err error)
+	Enter(ctx context.Context, claim protocol.Claim, stop context.CancelCauseFunc) (site *Site, leave func(), err error)
 }
 
-// Claim is what an activity works on.
-type Claim struct {
-	Execution string  `json:"execution"`
-	Run       string  `json:"run,omitempty"`
-	Branch    *Branch `json:"branch,omitempty"`
-}
-
-// Check refuses a branch whose run is over.
-func (c Claim) Check(t record.Timeline) error {
+// CheckClaim refuses a branch whose run is over.
+func CheckClaim(c protocol.Claim, t record.Current) error {
 	if c.Branch == nil || (t.Run == c.Run && t.Owner == c.Branch.Owner && t.Ended == "") {
 		return nil
 	}
-	return Abandonment()
-}
-
-// Abandonment is the error of a branch whose run is over.
-func Abandonment() error {
-	return temporal.NewApplicationErrorWithOptions("the run that this branch belongs to is over", Abandoned, temporal.ApplicationErrorOptions{
-		NonRetryable: true, Category: temporal.ApplicationErrorCategoryBenign,
-	})
+	return protocol.Abandonment()
 }
 
 // Site is an execution, or a branch of one, that is open on this worker.
@@ -64,7 +49,7 @@ type Site struct {
 	Dir    execution.Dir
 	Record *record.Record
 	Repo   *checkpoint.Repo
-	Store  store.Store
+	Store  objects.Store
 	// Commands runs rigs and gates, and keeps what they leave in the background.
 	Commands  *proc.Group
 	Processes *os.File // see agent.Request.Hold
@@ -72,9 +57,9 @@ type Site struct {
 	Remote Remote
 	// Missing are paths that no snapshot holds, and that stayed on the last worker.
 	Missing []string
-	// Lane is the folder of a branch, and Ended is set when that needs its site no more.
-	Lane  string
-	Ended bool
+	// BranchDir is the folder of a branch, and Ended is set when that needs its site no more.
+	BranchDir string
+	Ended     bool
 	// StopBranches ends the work of every branch, and returns when none can spend.
 	StopBranches func(context.Context) error
 	Shared       *Shared
@@ -89,7 +74,7 @@ type Shared struct {
 }
 
 // work has the workspace and the conversations.
-func (s *Site) work() execution.Dir { return s.Dir.Lane(s.Lane) }
+func (s *Site) work() execution.Dir { return s.Dir.BranchDir(s.BranchDir) }
 
 // Remote is an execution's copy in a pool's shared store.
 type Remote interface {
@@ -160,7 +145,7 @@ func (s *Site) save(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("snapshot the workspace: %w", err)
 	}
-	if err := s.Record.Update(func(t *record.Timeline) { t.Saved, t.Unsaved = saved.ID, saved.Omitted }); err != nil {
+	if err := s.Record.Update(func(t *record.Current) { t.Saved, t.Unsaved = saved.ID, saved.Omitted }); err != nil {
 		return err
 	}
 	return s.Remote.Push(ctx)
@@ -176,13 +161,13 @@ func (s *Site) counted(ctx context.Context, limits budget.Limits, call record.En
 
 // blocked reports whether a person may be repairing the workspace.
 func (s *Site) blocked() bool {
-	return slices.ContainsFunc(s.Record.Timeline().Questions, func(q record.Question) bool { return q.Kind == event.Blocked && q.Lane == s.Lane })
+	return slices.ContainsFunc(s.Record.Current().Questions, func(q record.Question) bool { return q.Kind == event.Blocked && q.BranchDir == s.BranchDir })
 }
 
 // vacate lets a pool's worker do something else while the execution has nothing to do.
 // One with files that no snapshot holds, or that are being repaired, stays where they are until it ends.
 func (s *Site) vacate() {
-	if t := s.Record.Timeline(); s.Remote != nil && (t.Ended != "" || t.LaneEnded || (len(t.Unsaved) == 0 && !s.blocked())) {
+	if t := s.Record.Current(); s.Remote != nil && (t.Ended != "" || t.BranchEnded || (len(t.Unsaved) == 0 && !s.blocked())) {
 		s.Remote.Vacate()
 	}
 }

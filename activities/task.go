@@ -12,20 +12,22 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
-	"github.com/hankloom/hankloom/internal/bundle"
-	"github.com/hankloom/hankloom/internal/edits"
-	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/excerpt"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/execution/edits"
+	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
 	"github.com/hankloom/hankloom/internal/plan"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
 )
 
 // task is one running activity on the present timeline.
 type task struct {
 	*Activities
 	*Site
-	Job
+	protocol.StepRef
 	bundle *bundle.Bundle
 	codon  *hank.Step // the step at At, of any type; nil between steps
 	values hank.Values
@@ -40,12 +42,12 @@ type task struct {
 // perform runs the work of an activity whose timeline is the present one, and
 // charges its time. All that it did is in the shared store, where there is one,
 // before it is reported.
-func perform[R any](ctx context.Context, a *Activities, job Job, work func(context.Context, *task) (R, error)) (R, error) {
-	return attend(ctx, a, Claim{job.Execution, job.Run, job.Branch}, func(ctx context.Context, site *Site) (result R, err error) {
+func perform[R any](ctx context.Context, a *Activities, job protocol.StepRef, work func(context.Context, *task) (R, error)) (R, error) {
+	return attend(ctx, a, protocol.Claim{Execution: job.Execution, Run: job.Run, Branch: job.Branch}, func(ctx context.Context, site *Site) (result R, err error) {
 		info := activity.GetInfo(ctx)
-		t := &task{Activities: a, Site: site, Job: job, head: record.Head{Owner: info.WorkflowExecution.RunID, Activity: info.ActivityID, Branch: job.Branch.Name()}}
-		if timeline := t.Record.Timeline(); job.Branch == nil && (timeline.Owner != t.head.Owner || timeline.Run != job.Run) {
-			return result, stale("the workflow was reset; it goes on from its last seal")
+		t := &task{Activities: a, Site: site, StepRef: job, head: record.Head{Owner: info.WorkflowExecution.RunID, Activity: info.ActivityID, Branch: job.Branch.Name()}}
+		if timeline := t.Record.Current(); job.Branch == nil && (timeline.Owner != t.head.Owner || timeline.Run != job.Run) {
+			return result, protocol.Staleness("the workflow was reset; it goes on from its last seal")
 		}
 		if t.bundle, err = t.load(ctx, job.Bundle); err != nil {
 			return result, err
@@ -58,7 +60,7 @@ func perform[R any](ctx context.Context, a *Activities, job Job, work func(conte
 		t.lasting, cancel = outlast(ctx)
 		defer cancel()
 
-		t.clock = startClock(t.Record, job.account())
+		t.clock = startClock(t.Record, t.account())
 		result, err = work(ctx, t)
 		t.clock.halt()
 		if t.Remote != nil && isFault(ctx, err) {
@@ -92,14 +94,14 @@ func (t *task) beginAt(ctx context.Context) error {
 	if err := t.beginWork(); err != nil {
 		return err
 	}
-	return t.restoreIf(ctx, t.Exact || t.Again, t.From)
+	return t.restoreIf(ctx, t.Restore || t.WasInterrupted, t.From)
 }
 
 // checkAmended keeps new work from starting under a hank that has been amended.
 // A seal does not ask: it belongs to the work before it.
 func (t *task) checkAmended() error {
-	if t.Record.Timeline().Bundle != t.Bundle {
-		return stale("the hank or its settings were changed; the run goes on with the new ones")
+	if t.Record.Current().Bundle != t.Bundle {
+		return protocol.Staleness("the hank or its settings were changed; the run goes on with the new ones")
 	}
 	return nil
 }
@@ -126,10 +128,10 @@ func (t *task) notice(message string, err error) error {
 // advance makes a state the one that the execution resumes from.
 func (t *task) advance(state plan.State) error {
 	if t.Branch != nil {
-		return t.Record.SetBranch(record.Branch{Fork: t.Branch.frame().Fork, Index: t.Branch.frame().Iteration, Head: state, Edits: t.editsTaken()})
+		return t.Record.SetBranch(record.Branch{Fork: t.Branch.Frame().Fork, Index: t.Branch.Frame().Iteration, Head: state, Edits: t.editsTaken()})
 	}
 	t.head.State = state
-	return t.Record.Update(func(timeline *record.Timeline) {
+	return t.Record.Update(func(timeline *record.Current) {
 		if timeline.Head.State.Files.Snapshot != state.Files.Snapshot {
 			timeline.Edits = nil // the new snapshot has them
 		}
@@ -163,7 +165,7 @@ func (t *task) openAttempt() error {
 // loopContext places the step in the innermost loop around it, if there is one.
 func (t *task) loopContext() *event.LoopContext {
 	for i := len(t.At) - 2; i >= 0; i-- {
-		if loop := t.bundle.Hank.Step(t.At[i].ID); loop.Type == hank.TypeLoop {
+		if loop := t.bundle.Hank.Step(t.At[i].ID); loop.Type == steptype.Loop {
 			return &event.LoopContext{LoopID: loop.ID, Iteration: t.At[i].Iteration, CodonIndexInLoop: slices.Index(childIDs(loop), t.At[i+1].ID)}
 		}
 	}
@@ -171,10 +173,10 @@ func (t *task) loopContext() *event.LoopContext {
 }
 
 func (t *task) endWait() error {
-	if t.Branch != nil || t.Record.Timeline().WaitUntil.IsZero() {
+	if t.Branch != nil || t.Record.Current().WaitUntil.IsZero() {
 		return nil
 	}
-	return t.Record.Update(func(t *record.Timeline) { t.WaitUntil = time.Time{} })
+	return t.Record.Update(func(t *record.Current) { t.WaitUntil = time.Time{} })
 }
 
 // openLog opens one of the attempt's logs, to add to it.

@@ -5,9 +5,10 @@ import (
 	"os"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/model"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/hank/model/usage"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
 // transcriptKind is in the file's name on every harness, as it is in Hankweave.
@@ -93,7 +94,7 @@ func (t *transcript) start(modelID, cwd string) error {
 }
 
 // usage is a line with no content, so that each call's tokens appear once.
-func (t *transcript) usage(callID, modelID string, tokens model.Tokens) error {
+func (t *transcript) usage(callID, modelID string, tokens usage.Tokens) error {
 	return t.write(logLine{Type: "assistant", Message: &logMessage{
 		ID: callID, Role: "assistant", Model: modelID, Content: []logBlock{}, Usage: new(logUsage(tokens)),
 	}})
@@ -115,7 +116,7 @@ func (t *transcript) toolResult(r agent.ToolResult) error {
 	return t.write(logLine{Type: "user", Message: &logMessage{Role: "user", Content: []logBlock{block}}})
 }
 
-func (t *transcript) result(o Outcome, used record.Total) error {
+func (t *transcript) result(o protocol.Outcome, used record.Total) error {
 	line := logLine{Type: "result", Subtype: "success", logResult: &logResult{Turns: used.Calls, Cost: used.Dollars, Usage: logUsage(used.Tokens)}}
 	if o.Failure != nil {
 		line.Subtype, line.IsError, line.Result = "error_during_execution", true, o.Failure.Message

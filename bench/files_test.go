@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/apitest"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 // writeTree writes 20,000 files of 4 KB of text, 100 to a folder, and the same each time.
@@ -64,11 +64,11 @@ func BenchmarkLargeFile(b *testing.B) {
 // BenchmarkLargeOutput has an agent's command print half of it in lines, and half with no line end.
 func BenchmarkLargeOutput(b *testing.B) {
 	w := newWorld(b)
-	w.serve(func(r apitest.Request) apitest.Reply {
+	w.serve(func(r fakeapi.Request) fakeapi.Reply {
 		if r.Turns > 0 {
-			return apitest.Reply{Text: "Done."}
+			return fakeapi.Reply{Text: "Done."}
 		}
-		return apitest.Reply{Calls: []apitest.Call{apitest.Bash(fmt.Sprintf(
+		return fakeapi.Reply{Calls: []fakeapi.Call{fakeapi.Bash(fmt.Sprintf(
 			`yes a line of output | head -c %[1]d && head -c %[1]d /dev/zero | tr '\0' x && echo x > printed`, 1<<29))}}
 	})
 	w.hank(codon)

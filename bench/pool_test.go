@@ -13,7 +13,7 @@ import (
 
 	"go.temporal.io/sdk/client"
 
-	"github.com/hankloom/hankloom/internal/cluster"
+	"github.com/hankloom/hankloom/internal/temporal/dial"
 )
 
 var poolHanks = flag.Int("hanks", 200, "the hanks of BenchmarkPool")
@@ -42,7 +42,7 @@ func BenchmarkPool(b *testing.B) {
 	// A new process, whose CPU time has none of the submitting in it.
 	server.stop()
 	server, address := startServer()
-	temporal, err := cluster.Dial(b.Context(), client.Options{HostPort: address}, slog.New(slog.DiscardHandler))
+	temporal, err := dial.Temporal(b.Context(), client.Options{HostPort: address}, slog.New(slog.DiscardHandler))
 	must(b, err)
 	defer temporal.Close()
 

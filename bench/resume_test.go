@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/apitest"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 // BenchmarkResume kills a run during a model call, and times the next from the start of "resume".
@@ -12,13 +12,13 @@ func BenchmarkResume(b *testing.B) {
 	var took []time.Duration
 	for range 5 {
 		w, called := newWorld(b), make(chan time.Time, 1)
-		w.serve(func(r apitest.Request) apitest.Reply {
+		w.serve(func(r fakeapi.Request) fakeapi.Reply {
 			if r.Turns == 0 {
-				return apitest.Reply{Calls: []apitest.Call{apitest.Bash(appendLine)}}
+				return fakeapi.Reply{Calls: []fakeapi.Call{fakeapi.Bash(appendLine)}}
 			}
 			called <- time.Now()
 			<-r.Done
-			return apitest.Reply{}
+			return fakeapi.Reply{}
 		})
 		w.hank(codon)
 		untilCall := func(p *process) time.Duration {

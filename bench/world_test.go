@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 var binary = flag.String("binary", "../bin/hankloom", "the program to measure")
@@ -45,8 +45,8 @@ func (w *world) write(name string, content []byte) {
 }
 
 // serve points every provider at a scripted API.
-func (w *world) serve(script func(apitest.Request) apitest.Reply) {
-	api := apitest.New(w.b, script)
+func (w *world) serve(script func(fakeapi.Request) fakeapi.Reply) {
+	api := fakeapi.New(w.b, script)
 	w.env = append(append(w.env, api.Env()...), "HTTPS_PROXY="+api.URL, "NO_PROXY=127.0.0.1")
 }
 

@@ -6,13 +6,13 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/apitest"
 	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 // failing is signing, except that one codon does its work and then fails, for as long as broken says.
-func failing(id string, broken func(apitest.Request) bool) func(apitest.Request) apitest.Reply {
-	return func(r apitest.Request) apitest.Reply {
+func failing(id string, broken func(fakeapi.Request) bool) func(fakeapi.Request) fakeapi.Reply {
+	return func(r fakeapi.Request) fakeapi.Reply {
 		if codonOf(r) == id && r.Turns > 0 && broken(r) {
 			return refusal(400, "invalid request")
 		}
@@ -47,7 +47,7 @@ func TestResumeAfterAFailureRerunsNothingSealed(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			w := newWorld(t)
-			api := w.serve(failing("b", func(r apitest.Request) bool {
+			api := w.serve(failing("b", func(r fakeapi.Request) bool {
 				return !strings.Contains(r.Prompt, "mended") && strings.Contains(r.Model, "haiku")
 			}))
 			w.write("b.md", "codon:b")
@@ -64,7 +64,7 @@ func TestResumeAfterAFailureRerunsNothingSealed(t *testing.T) {
 
 func TestHankThatLostItsPlaceIsRefused(t *testing.T) {
 	w := newWorld(t)
-	w.serve(failing("b", func(apitest.Request) bool { return true }))
+	w.serve(failing("b", func(fakeapi.Request) bool { return true }))
 	w.hank(codon("first"), codon("a"), codon("b"))
 	w.run(1, line()...)
 	for refusal, steps := range map[string][]string{

@@ -10,8 +10,8 @@ import (
 
 	"go.temporal.io/sdk/client"
 
-	"github.com/hankloom/hankloom/internal/apitest"
 	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 func temporalsTools(t *testing.T, c *cluster, store string) {
@@ -100,7 +100,7 @@ func badArguments(t *testing.T, c *cluster, store string) {
 
 func poolSecrets(t *testing.T, c *cluster, store string) {
 	const workers, codons = "canary-of-the-worker", "canary-of-the-codon"
-	p := newPool(t, c, store, func(apitest.Request) apitest.Reply { return refusal(400, "bad "+codons+workers+apitest.Key) })
+	p := newPool(t, c, store, func(fakeapi.Request) fakeapi.Reply { return refusal(400, "bad "+codons+workers+fakeapi.Key) })
 	w := p.machine()
 	w.env = append(w.env, "UNREMARKABLE="+workers)
 	p.workerOn(w, "one")
@@ -108,7 +108,7 @@ func poolSecrets(t *testing.T, c *cluster, store string) {
 	p.hank(codon("a", env, `"onFailure": "ignore"`), codon("b", env, rig(`echo "$UNREMARKABLE $MINE"; false`)))
 	id := p.submit()
 	says(t, p.awaitState(id, "failed").Failure, "[$UNREMARKABLE] [$MINE]", "hankloom logs "+id+" b")
-	p.workflow(id).wantDiscreet(workers, codons, apitest.Key)
+	p.workflow(id).wantDiscreet(workers, codons, fakeapi.Key)
 }
 
 func schedule(t *testing.T, c *cluster, _ string) {

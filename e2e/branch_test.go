@@ -9,18 +9,18 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/apitest"
 	"github.com/hankloom/hankloom/internal/control"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 func sorted(list []string) []string { return slices.Sorted(slices.Values(list)) }
 
 // meeting holds each conversation's first call until n of them are there.
-func meeting(n int, script func(apitest.Request) apitest.Reply) func(apitest.Request) apitest.Reply {
+func meeting(n int, script func(fakeapi.Request) fakeapi.Reply) func(fakeapi.Request) fakeapi.Reply {
 	var mu sync.Mutex
 	everyone := make(chan struct{})
-	return func(r apitest.Request) apitest.Reply {
+	return func(r fakeapi.Request) fakeapi.Reply {
 		if r.Turns == 0 {
 			mu.Lock()
 			if n--; n == 0 {
@@ -38,7 +38,7 @@ func meeting(n int, script func(apitest.Request) apitest.Reply) func(apitest.Req
 
 func TestParallelCodons(t *testing.T) {
 	w := newWorld(t)
-	api := w.serve(meeting(2, func(r apitest.Request) apitest.Reply {
+	api := w.serve(meeting(2, func(r fakeapi.Request) fakeapi.Reply {
 		if codonOf(r) == "both" {
 			return doing(r, "cat left.txt right.txt > both.txt")
 		}
@@ -79,7 +79,7 @@ func TestForEachKilledHalfway(t *testing.T) {
 		items = append(items, fmt.Sprint("item-", len(items)))
 	}
 	w.write("data/items", strings.Join(items, "\r\n")+"\n\n")
-	api := w.serve(func(r apitest.Request) apitest.Reply { return doing(r) })
+	api := w.serve(func(r fakeapi.Request) fakeapi.Reply { return doing(r) })
 	w.hank(step("forEach", "each", `"itemsFrom": "cat read_only_data_source/items"`, holding(
 		strings.Replace(codon("think"), `"codon:think"`, `"codon:think [<%ITEM%>]"`, 1),
 		shell("note", `case "$HANK_ITEM" in item-1[5-9]) `+untilRestart+`;; esac
@@ -109,7 +109,7 @@ func TestForEachKilledHalfway(t *testing.T) {
 
 func TestBranchesShareOneCap(t *testing.T) {
 	w := newWorld(t)
-	api := w.serve(meeting(8, func(r apitest.Request) apitest.Reply { return doing(r, slices.Repeat([]string{"true"}, 100)...) }))
+	api := w.serve(meeting(8, func(r fakeapi.Request) fakeapi.Reply { return doing(r, slices.Repeat([]string{"true"}, 100)...) }))
 	w.hank(step("forEach", "each", `"items": [1, 2, 3, 4, 5, 6, 7, 8], "maxConcurrency": 8, "budget": {"maxDollars": 2}`, holding(codon("spend"))))
 	w.run(0, line()...)
 	if calls := len(api.Served()); calls < 20 || calls > 28 {
@@ -151,7 +151,7 @@ func TestFailedBranchLetsTheOthersFinish(t *testing.T) {
 func TestSteeringBranches(t *testing.T) {
 	t.Parallel()
 	// Each codon's second call is held for as long as its client waits, until the test says go.
-	start := func(t *testing.T) (*world, *apitest.Server, *process, func(int) bool) {
+	start := func(t *testing.T) (*world, *fakeapi.Server, *process, func(int) bool) {
 		w := newWorld(t)
 		var mu sync.Mutex
 		held := 0
@@ -161,7 +161,7 @@ func TestSteeringBranches(t *testing.T) {
 			held += n
 			return held
 		}
-		api := w.serve(func(r apitest.Request) apitest.Reply {
+		api := w.serve(func(r fakeapi.Request) fakeapi.Reply {
 			if stepsDone(r) == 1 && !w.exists("go") {
 				count(1)
 				<-r.Done
@@ -175,7 +175,7 @@ func TestSteeringBranches(t *testing.T) {
 		p.await("have both at work", func() bool { return count(0) == 2 })
 		return w, api, p, func(n int) bool { return count(0) == n }
 	}
-	finished := func(w *world, api *apitest.Server, conversations string) {
+	finished := func(w *world, api *fakeapi.Server, conversations string) {
 		equal(w.t, "conversations", sorted(starts(api)), words(conversations))
 		equal(w.t, "the work", w.read("exec/agentRoot/a")+w.read("exec/agentRoot/b"), "x\nx\n")
 	}

@@ -4,15 +4,15 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/agent/agenttest"
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/budget"
 	"github.com/hankloom/hankloom/internal/control"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan/budget"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/testing/agenttest"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
-func endless(r apitest.Request) apitest.Reply {
-	return apitest.Reply{Calls: []apitest.Call{apitest.Bash(fmt.Sprint("echo ", r.Turns))}, Usage: tenCents}
+func endless(r fakeapi.Request) fakeapi.Reply {
+	return fakeapi.Reply{Calls: []fakeapi.Call{fakeapi.Bash(fmt.Sprint("echo ", r.Turns))}, Usage: tenCents}
 }
 
 func TestDollarCapStopsAnEndlessAgent(t *testing.T) {
@@ -30,7 +30,7 @@ func TestDollarCapStopsAnEndlessAgent(t *testing.T) {
 
 func TestTimeCapStopsAnAgentThatIgnoresSIGTERM(t *testing.T) {
 	onBothHarnesses(t, func(t *testing.T, w *world) {
-		w.serve(func(r apitest.Request) apitest.Reply {
+		w.serve(func(r fakeapi.Request) fakeapi.Reply {
 			return doing(r, `trap '' TERM; echo $$ > pid; while :; do sleep 1; done`)
 		})
 		w.hank(codon("a", `"budget": {"maxTimeSeconds": 12, "onExceeded": "fail"}`, `"onFailure": "retry"`))
@@ -45,7 +45,7 @@ func TestTimeCapStopsAnAgentThatIgnoresSIGTERM(t *testing.T) {
 func TestBudgetModes(t *testing.T) {
 	t.Parallel()
 	// Each agent would spend without end, ten cents a call, except a, which stops after two.
-	script := func(r apitest.Request) apitest.Reply {
+	script := func(r fakeapi.Request) fakeapi.Reply {
 		if codonOf(r) == "a" {
 			return signing(r)
 		}
@@ -100,7 +100,7 @@ func TestEmptyPoolStillRunsRigsAndGates(t *testing.T) {
 
 func TestCapCountsEarlierRunsAndCanBeRaised(t *testing.T) {
 	w := newWorld(t)
-	api := w.serve(func(r apitest.Request) apitest.Reply { return doing(r, "true", "true", "true") })
+	api := w.serve(func(r fakeapi.Request) fakeapi.Reply { return doing(r, "true", "true", "true") })
 	w.hankWithBudget(`{"maxDollars": 0.2, "onExceeded": "fail"}`, codon("a"))
 	w.run(1, line()...)
 	w.run(1, line()...)

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/apitest"
 	"github.com/hankloom/hankloom/internal/control"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 func number(t *testing.T, variable string, fallback int) int {
@@ -68,7 +68,7 @@ func chaosRun(t *testing.T, harness string, random *rand.Rand, maxKills int) (re
 	if harness == "claude" {
 		w.withClaude()
 	}
-	api := w.serve(func(r apitest.Request) apitest.Reply {
+	api := w.serve(func(r fakeapi.Request) fakeapi.Reply {
 		id := codonOf(r)
 		if strings.Contains(w.read("exec"+journalFile), `"type":"codon.completed","data":{"codonId":"`+id+`"`) {
 			t.Errorf("%s called its model after its seal", id)

@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/checkpoint"
 	"github.com/hankloom/hankloom/internal/control"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 func TestValidatePrintsThePlan(t *testing.T) {
@@ -184,7 +184,7 @@ func TestKindsOfInput(t *testing.T) {
 
 func TestOutputs(t *testing.T) {
 	w := newWorld(t)
-	w.serve(func(r apitest.Request) apitest.Reply {
+	w.serve(func(r fakeapi.Request) fakeapi.Reply {
 		return doing(r, "mkdir -p site; echo new > report.md; echo same > same.txt; echo page > site/index.html")
 	})
 	w.hank(codon("a", `"outputFiles": [{"copy": ["report.md", "same.txt", "site", "*.pdf"]}]`))
@@ -211,7 +211,7 @@ func TestOutputs(t *testing.T) {
 func TestUsersTextStaysText(t *testing.T) {
 	w := newWorld(t)
 	const id, dir = "../it's $(touch pwned) \x1b[2J", "exec ü?#%41 'x'"
-	w.serve(func(r apitest.Request) apitest.Reply {
+	w.serve(func(r fakeapi.Request) fakeapi.Reply {
 		reply := doing(r, "echo made > made.txt")
 		reply.Text = "\x1b]0;title\x07"
 		return reply

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/bucket/buckettest"
 	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/testing/buckettest"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 // cluster is a Temporal that is not ours: that of the temporal program.
@@ -65,11 +65,11 @@ type pool struct {
 	*world
 	address, queue string
 	settings       []string
-	api            *apitest.Server
+	api            *fakeapi.Server
 }
 
-func newPool(t *testing.T, c *cluster, store string, script func(apitest.Request) apitest.Reply) *pool {
-	p := &pool{world: anotherWorld(t), address: c.address(), queue: regexp.MustCompile(`\W+`).ReplaceAllString(t.Name(), "-"), api: apitest.New(t, script)}
+func newPool(t *testing.T, c *cluster, store string, script func(fakeapi.Request) fakeapi.Reply) *pool {
+	p := &pool{world: anotherWorld(t), address: c.address(), queue: regexp.MustCompile(`\W+`).ReplaceAllString(t.Name(), "-"), api: fakeapi.New(t, script)}
 	if store == "" {
 		store = "file://" + t.TempDir()
 	}

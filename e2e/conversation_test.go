@@ -4,12 +4,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 // heard lists the codons whose prompts are in a request's conversation.
-func heard(r apitest.Request) string {
+func heard(r fakeapi.Request) string {
 	var codons []string
 	for _, match := range codonInPrompt.FindAllStringSubmatch(r.Prompt, -1) {
 		codons = append(codons, match[1])
@@ -17,7 +17,7 @@ func heard(r apitest.Request) string {
 	return strings.Join(codons, "+")
 }
 
-func conversations(api *apitest.Server) []string {
+func conversations(api *fakeapi.Server) []string {
 	var all []string
 	for _, served := range api.Served() {
 		all = append(all, heard(served.Request))
@@ -25,12 +25,12 @@ func conversations(api *apitest.Server) []string {
 	return all
 }
 
-func replying(apitest.Request) apitest.Reply { return apitest.Reply{Text: "Done.", Usage: tenCents} }
+func replying(fakeapi.Request) fakeapi.Reply { return fakeapi.Reply{Text: "Done.", Usage: tenCents} }
 
 func TestContinuePrevious(t *testing.T) {
 	onBothHarnesses(t, func(t *testing.T, w *world) {
 		trap := newTrap()
-		api := w.serve(trap.holding(func(r apitest.Request) bool { return heard(r) == "a+b+b" }, replying))
+		api := w.serve(trap.holding(func(r fakeapi.Request) bool { return heard(r) == "a+b+b" }, replying))
 		w.hank(codon("a"), shell("between", "true"), loop("twice", 2, "", continuing("b")), codon("c"))
 		p := w.start(line()...)
 		p.await("reach the trap", trap.isSprung)
@@ -47,7 +47,7 @@ func TestContinuePrevious(t *testing.T) {
 
 func TestNothingToContinue(t *testing.T) {
 	w := newWorld(t)
-	api := w.serve(func(r apitest.Request) apitest.Reply {
+	api := w.serve(func(r fakeapi.Request) fakeapi.Reply {
 		if heard(r) == "a+b" {
 			return refusal(400, "no")
 		}
@@ -62,7 +62,7 @@ func TestNothingToContinue(t *testing.T) {
 
 func TestFillingTheContext(t *testing.T) {
 	onBothHarnesses(t, func(t *testing.T, w *world) {
-		api := w.serve(func(r apitest.Request) apitest.Reply {
+		api := w.serve(func(r fakeapi.Request) fakeapi.Reply {
 			if strings.Count(heard(r), "+") >= 3 {
 				return refusal(400, "prompt is too long: 210000 tokens > 200000 maximum")
 			}
@@ -90,7 +90,7 @@ func TestFillingTheContext(t *testing.T) {
 func TestCompactionEndsALoopButNotItsCodon(t *testing.T) {
 	w := newWorld(t)
 	overflowed := false
-	api := w.serve(func(r apitest.Request) apitest.Reply {
+	api := w.serve(func(r fakeapi.Request) fakeapi.Reply {
 		if heard(r) == "a+x+x" && !overflowed {
 			overflowed = true
 			return refusal(400, "prompt is too long: 210000 tokens > 200000 maximum")
@@ -105,7 +105,7 @@ func TestCompactionEndsALoopButNotItsCodon(t *testing.T) {
 
 func TestArchivesAreUndoneByRollback(t *testing.T) {
 	w := newWorld(t)
-	w.serve(func(r apitest.Request) apitest.Reply {
+	w.serve(func(r fakeapi.Request) fakeapi.Reply {
 		return doing(r, "mkdir -p notes; ls notes > notes/"+codonOf(r)+".md; echo x >> tally")
 	})
 	w.hank(codon("a", output("notes/a.md", ""), `"archiveOnSuccess": ["notes"]`),

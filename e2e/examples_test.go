@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 func inFixture(fixture, name string) string {
@@ -21,7 +21,7 @@ func fixtureLine(fixture string, more ...string) []string {
 }
 
 // promptedAs returns which of a fixture's codons a call is for, by the start of its prompt.
-func (w *world) promptedAs(fixture string, codons []string, r apitest.Request) string {
+func (w *world) promptedAs(fixture string, codons []string, r fakeapi.Request) string {
 	for _, id := range codons {
 		if strings.Contains(r.Prompt, w.read(inFixture(fixture, "prompts/"+id+".md"))[:20]) {
 			return id
@@ -64,7 +64,7 @@ func TestReviewersNeverSeeThePlannersConversation(t *testing.T) {
 	const fixture = "plan-review-update"
 	codons := words("plan review update")
 	onBothHarnesses(t, func(t *testing.T, w *world) {
-		api := w.serve(func(r apitest.Request) apitest.Reply {
+		api := w.serve(func(r fakeapi.Request) fakeapi.Reply {
 			id := w.promptedAs(fixture, codons, r)
 			file := map[string]string{"plan": "plan.md", "review": "review.md", "update": "plan.md"}[id]
 			reply := doing(r, "echo work >> "+file)

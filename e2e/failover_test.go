@@ -10,11 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/agent/agenttest"
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/bucket/buckettest"
 	"github.com/hankloom/hankloom/internal/control"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/testing/agenttest"
+	"github.com/hankloom/hankloom/internal/testing/buckettest"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 func (p *pool) workerWith(name string, claude bool) poolWorker {
@@ -36,7 +36,7 @@ func (p *pool) wantOneResult(id, log string) {
 
 func killedWorker(t *testing.T, c *cluster, store string, claude bool) {
 	trap := newTrap()
-	p := newPool(t, c, store, trap.holding(at("a", 3), func(r apitest.Request) apitest.Reply {
+	p := newPool(t, c, store, trap.holding(at("a", 3), func(r fakeapi.Request) fakeapi.Reply {
 		// The second step is long enough for a save point to be due; the third is not.
 		return doing(r, "echo 0 >> log.txt", "sleep 10; echo 1 >> log.txt", "echo 2 >> log.txt", "ls -d made/empty >> log.txt; cat read_only_data_source/* >> log.txt")
 	}))
@@ -65,7 +65,7 @@ func killedWorker(t *testing.T, c *cluster, store string, claude bool) {
 func drainingWorker(t *testing.T, c *cluster, store string, claude bool) {
 	var once sync.Once
 	inFlight, answer := newTrap(), make(chan struct{})
-	p := newPool(t, c, store, func(r apitest.Request) apitest.Reply {
+	p := newPool(t, c, store, func(r fakeapi.Request) fakeapi.Reply {
 		if stepsDone(r) == 4 {
 			once.Do(func() {
 				close(inFlight.sprung)
@@ -94,7 +94,7 @@ func drainingWorker(t *testing.T, c *cluster, store string, claude bool) {
 
 func frozenWorker(t *testing.T, c *cluster, store string) {
 	const gate = "$WORLD/go"
-	p := newPool(t, c, store, func(r apitest.Request) apitest.Reply {
+	p := newPool(t, c, store, func(r fakeapi.Request) fakeapi.Reply {
 		return doing(r, "echo 0 >> log.txt", `echo $$ > "$WORLD/agent"; `+until(gate)+"; echo 1 >> log.txt")
 	})
 	a := p.worker("A")
@@ -178,7 +178,7 @@ func TestLongTemporalOutage(t *testing.T) {
 func TestStoreOutageOnlyDelaysARun(t *testing.T) {
 	t.Parallel()
 	store := t.TempDir() + "/store"
-	p := newPool(t, newCluster(t), store, func(r apitest.Request) apitest.Reply {
+	p := newPool(t, newCluster(t), store, func(r fakeapi.Request) fakeapi.Reply {
 		return doing(r, `touch "$WORLD/working"; `+until("$WORLD/go"), "echo a >> log.txt")
 	})
 	w := p.worker("A")
@@ -199,7 +199,7 @@ func TestLoad(t *testing.T) {
 	t.Parallel()
 	hanks := number(t, "HANKLOOM_TEST_HANKS", 20)
 	s3, _ := buckettest.S3(t)
-	p := newPool(t, newCluster(t), s3, func(r apitest.Request) apitest.Reply {
+	p := newPool(t, newCluster(t), s3, func(r fakeapi.Request) fakeapi.Reply {
 		return doing(r, fmt.Sprintf("cat read_only_data_source/* > %s.txt", codonOf(r)))
 	})
 	p.hank(codon("a", rig("echo rig >> rig.txt")), codon("b", output("*.txt", "cmp a.txt b.txt")))

@@ -8,10 +8,10 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/agent/agenttest"
-	"github.com/hankloom/hankloom/internal/apitest"
 	"github.com/hankloom/hankloom/internal/control"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/testing/agenttest"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 const quickRetry = `"onFailure": "retry", "retryConfig": {"maxAttempts": 2, "delayMs": 1}`
@@ -60,7 +60,7 @@ func TestOnFailure(t *testing.T) {
 
 func TestRunEndsWhenItsLastFailureIsIgnored(t *testing.T) {
 	w := newWorld(t)
-	w.serve(func(apitest.Request) apitest.Reply { return refusal(400, "Your credit balance is too low") })
+	w.serve(func(fakeapi.Request) fakeapi.Reply { return refusal(400, "Your credit balance is too low") })
 	w.hank(codon("a", `"onFailure": "ignore"`))
 	says(t, w.run(0, line()...), "failed, ignored", "credit balance")
 }
@@ -69,7 +69,7 @@ func TestRetryContinuesThenStartsFresh(t *testing.T) {
 	onBothHarnesses(t, func(t *testing.T, w *world) {
 		// The first conversation fails for ever after its first step.
 		var conversations atomic.Int32
-		api := w.serve(func(r apitest.Request) apitest.Reply {
+		api := w.serve(func(r fakeapi.Request) fakeapi.Reply {
 			if r.Turns == 0 {
 				conversations.Add(1)
 			} else if conversations.Load() == 1 {
@@ -94,9 +94,9 @@ func TestRetryContinuesThenStartsFresh(t *testing.T) {
 func TestQuotaIsWaitedOutAcrossARestart(t *testing.T) {
 	w := newWorld(t)
 	var refused atomic.Bool
-	api := w.serve(func(r apitest.Request) apitest.Reply {
+	api := w.serve(func(r fakeapi.Request) fakeapi.Reply {
 		if r.Turns == 1 && !refused.Swap(true) {
-			return apitest.Reply{Error: &apitest.Error{Status: 429, Message: "rate limit", Header: http.Header{"Retry-After": {"62"}}}}
+			return fakeapi.Reply{Error: &fakeapi.Error{Status: 429, Message: "rate limit", Header: http.Header{"Retry-After": {"62"}}}}
 		}
 		return signing(r)
 	})
@@ -118,9 +118,9 @@ func TestQuotaIsWaitedOutAcrossARestart(t *testing.T) {
 
 func TestAnotherModelEndsAQuotaWait(t *testing.T) {
 	w := newWorld(t)
-	w.serve(func(r apitest.Request) apitest.Reply {
+	w.serve(func(r fakeapi.Request) fakeapi.Reply {
 		if strings.Contains(r.Model, "haiku") {
-			return apitest.Reply{Error: &apitest.Error{Status: 429, Message: "rate limit", Header: http.Header{"Retry-After": {"7200"}}}}
+			return fakeapi.Reply{Error: &fakeapi.Error{Status: 429, Message: "rate limit", Header: http.Header{"Retry-After": {"7200"}}}}
 		}
 		return signing(r)
 	})
@@ -194,8 +194,8 @@ func TestHistoryHoldsNoBulkAndNoSecret(t *testing.T) {
 	w := newWorld(t)
 	const workers, codons = "canary-of-the-worker", "canary-of-the-codon"
 	w.env = append(w.env, "UNREMARKABLE="+workers)
-	w.serve(func(apitest.Request) apitest.Reply {
-		return refusal(400, strings.Repeat("long ", 2<<20)+codons+" "+apitest.Key)
+	w.serve(func(fakeapi.Request) fakeapi.Reply {
+		return refusal(400, strings.Repeat("long ", 2<<20)+codons+" "+fakeapi.Key)
 	})
 	env, noisy := `"env": {"MINE": "`+codons+`"}`, `head -c 10000000 /dev/zero | tr '\0' x; echo " $UNREMARKABLE $MINE"; exit 1`
 	names := `mkdir many; cd many; for i in $(seq 2000); do : > "$i-$(printf %0200d 0)"; done`
@@ -206,5 +206,5 @@ func TestHistoryHoldsNoBulkAndNoSecret(t *testing.T) {
 	)
 	says(t, w.run(1, line()...), "[$UNREMARKABLE] [$MINE]")
 	equal(t, "exported files", len(w.files("out")), 2000)
-	w.temporal("exec").wantDiscreet(workers, codons, apitest.Key, "codon:a", "/dev/zero")
+	w.temporal("exec").wantDiscreet(workers, codons, fakeapi.Key, "codon:a", "/dev/zero")
 }

@@ -11,10 +11,11 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/apitest"
 	"github.com/hankloom/hankloom/internal/control"
-	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/hank/model/usage"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 var connectorCodons = words("research implement#0 implement#1 implement#2 document")
@@ -96,7 +97,7 @@ func TestBrokenGateFailsAndStaysOwed(t *testing.T) {
 
 func TestFixtureOnRealHarnesses(t *testing.T) {
 	t.Parallel()
-	usage := model.Tokens{Input: 1000, Output: 500, CacheRead: 20_000, CacheWrite: 4000}
+	usage := usage.Tokens{Input: 1000, Output: 500, CacheRead: 20_000, CacheWrite: 4000}
 	for _, c := range []struct {
 		name, model, config string
 		wire                model.Wire
@@ -139,7 +140,7 @@ func TestFixtureOnRealHarnesses(t *testing.T) {
 }
 
 // connectorModel writes, for each of the fixture's codons in turn, what its rehearsal would.
-func connectorModel(w *world, usage model.Tokens) func(apitest.Request) apitest.Reply {
+func connectorModel(w *world, usage usage.Tokens) func(fakeapi.Request) fakeapi.Reply {
 	work := []map[string]string{
 		{"notes/api.md": "api.md"},
 		{"connector/connector.go": "connector-0.go.txt"},
@@ -148,14 +149,14 @@ func connectorModel(w *world, usage model.Tokens) func(apitest.Request) apitest.
 		{"connector/README.md": "guide.md"},
 	}
 	var conversations atomic.Int32
-	return func(r apitest.Request) apitest.Reply {
+	return func(r fakeapi.Request) fakeapi.Reply {
 		if r.Turns > 0 {
-			return apitest.Reply{Text: "Done.", Usage: usage}
+			return fakeapi.Reply{Text: "Done.", Usage: usage}
 		}
 		files := work[conversations.Add(1)-1]
 		path := slices.Collect(maps.Keys(files))[0]
 		content := base64.StdEncoding.EncodeToString([]byte(w.read(connector("rehearsal/" + files[path]))))
 		write := fmt.Sprintf("mkdir -p %s && echo %s | base64 -d > %s", filepath.Dir(path), content, path)
-		return apitest.Reply{Calls: []apitest.Call{apitest.Bash(write)}, Usage: usage}
+		return fakeapi.Reply{Calls: []fakeapi.Call{fakeapi.Bash(write)}, Usage: usage}
 	}
 }

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/agent/agenttest"
-	"github.com/hankloom/hankloom/internal/apitest"
 	"github.com/hankloom/hankloom/internal/control"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/testing/agenttest"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 // on moves a codon to another model.
@@ -18,7 +18,7 @@ func TestCodexGoesOnAfterAKillAndIntoTheNextCodon(t *testing.T) {
 	w := newWorld(t)
 	w.env = append(w.env, "HANKLOOM_CODEX="+agenttest.Codex(t))
 	trap := newTrap()
-	api := w.serve(trap.holding(at("a", 2), func(r apitest.Request) apitest.Reply {
+	api := w.serve(trap.holding(at("a", 2), func(r fakeapi.Request) fakeapi.Reply {
 		commands := []string{"echo 0 >> log.txt", "echo 1 >> log.txt", "echo 2 >> log.txt"}
 		if strings.Contains(r.Prompt, "codon:b") {
 			commands = append(commands, "echo b >> log.txt")
@@ -55,12 +55,12 @@ func TestALoginServesClaudeCodeOnly(t *testing.T) {
 	w := newWorld(t)
 	w.withClaude()
 	api := w.serve(signing)
-	w.env = append(w.env, "ANTHROPIC_API_KEY=", "CLAUDE_CODE_OAUTH_TOKEN="+apitest.Key)
+	w.env = append(w.env, "ANTHROPIC_API_KEY=", "CLAUDE_CODE_OAUTH_TOKEN="+fakeapi.Key)
 	w.hank(codon("a", output("log.txt", "")))
 	says(t, w.run(1, line("--harness", "builtin")...), "ANTHROPIC_API_KEY is not set")
 	w.run(0, line()...)
 	equal(t, "the output", w.read("out/log.txt"), "a\n")
-	equal(t, "the credential", api.Requests()[0].Header.Get("Authorization"), "Bearer "+apitest.Key)
+	equal(t, "the credential", api.Requests()[0].Header.Get("Authorization"), "Bearer "+fakeapi.Key)
 }
 
 func TestProvidersOfAUsersOwn(t *testing.T) {
@@ -75,7 +75,7 @@ func TestProvidersOfAUsersOwn(t *testing.T) {
 		t.Run(c.api, func(t *testing.T) {
 			w := newWorld(t)
 			api := w.serve(signing)
-			w.env = append(w.env, "OURS="+apitest.Key)
+			w.env = append(w.env, "OURS="+fakeapi.Key)
 			w.write("hankweave.json", `{"providers": {"ours": {"api": "`+c.api+`", "baseUrl": "`+api.URL+c.path+`", "apiKeyEnv": "OURS",
 				"models": [{"id": "coder", "cost": {"input": 2, "output": 10}}]}}}`)
 			w.hank(on("ours/coder", codon("a")))

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
 // completions are the words that a shell is offered for the last argument.
@@ -49,7 +49,7 @@ func TestWaitingStepsAreCompletedForTheirOwnVerb(t *testing.T) {
 	must(t, err)
 	r, err := record.Open(dir.State())
 	must(t, err)
-	must(t, r.Update(func(t *record.Timeline) {
+	must(t, r.Update(func(t *record.Current) {
 		for _, kind := range []string{event.Approval, event.Blocked, event.Uncertain, event.Job} {
 			t.Questions = append(t.Questions, record.Question{Question: event.Question{StepID: "the-" + kind, Kind: kind, Message: "Two\nlines"}})
 		}

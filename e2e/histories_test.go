@@ -16,8 +16,8 @@ import (
 	historypb "go.temporal.io/api/history/v1"
 	"go.temporal.io/api/temporalproto"
 
-	"github.com/hankloom/hankloom/internal/apitest"
 	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 // TestSavedHistories adds to the histories that the workflow's own test replays.
@@ -29,12 +29,12 @@ func TestSavedHistories(t *testing.T) {
 	t.Run("local", func(t *testing.T) {
 		w := newWorld(t)
 		crash, quota := newTrap(), atomic.Bool{}
-		w.serve(crash.holding(at("a", 1), func(r apitest.Request) apitest.Reply {
+		w.serve(crash.holding(at("a", 1), func(r fakeapi.Request) fakeapi.Reply {
 			switch id := codonOf(r); {
 			case id == "ignored":
 				return refusal(401, "invalid x-api-key")
 			case id == "limited" && !quota.Swap(true):
-				return apitest.Reply{Error: &apitest.Error{Status: 429, Message: "rate limit", Header: http.Header{"Retry-After": {"7200"}}}}
+				return fakeapi.Reply{Error: &fakeapi.Error{Status: 429, Message: "rate limit", Header: http.Header{"Retry-After": {"7200"}}}}
 			}
 			return signing(r)
 		}))

@@ -10,9 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
 // history writes the record of a run that would take days to make.
@@ -75,7 +76,7 @@ func TestReportOfFiveThousandRuns(t *testing.T) {
 	h.emit("a#1", event.SentinelOutput{SentinelID: "narrator", CodonID: "a#1", Content: json.RawMessage(`"All is <em>well</em>."`)})
 	h.emit("", event.Question{StepID: "sign-off", Kind: event.Approval, Message: "Go on?"})
 	h.now = h.now.Add(26 * time.Hour)
-	h.emit("", event.Answered{StepID: "sign-off", Answer: event.Answer{Verb: event.Approve, Note: "looks right"}})
+	h.emit("", event.Answered{StepID: "sign-off", Answer: api.Answer{Verb: api.Approve, Note: "looks right"}})
 	for i := range 2498 {
 		h.run(fmt.Sprint("write#", i))
 		h.run(fmt.Sprint("test#", i))

@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/agent/agenttest"
-	"github.com/hankloom/hankloom/internal/apitest"
+	"github.com/hankloom/hankloom/internal/testing/agenttest"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 // family lists a process and all that descend from it.
@@ -81,7 +81,7 @@ func TestThreeRunsAtOnce(t *testing.T) {
 func TestNoOrphansAfterKill(t *testing.T) {
 	onBothHarnesses(t, func(t *testing.T, w *world) {
 		const stubborn = `(setsid sh -c 'trap "" TERM; echo $$ >> pids; while :; do sleep 1; done' > /dev/null 2>&1 &)`
-		api := w.serve(func(r apitest.Request) apitest.Reply { return doing(r, stubborn+"; echo $$ >> pids; sleep 600") })
+		api := w.serve(func(r fakeapi.Request) fakeapi.Reply { return doing(r, stubborn+"; echo $$ >> pids; sleep 600") })
 		w.hank(codon("a", rig(stubborn)))
 		p := w.start(line()...)
 		p.await("start its processes", func() bool { return len(words(w.read("exec/agentRoot/pids"))) == 3 })
@@ -99,7 +99,7 @@ func TestFullDiskStopsTheRunAndLosesNothing(t *testing.T) {
 		t.Skipf("cannot mount a small disk: %v", err)
 	}
 	t.Cleanup(func() { must(t, syscall.Unmount(w.path("disk"), syscall.MNT_DETACH)) })
-	api := w.serve(func(r apitest.Request) apitest.Reply {
+	api := w.serve(func(r fakeapi.Request) fakeapi.Reply {
 		if codonOf(r) == "a" {
 			return signing(r)
 		}

@@ -9,9 +9,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/apitest"
 	"github.com/hankloom/hankloom/internal/control"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 func TestFaultsAmongAPoolsBranches(t *testing.T) {
@@ -67,7 +67,7 @@ func cancelKeepsWhatBranchesDid(t *testing.T, c *cluster) {
 
 func cappedBranchesDrain(t *testing.T, c *cluster) {
 	var called, draining atomic.Bool
-	p := newPool(t, c, "", func(r apitest.Request) apitest.Reply {
+	p := newPool(t, c, "", func(r fakeapi.Request) fakeapi.Reply {
 		called.Store(true)
 		eventually(t, "the worker drains", draining.Load)
 		return signing(r)
@@ -83,11 +83,11 @@ func cappedBranchesDrain(t *testing.T, c *cluster) {
 }
 
 func branchSentinelsKeepToTheCap(t *testing.T, c *cluster) {
-	p := newPool(t, c, "", func(r apitest.Request) apitest.Reply {
+	p := newPool(t, c, "", func(r fakeapi.Request) fakeapi.Reply {
 		if strings.HasPrefix(r.Prompt, "watch:") || r.Turns > 0 {
-			return apitest.Reply{Text: "Done.", Usage: tenCents}
+			return fakeapi.Reply{Text: "Done.", Usage: tenCents}
 		}
-		return apitest.Reply{Calls: slices.Repeat([]apitest.Call{apitest.Bash("sleep 0.2")}, 20), Usage: tenCents}
+		return fakeapi.Reply{Calls: slices.Repeat([]fakeapi.Call{fakeapi.Bash("sleep 0.2")}, 20), Usage: tenCents}
 	})
 	p.worker("only")
 	p.hank(step("forEach", "each", `"items": [1]`, holding(codon("a", watchedBy([2]string{"tool.result", "x"})))))

@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 // hosts lists the workers that each branch has run on.
@@ -31,7 +31,7 @@ func TestBranchesOnAPool(t *testing.T) {
 		t.Parallel()
 		var lost atomic.Bool
 		var held atomic.Int32
-		p := newPool(t, c, "", func(r apitest.Request) apitest.Reply {
+		p := newPool(t, c, "", func(r fakeapi.Request) fakeapi.Reply {
 			if stepsDone(r) == 1 && !lost.Load() {
 				held.Add(1)
 				eventually(t, "a worker is lost", lost.Load)
@@ -69,7 +69,7 @@ func TestBranchesOnAPool(t *testing.T) {
 
 	t.Run("share one cap", func(t *testing.T) {
 		t.Parallel()
-		p := newPool(t, c, "", meeting(8, func(r apitest.Request) apitest.Reply { return doing(r, slices.Repeat([]string{"true"}, 100)...) }))
+		p := newPool(t, c, "", meeting(8, func(r fakeapi.Request) fakeapi.Reply { return doing(r, slices.Repeat([]string{"true"}, 100)...) }))
 		p.worker("one", "--slots", "4")
 		p.worker("two", "--slots", "4")
 		p.hank(step("forEach", "each", `"items": [1, 2, 3, 4, 5, 6, 7, 8], "maxConcurrency": 8`, holding(codon("spend"))))
@@ -103,7 +103,7 @@ func TestBranchesOnAPool(t *testing.T) {
 		t.Parallel()
 		var held atomic.Int32
 		var free atomic.Bool
-		p := newPool(t, c, "", func(r apitest.Request) apitest.Reply {
+		p := newPool(t, c, "", func(r fakeapi.Request) fakeapi.Reply {
 			if stepsDone(r) == 1 && !free.Load() {
 				held.Add(1)
 				<-r.Done

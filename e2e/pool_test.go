@@ -7,10 +7,10 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/bucket/buckettest"
 	"github.com/hankloom/hankloom/internal/control"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/testing/buckettest"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 // TestPool runs each story on a task queue of its own, over one cluster and one S3 service.
@@ -78,7 +78,7 @@ func placement(t *testing.T, c *cluster, store string) {
 }
 
 func verbsFromAfar(t *testing.T, c *cluster, _ string) {
-	p := newPool(t, c, "", failing("c", func(r apitest.Request) bool { return !strings.Contains(r.Prompt, "mended") }))
+	p := newPool(t, c, "", failing("c", func(r fakeapi.Request) bool { return !strings.Contains(r.Prompt, "mended") }))
 	p.worker("one")
 	p.write("c.md", "codon:c")
 	p.hank(codon("a", rig("cp read_only_data_source/input.txt .; echo from the rig")), codon("b"), codon("c", `"promptFile": "c.md"`, output("*.txt", "true")))

@@ -8,9 +8,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model/usage"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 const quoteFixture = "quote-unification"
@@ -18,21 +18,21 @@ const quoteFixture = "quote-unification"
 var quoteCodons = words("survey extract match terms unify award brief")
 
 // quoteModel has each codon write what its rehearsal would. Any other call is the sentinel's.
-func (w *world) quoteModel(r apitest.Request) apitest.Reply {
+func (w *world) quoteModel(r fakeapi.Request) fakeapi.Reply {
 	file := map[string]string{
 		"survey": "work/survey.md", "extract": "work/offers.csv", "match": "work/matches.csv", "terms": "work/terms.csv",
 		"unify": "comparison.csv", "award": "award.csv", "brief": "brief.md",
 	}[w.promptedAs(quoteFixture, quoteCodons, r)]
-	reply := apitest.Reply{Text: "The brief is done."}
+	reply := fakeapi.Reply{Text: "The brief is done."}
 	if file != "" {
 		reply = doing(r, fmt.Sprintf("cp '%s' %s", inFixture(quoteFixture, "rehearsal/"+filepath.Base(file)), file))
 	}
-	reply.Usage = model.Tokens{Input: 1000, Output: 100}
+	reply.Usage = usage.Tokens{Input: 1000, Output: 100}
 	return reply
 }
 
 // quoteCalls lists the codons that did their work after an API's first calls, and their models.
-func (w *world) quoteCalls(api *apitest.Server, after int) (codons []string, models map[string]bool) {
+func (w *world) quoteCalls(api *fakeapi.Server, after int) (codons []string, models map[string]bool) {
 	models = map[string]bool{}
 	for _, served := range api.Served()[after:] {
 		if id := w.promptedAs(quoteFixture, quoteCodons, served.Request); id != "" {
@@ -57,7 +57,7 @@ func (w *world) checkQuotes(status int) string {
 func TestQuoteFixtureResumesAndRollsBack(t *testing.T) {
 	w := newWorld(t)
 	trap := newTrap()
-	api := w.serve(trap.holding(func(r apitest.Request) bool { return w.promptedAs(quoteFixture, quoteCodons, r) == "award" }, w.quoteModel))
+	api := w.serve(trap.holding(func(r fakeapi.Request) bool { return w.promptedAs(quoteFixture, quoteCodons, r) == "award" }, w.quoteModel))
 	p := w.start(fixtureLine(quoteFixture)...)
 	p.await("the sixth codon", trap.isSprung)
 	p.signal(syscall.SIGINT)

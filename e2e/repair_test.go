@@ -4,12 +4,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/apitest"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 func TestRepairedCodonCanBeContinued(t *testing.T) {
 	w := newWorld(t)
-	w.serve(func(r apitest.Request) apitest.Reply { return doing(r, `echo no input > "$HANK_PROBLEM_FILE"`) })
+	w.serve(func(r fakeapi.Request) fakeapi.Reply { return doing(r, `echo no input > "$HANK_PROBLEM_FILE"`) })
 	w.hank(codon("a", `"accept": {"files": ["a.md"]}, "onFailure": "block"`), continuing("b"))
 	w.run(3, line()...)
 	w.write("exec/agentRoot/a.md", "mine")
@@ -30,7 +30,7 @@ func TestSentinelHearsThatARepairedCodonCompleted(t *testing.T) {
 
 func TestRefusedWorkIsDoneAgainWithTheReasons(t *testing.T) {
 	w := newWorld(t)
-	api := w.serve(func(r apitest.Request) apitest.Reply {
+	api := w.serve(func(r fakeapi.Request) fakeapi.Reply {
 		if strings.Contains(r.Prompt, "refused") {
 			return doing(r, `cp out.json first.json; echo '{"total": 3}' > out.json; echo x > notes.md`)
 		}
@@ -48,7 +48,7 @@ func TestRefusedWorkIsDoneAgainWithTheReasons(t *testing.T) {
 
 func TestProblemBlocksUntilItIsRepaired(t *testing.T) {
 	w := newWorld(t)
-	api := w.serve(func(r apitest.Request) apitest.Reply {
+	api := w.serve(func(r fakeapi.Request) fakeapi.Reply {
 		return doing(r, `cp inputs/rates.csv out.csv || echo rates.csv is missing > "$HANK_PROBLEM_FILE"`)
 	})
 	w.hank(codon("a", output("out.csv", ""), `"accept": {"files": ["out.csv"]}, "onFailure": "block", "repair": {"scope": ["inputs/**"]}`))

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/apitest"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 // withoutKeys is w with no provider, and a replay that does not dawdle.
@@ -29,7 +29,7 @@ func TestReplayOfOurExecution(t *testing.T) {
 	w := newWorld(t)
 	var broken atomic.Bool
 	broken.Store(true)
-	w.serve(func(r apitest.Request) apitest.Reply {
+	w.serve(func(r fakeapi.Request) fakeapi.Reply {
 		if codonOf(r) == "right" && broken.Load() {
 			return refusal(401, "invalid x-api-key")
 		}

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/checkpoint"
 	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 // unpacked is all the data in a report.
@@ -42,7 +42,7 @@ func TestReportShowsARunAsText(t *testing.T) {
 	w := newWorld(t)
 	const markup = `</script><script>document.title="ran"</script><img src="/pixel.png">`
 	stall := newTrap()
-	w.serve(stall.holding(at("check", 1), func(r apitest.Request) apitest.Reply {
+	w.serve(stall.holding(at("check", 1), func(r fakeapi.Request) fakeapi.Reply {
 		reply := doing(r, `echo "$WORD" '`+markup+`' | tee '<b>`+codonOf(r)+`.txt'`)
 		reply.Text = "Saying " + markup
 		return reply
@@ -110,7 +110,7 @@ func TestReportShowsBranchesAndWaits(t *testing.T) {
 
 func TestCompareAfterAFork(t *testing.T) {
 	w := newWorld(t)
-	w.serve(func(r apitest.Request) apitest.Reply {
+	w.serve(func(r fakeapi.Request) fakeapi.Reply {
 		if codonOf(r) == "write" {
 			return doing(r, "echo "+r.Model+" > by.txt; echo fixed > fixed.txt")
 		}

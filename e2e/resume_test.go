@@ -13,13 +13,13 @@ import (
 
 	"go.temporal.io/sdk/client"
 
-	"github.com/hankloom/hankloom/internal/apitest"
 	"github.com/hankloom/hankloom/internal/control"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 // tenCalls makes nine numbered steps and then stops.
-func tenCalls(r apitest.Request) apitest.Reply {
+func tenCalls(r fakeapi.Request) fakeapi.Reply {
 	var commands []string
 	for i := range 9 {
 		commands = append(commands, fmt.Sprintf("echo %d >> log.txt", i))
@@ -169,7 +169,7 @@ func TestResumesFromItsLastSealWithoutItsHistory(t *testing.T) {
 func TestWholeProjectCanMove(t *testing.T) {
 	w := newWorld(t)
 	var mended atomic.Bool
-	w.serve(failing("b", func(apitest.Request) bool { return !mended.Load() }))
+	w.serve(failing("b", func(fakeapi.Request) bool { return !mended.Load() }))
 	w.write("old/data/input.txt", "moved input\n")
 	w.write("old/hank.json", `{"hank": [`+codon("a")+","+codon("b", output("log.txt", "cat read_only_data_source/input.txt >> log.txt"))+`]}`)
 	w.run(1, "old/hank.json", "old/data", "-e", "old/exec", "-o", "old/out")

@@ -4,14 +4,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/checkpoint"
 	"github.com/hankloom/hankloom/internal/control"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 // threeCodons runs a hank whose files no pattern covers, and returns its API.
-func threeCodons(w *world) *apitest.Server {
+func threeCodons(w *world) *fakeapi.Server {
 	api := w.serve(signing)
 	w.hank(codon("a"), codon("b", rig("mkdir made && echo rig >> log.txt")), codon("c", output("log.txt", "")))
 	w.run(0, line("--overwrite-output")...)

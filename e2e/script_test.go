@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model/usage"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 func quote(s string) string {
@@ -57,11 +57,11 @@ func line(more ...string) []string {
 }
 
 // tenCents is a call to Haiku, at $1 and $5 a million tokens.
-var tenCents = model.Tokens{Input: 50_000, Output: 10_000}
+var tenCents = usage.Tokens{Input: 50_000, Output: 10_000}
 
 var codonInPrompt = regexp.MustCompile(`codon:(\S+)`)
 
-func codonOf(r apitest.Request) string {
+func codonOf(r fakeapi.Request) string {
 	if match := codonInPrompt.FindStringSubmatch(r.Prompt); match != nil {
 		return match[1]
 	}
@@ -69,7 +69,7 @@ func codonOf(r apitest.Request) string {
 }
 
 // stepsDone counts the commands of doing that are known to have run to their end.
-func stepsDone(r apitest.Request) int {
+func stepsDone(r fakeapi.Request) int {
 	n := 0
 	for _, result := range r.Results {
 		if strings.Contains(result.Text, fmt.Sprintf("did-%d.", n)) {
@@ -80,23 +80,23 @@ func stepsDone(r apitest.Request) int {
 }
 
 // doing is a model that runs commands one call at a time, and repeats one whose outcome it does not know.
-func doing(r apitest.Request, commands ...string) apitest.Reply {
+func doing(r fakeapi.Request, commands ...string) fakeapi.Reply {
 	n := stepsDone(r)
 	if n >= len(commands) {
-		return apitest.Reply{Text: "Done.", Usage: tenCents}
+		return fakeapi.Reply{Text: "Done.", Usage: tenCents}
 	}
-	return apitest.Reply{Calls: []apitest.Call{apitest.Bash(fmt.Sprintf("%s\necho did-$((%d)).", commands[n], n))}, Usage: tenCents}
+	return fakeapi.Reply{Calls: []fakeapi.Call{fakeapi.Bash(fmt.Sprintf("%s\necho did-$((%d)).", commands[n], n))}, Usage: tenCents}
 }
 
 // signing has each codon add its id to log.txt, in two calls.
-func signing(r apitest.Request) apitest.Reply { return doing(r, "echo "+codonOf(r)+" >> log.txt") }
+func signing(r fakeapi.Request) fakeapi.Reply { return doing(r, "echo "+codonOf(r)+" >> log.txt") }
 
-func refusal(status int, message string) apitest.Reply {
-	return apitest.Reply{Error: &apitest.Error{Status: status, Message: message}}
+func refusal(status int, message string) fakeapi.Reply {
+	return fakeapi.Reply{Error: &fakeapi.Error{Status: status, Message: message}}
 }
 
 // starts lists the codon of each conversation that an API has answered the first call of.
-func starts(api *apitest.Server) []string {
+func starts(api *fakeapi.Server) []string {
 	var codons []string
 	for _, served := range api.Served() {
 		if served.Request.Turns == 0 {
@@ -115,8 +115,8 @@ type trap struct {
 func newTrap() *trap { return &trap{sprung: make(chan struct{})} }
 
 // holding is script, with the first call that meets the condition caught.
-func (t *trap) holding(catch func(apitest.Request) bool, script func(apitest.Request) apitest.Reply) func(apitest.Request) apitest.Reply {
-	return func(r apitest.Request) apitest.Reply {
+func (t *trap) holding(catch func(fakeapi.Request) bool, script func(fakeapi.Request) fakeapi.Reply) func(fakeapi.Request) fakeapi.Reply {
+	return func(r fakeapi.Request) fakeapi.Reply {
 		caught := false
 		if catch(r) {
 			t.once.Do(func() { caught = true })
@@ -140,8 +140,8 @@ func (t *trap) isSprung() bool {
 }
 
 // at matches a codon's call after so many finished steps.
-func at(codon string, steps int) func(apitest.Request) bool {
-	return func(r apitest.Request) bool { return codonOf(r) == codon && stepsDone(r) == steps }
+func at(codon string, steps int) func(fakeapi.Request) bool {
+	return func(r fakeapi.Request) bool { return codonOf(r) == codon && stepsDone(r) == steps }
 }
 
 // until is a shell command that waits for a file of the test's.

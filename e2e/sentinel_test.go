@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/apitest"
 	"github.com/hankloom/hankloom/internal/control"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 // watchedBy gives a codon sentinels, each a type of event and a template, that log to ID.md.
@@ -22,9 +22,9 @@ func watchedBy(sentinels ...[2]string) string {
 }
 
 // watchedSigning repeats a sentinel's prompt to it, for ten cents.
-func watchedSigning(r apitest.Request) apitest.Reply {
+func watchedSigning(r fakeapi.Request) fakeapi.Reply {
 	if text, ok := strings.CutPrefix(r.Prompt, "watch:"); ok {
-		return apitest.Reply{Text: text, Usage: tenCents}
+		return fakeapi.Reply{Text: text, Usage: tenCents}
 	}
 	return signing(r)
 }
@@ -53,7 +53,7 @@ func TestSentinelsSpendTheBudget(t *testing.T) {
 func TestStuckSentinelsStallNothingAndSurviveAKill(t *testing.T) {
 	w := newWorld(t)
 	trap := newTrap()
-	w.serve(trap.holding(func(r apitest.Request) bool { return r.Prompt == "watch:started" }, func(r apitest.Request) apitest.Reply {
+	w.serve(trap.holding(func(r fakeapi.Request) bool { return r.Prompt == "watch:started" }, func(r fakeapi.Request) fakeapi.Reply {
 		if codonOf(r) == "a" {
 			return doing(r, "echo a > log.txt", untilRestart)
 		}
@@ -126,7 +126,7 @@ func TestASentinelWithoutAKey(t *testing.T) {
 	says(t, w.run(1, line()...), "OPENAI_API_KEY is not set", "failCodonIfNotLoaded")
 	equal(t, "an execution was made", w.exists("exec"), false)
 
-	w.env = append(w.env, "HANKWEAVE_SENTINEL_OPENAI_API_KEY="+apitest.Key, "HANKWEAVE_SENTINEL_OPENAI_BASE_URL=nowhere")
+	w.env = append(w.env, "HANKWEAVE_SENTINEL_OPENAI_API_KEY="+fakeapi.Key, "HANKWEAVE_SENTINEL_OPENAI_BASE_URL=nowhere")
 	says(t, w.run(1, line()...), "the base URL")
 	equal(t, "attempts", w.journal("exec").attempts(), words("b:sentinel-load-failure"))
 

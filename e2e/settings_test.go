@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/hankloom/hankloom/internal/control"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
 func TestSettingsComeInLayers(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/hankloom/hankloom/internal/apitest"
 	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 
 func TestClientSteersARunningCodon(t *testing.T) {
 	w := newWorld(t)
-	w.serve(func(r apitest.Request) apitest.Reply {
+	w.serve(func(r fakeapi.Request) fakeapi.Reply {
 		if codonOf(r) != "c" && !w.exists("go") {
 			<-r.Done
 		}
@@ -69,7 +69,7 @@ func TestClientSteersARunningCodon(t *testing.T) {
 
 func TestBadClientsLeaveTheRunUnharmed(t *testing.T) {
 	w := newWorld(t)
-	w.serve(func(r apitest.Request) apitest.Reply {
+	w.serve(func(r fakeapi.Request) fakeapi.Reply {
 		reply := signing(r)
 		reply.Text = strings.Repeat("long ", 12_000)
 		return reply

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/hankloom/hankloom/internal/control"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
 func endings(j journal) []string {

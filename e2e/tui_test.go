@@ -12,9 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/console"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/api"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
+	"github.com/hankloom/hankloom/internal/ui/console"
 )
 
 // terminal is hankloom in a tmux server of its own.
@@ -104,7 +105,7 @@ func (term *terminal) left(status int) {
 
 func TestScreenRollsBackAFinishedRun(t *testing.T) {
 	w := newWorld(t)
-	api := w.serve(func(r apitest.Request) apitest.Reply {
+	api := w.serve(func(r fakeapi.Request) fakeapi.Reply {
 		reply := signing(r)
 		reply.Text += "\x1b]2;retitled\a\x1b[2J"
 		return reply
@@ -145,7 +146,7 @@ func TestScreenApprovesWithoutColour(t *testing.T) {
 	equal(t, "there is colour", term.coloured(), false)
 	term.press("a", "quite fit", "Enter")
 	term.await(`(?s)RUNNING.*✓ sign-off.*▶ send.*│ sending`)
-	equal(t, "the answer", all[event.Answered](w.journal("exec"))[0].Answer, event.Answer{ID: "sign-off", Verb: event.Approve, Note: "quite fit"})
+	equal(t, "the answer", all[event.Answered](w.journal("exec"))[0].Answer, api.Answer{ID: "sign-off", Verb: api.Approve, Note: "quite fit"})
 
 	term.press("p")
 	term.await("PAUSED")

@@ -17,12 +17,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/agent/agenttest"
-	"github.com/hankloom/hankloom/internal/apitest"
+	"github.com/hankloom/hankloom/internal/testing/agenttest"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 
 	// So that the program is compiled before the tests' clock starts, and a
 	// change to it is not answered from the test cache.
-	_ "github.com/hankloom/hankloom/internal/cli"
+	_ "github.com/hankloom/hankloom/internal/ui/cli"
 )
 
 // patience is how long a test waits for something that should come at once.
@@ -33,6 +33,11 @@ var binary, goCache, goBin string
 func TestMain(m *testing.M) {
 	// These tests mostly wait, so more can run at once than there are cores.
 	_ = flag.Set("test.parallel", "4")
+	flag.Parse()
+	if testing.Short() {
+		fmt.Println("the tests through the binary are left out under -short")
+		return
+	}
 	dir, err := os.MkdirTemp("", "hankloom-e2e-")
 	if err == nil {
 		err = build(dir)
@@ -49,7 +54,7 @@ func TestMain(m *testing.M) {
 
 func build(dir string) error {
 	binary = filepath.Join(dir, "hankloom")
-	if out, err := exec.Command("go", "build", "-o", binary, "../cmd/hankloom").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-ldflags=-w", "-o", binary, "../cmd/hankloom").CombinedOutput(); err != nil {
 		return fmt.Errorf("build hankloom: %w\n%s", err, out)
 	}
 	out, err := exec.Command("go", "env", "GOCACHE", "GOROOT").Output()
@@ -106,13 +111,13 @@ func tools(t *testing.T) string {
 var linkTools sync.Once
 
 // serve points every provider at a scripted API.
-func (w *world) serve(script func(apitest.Request) apitest.Reply) *apitest.Server {
-	api := apitest.New(w.t, script)
+func (w *world) serve(script func(fakeapi.Request) fakeapi.Reply) *fakeapi.Server {
+	api := fakeapi.New(w.t, script)
 	w.use(api)
 	return api
 }
 
-func (w *world) use(api *apitest.Server) {
+func (w *world) use(api *fakeapi.Server) {
 	w.env = append(w.env, api.Env()...)
 	w.env = append(w.env, "HTTPS_PROXY="+api.URL, "NO_PROXY=127.0.0.1")
 }

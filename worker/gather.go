@@ -9,11 +9,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/bucket"
-	"github.com/hankloom/hankloom/internal/checkpoint"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/mirror"
-	"github.com/hankloom/hankloom/internal/paths"
+	"github.com/hankloom/hankloom/internal/pool/mirror"
+	"github.com/hankloom/hankloom/internal/storage/bucket"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 // Gather implements activities.Remote.
@@ -81,7 +81,7 @@ func (l *lease) gatherAll(ctx context.Context, stop bool) error {
 // gather takes in one guest: content first, and the record that names it last.
 func (l *lease) gather(ctx context.Context, name string) (ended bool, err error) {
 	guest, site := l.guestCopy(name), l.site
-	mark := site.Record.Timeline().Gathered[name].Checkpoints
+	mark := site.Record.Current().Gathered[name].Checkpoints
 	if paths.Exists(guest.Shadow().Git) {
 		repo, err := checkpoint.OpenReadOnly(guest.Shadow().Git)
 		if err != nil {
@@ -97,7 +97,7 @@ func (l *lease) gather(ctx context.Context, name string) (ended bool, err error)
 		return false, err
 	}
 	theirs, err := site.Record.Gather(name, guest.State(), mark)
-	return theirs.LaneEnded, err
+	return theirs.BranchEnded, err
 }
 
 func (l *lease) copyLogs(from, to string) error {

@@ -10,12 +10,13 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/activities"
-	"github.com/hankloom/hankloom/internal/bundle"
-	"github.com/hankloom/hankloom/internal/cluster"
-	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/mirror"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/pool/mirror"
+	"github.com/hankloom/hankloom/internal/temporal/dial"
 )
 
 // A branch on a pool is a guest: it has a lease, a record and a mirror of its
@@ -23,12 +24,12 @@ import (
 // execution, whose writer gathers what the guest adds.
 
 // guestName is new in each run, so that no abandoned branch is ever taken up again.
-func guestName(claim activities.Claim) string {
-	return claim.Branch.Lane() + "-" + bundle.Digest(claim.Run)
+func guestName(claim protocol.Claim) string {
+	return claim.Branch.DirName() + "-" + bundle.Digest(claim.Run)
 }
 
 // leaseKey names a lease, and its folder.
-func leaseKey(claim activities.Claim) string {
+func leaseKey(claim protocol.Claim) string {
 	if claim.Branch == nil {
 		return claim.Execution
 	}
@@ -38,7 +39,7 @@ func leaseKey(claim activities.Claim) string {
 // openGuest claims the branch's mirror, which the first to come creates.
 func (l *lease) openGuest(ctx context.Context) (moved bool, err error) {
 	if l.isOrphan(ctx) {
-		return false, activities.Abandonment()
+		return false, protocol.Abandonment()
 	}
 	var done func() error
 	l.replica, done = l.useReplica(l.claim.Execution)
@@ -78,8 +79,8 @@ func (l *lease) seedGuest() error {
 	}
 	return errors.Join(
 		r.Once("run", event.Transition{Type: event.RunStarted, Data: event.Change{RunID: l.claim.Run}}),
-		r.Update(func(t *record.Timeline) {
-			t.Run, t.Owner, t.Lane = l.claim.Run, l.claim.Branch.Owner, l.claim.Branch.Lane()
+		r.Update(func(t *record.Current) {
+			t.Run, t.Owner, t.BranchDir = l.claim.Run, l.claim.Branch.Owner, l.claim.Branch.DirName()
 		}),
 		r.Close(),
 	)
@@ -88,15 +89,15 @@ func (l *lease) seedGuest() error {
 // follow brings the guest up to the execution's amendments, and ends it if its run is over.
 func (l *lease) follow(ctx context.Context) error {
 	if l.orphaned.Load() {
-		return activities.Abandonment()
+		return protocol.Abandonment()
 	} else if err := l.replica.refresh(ctx); err != nil {
 		return err
 	}
-	whole, own := l.replica.record.Timeline(), l.site.Record.Timeline()
-	if err := l.claim.Check(whole); err != nil || (own.Bundle == whole.Bundle && slices.Equal(own.Edits, whole.Edits)) {
+	whole, own := l.replica.record.Current(), l.site.Record.Current()
+	if err := activities.CheckClaim(l.claim, whole); err != nil || (own.Bundle == whole.Bundle && slices.Equal(own.Edits, whole.Edits)) {
 		return err
 	}
-	return l.site.Record.Update(func(t *record.Timeline) { t.Bundle, t.Edits = whole.Bundle, whole.Edits })
+	return l.site.Record.Update(func(t *record.Current) { t.Bundle, t.Edits = whole.Bundle, whole.Edits })
 }
 
 // isOrphan reports whether the Temporal run that started the branch has closed.
@@ -107,7 +108,7 @@ func (l *lease) isOrphan(ctx context.Context) bool {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	if d, err := cluster.Describe(ctx, l.Client, l.claim.Branch.Workflow, l.claim.Branch.Owner); err == nil && !cluster.IsRunning(d) {
+	if d, err := dial.Describe(ctx, l.Client, l.claim.Branch.Workflow, l.claim.Branch.Owner); err == nil && !dial.IsRunning(d) {
 		l.orphaned.Store(true)
 	}
 	return l.orphaned.Load()
@@ -142,7 +143,7 @@ func (l *lease) await(ctx context.Context, met func() (bool, error)) error {
 	for {
 		if err := l.replica.refresh(ctx); err != nil {
 			return err
-		} else if err := l.claim.Check(l.replica.record.Timeline()); err != nil {
+		} else if err := activities.CheckClaim(l.claim, l.replica.record.Current()); err != nil {
 			return err
 		} else if ok, err := met(); ok || err != nil {
 			return err

@@ -14,14 +14,15 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/hankloom/hankloom/activities"
-	"github.com/hankloom/hankloom/internal/checkpoint"
-	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/mirror"
-	"github.com/hankloom/hankloom/internal/parcel"
-	"github.com/hankloom/hankloom/internal/proc"
-	"github.com/hankloom/hankloom/internal/record"
-	"github.com/hankloom/hankloom/internal/store"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/pool/mirror"
+	"github.com/hankloom/hankloom/internal/pool/upload"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
+	"github.com/hankloom/hankloom/internal/storage/objects"
+	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 // lease is a slot, and the execution or the branch in it, whose activities.Remote it is.
@@ -31,7 +32,7 @@ type lease struct {
 	dir           execution.Dir
 	turn          turn
 	orphaned      atomic.Bool
-	claim         activities.Claim
+	claim         protocol.Claim
 
 	// Guarded by the member's mutex.
 	users     int
@@ -42,7 +43,7 @@ type lease struct {
 	site           *activities.Site
 	mirror         *mirror.Mirror
 	replica        *replica // for a guest
-	objects        store.Dir
+	objects        objects.Dir
 	closers        []func() error
 	vacated        bool
 	unopenedChecks int
@@ -54,7 +55,7 @@ func (l *lease) ready(ctx context.Context) error {
 	if err == nil && l.claim.Branch != nil {
 		err = l.follow(ctx)
 	}
-	if known, ok := errors.AsType[*temporal.ApplicationError](err); ok && known.Type() == activities.Abandoned {
+	if known, ok := errors.AsType[*temporal.ApplicationError](err); ok && known.Type() == protocol.Abandoned {
 		l.vacated = true
 	}
 	return err
@@ -77,7 +78,7 @@ func (l *lease) own(ctx context.Context) error {
 	}
 	if errors.Is(err, mirror.ErrNone) {
 		l.vacated = true
-		return activities.Refusal("The store no longer has this execution. It was cleaned up, or this worker has another --store than the others")
+		return protocol.FailRun("The store no longer has this execution. It was cleaned up, or this worker has another --store than the others")
 	}
 	return takenOver(err)
 }
@@ -135,15 +136,15 @@ func (l *lease) open(ctx context.Context) error {
 }
 
 func (l *lease) openSite(meta execution.Meta, lock *execution.Lock) (_ *activities.Site, err error) {
-	site := &activities.Site{ID: meta.ID, Dir: l.dir, Remote: l, Shared: &activities.Shared{}, StopBranches: l.stopBranches, Lane: l.claim.Branch.Lane()}
-	if l.objects, err = store.OpenDir(l.dir.Store()); err != nil {
+	site := &activities.Site{ID: meta.ID, Dir: l.dir, Remote: l, Shared: &activities.Shared{}, StopBranches: l.stopBranches, BranchDir: l.claim.Branch.DirName()}
+	if l.objects, err = objects.OpenDir(l.dir.Store()); err != nil {
 		return nil, err
 	}
 	if site.Record, err = record.Open(l.dir.State()); err != nil {
 		return nil, err
 	}
 	l.closers = append(l.closers, site.Record.Close)
-	if site.Repo, err = checkpoint.Open(l.dir.LaneShadow(site.Lane), checkpoint.Options{IgnoredLimit: meta.Options.SnapshotLimit}); err != nil {
+	if site.Repo, err = checkpoint.Open(l.dir.BranchShadow(site.BranchDir), checkpoint.Options{IgnoredLimit: meta.Options.SnapshotLimit}); err != nil {
 		return nil, fmt.Errorf("open the checkpoints: %w", err)
 	}
 	l.closers = append(l.closers, site.Repo.Close)
@@ -166,7 +167,7 @@ func (m *member) fetchData(ctx context.Context, dir execution.Dir, meta executio
 	} else if meta.Data == "" {
 		return os.Mkdir(dir.Input(), 0o755)
 	}
-	if err := parcel.FetchTree(ctx, m.Store, meta.Data, dir.Input()); err != nil {
+	if err := upload.FetchTree(ctx, m.Store, meta.Data, dir.Input()); err != nil {
 		return fmt.Errorf("fetch the data: %w", err)
 	}
 	return nil
@@ -174,8 +175,8 @@ func (m *member) fetchData(ctx context.Context, dir execution.Dir, meta executio
 
 // moveIn brings the files and the conversation as they were last saved.
 func (l *lease) moveIn(ctx context.Context, site *activities.Site) error {
-	workspace := l.dir.Lane(site.Lane).Workspace()
-	t := site.Record.Timeline()
+	workspace := l.dir.BranchDir(site.BranchDir).Workspace()
+	t := site.Record.Current()
 	if t.Saved != "" {
 		if _, err := site.Repo.Restore(ctx, t.Saved); err != nil {
 			return fmt.Errorf("restore the workspace: %w", err)
@@ -192,7 +193,7 @@ func (l *lease) moveIn(ctx context.Context, site *activities.Site) error {
 	if err := site.Record.Emit(event.Info{Message: "Running on the worker " + l.Name}); err != nil {
 		return err
 	}
-	return site.Record.Update(func(t *record.Timeline) { t.Worker = l.Name })
+	return site.Record.Update(func(t *record.Current) { t.Worker = l.Name })
 }
 
 // keepPushing lets people follow the journal, and stops the work if another writer has taken over.

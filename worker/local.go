@@ -15,9 +15,10 @@ import (
 	sdkworker "go.temporal.io/sdk/worker"
 
 	"github.com/hankloom/hankloom/activities"
-	"github.com/hankloom/hankloom/internal/cluster"
-	"github.com/hankloom/hankloom/internal/proc"
-	"github.com/hankloom/hankloom/workflows"
+	"github.com/hankloom/hankloom/api"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/sys/proc"
+	"github.com/hankloom/hankloom/internal/temporal/dial"
 )
 
 // local is the host of one execution. It takes no other, so someone else who
@@ -36,18 +37,18 @@ type lane struct {
 	site *activities.Site
 }
 
-func (l *local) Enter(ctx context.Context, claim activities.Claim, stop context.CancelCauseFunc) (*activities.Site, func(), error) {
+func (l *local) Enter(ctx context.Context, claim protocol.Claim, stop context.CancelCauseFunc) (*activities.Site, func(), error) {
 	if claim.Execution != l.site.ID || (claim.Branch == nil && activity.GetInfo(ctx).WorkflowExecution.ID != l.site.ID) {
-		return nil, nil, activities.Refusal("this worker serves only the execution " + l.site.ID)
+		return nil, nil, protocol.FailRun("this worker serves only the execution " + l.site.ID)
 	} else if claim.Branch == nil {
 		return l.site, l.turn.take(stop), nil
 	}
 	// A branch of an old run must not interrupt its successor.
-	if err := claim.Check(l.site.Record.Timeline()); err != nil {
+	if err := activities.CheckClaim(claim, l.site.Record.Current()); err != nil {
 		return nil, nil, err
 	}
 	l.mu.Lock()
-	name := claim.Branch.Lane()
+	name := claim.Branch.DirName()
 	if l.lanes[name] == nil {
 		l.lanes[name] = &lane{}
 	}
@@ -94,9 +95,9 @@ func StartLocal(c client.Client, site *activities.Site, environ []string, onFaul
 	site.Commands, site.Shared, site.StopBranches = proc.NewGroup(site.Processes), &activities.Shared{}, host.stopBranches
 	acts := newActivities("hankloom", host, environ, onFault)
 	acts.Searchable = true
-	w := sdkworker.New(c, workflows.TaskQueue, sdkOptions(acts))
+	w := sdkworker.New(c, api.TaskQueue, sdkOptions(acts))
 	registerWorkflow(w)
-	w.RegisterActivity(acts)
+	acts.Register(w)
 	if err := w.Start(); err != nil {
 		return nil, fmt.Errorf("start the worker: %w", err)
 	}
@@ -109,7 +110,7 @@ func StartLocal(c client.Client, site *activities.Site, environ []string, onFaul
 // TakeOver ends the activities that an open local workflow and its branches believe to be
 // running, instead of waiting for their heartbeats to time out. The caller must
 // know that their worker is dead, and what its last pulse would have been.
-func TakeOver(ctx context.Context, c client.Client, run *cluster.Description, last activities.Pulse) error {
+func TakeOver(ctx context.Context, c client.Client, run *dial.Description, last protocol.Heartbeat) error {
 	id := run.GetWorkflowExecutionInfo().GetExecution()
 	_, err := c.WorkflowService().ResetStickyTaskQueue(ctx, &workflowservice.ResetStickyTaskQueueRequest{Namespace: client.DefaultNamespace, Execution: id})
 	if err != nil {
@@ -120,15 +121,15 @@ func TakeOver(ctx context.Context, c client.Client, run *cluster.Description, la
 			continue
 		}
 		last.Worker = pending.GetLastWorkerIdentity()
-		err := c.CompleteActivityByID(ctx, client.DefaultNamespace, id.GetWorkflowId(), id.GetRunId(), pending.GetActivityId(), nil, activities.Interruption(last))
+		err := c.CompleteActivityByID(ctx, client.DefaultNamespace, id.GetWorkflowId(), id.GetRunId(), pending.GetActivityId(), nil, protocol.Interruption(last))
 		// Its timeout may have come first.
-		if err != nil && !cluster.IsNotFound(err) {
+		if err != nil && !dial.IsNotFound(err) {
 			return fmt.Errorf("take over the activity %s: %w", pending.GetActivityType().GetName(), err)
 		}
 	}
 	for _, pending := range run.GetPendingChildren() {
-		branch, err := cluster.Describe(ctx, c, pending.GetWorkflowId(), "")
-		if err == nil && cluster.IsRunning(branch) {
+		branch, err := dial.Describe(ctx, c, pending.GetWorkflowId(), "")
+		if err == nil && dial.IsRunning(branch) {
 			err = TakeOver(ctx, c, branch, last)
 		}
 		if err != nil {

@@ -17,8 +17,8 @@ import (
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/hankloom/hankloom/internal/bucket"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/storage/bucket"
 )
 
 // meters are a worker's Prometheus metrics, and the interceptor that times its activities.

@@ -12,46 +12,45 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
-	"github.com/hankloom/hankloom/activities"
-	"github.com/hankloom/hankloom/internal/bucket"
-	"github.com/hankloom/hankloom/internal/bundle"
-	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/jsonfile"
-	"github.com/hankloom/hankloom/internal/mirror"
-	"github.com/hankloom/hankloom/internal/parcel"
-	"github.com/hankloom/hankloom/internal/paths"
-	"github.com/hankloom/hankloom/internal/prepare"
-	"github.com/hankloom/hankloom/internal/record"
-	"github.com/hankloom/hankloom/internal/remote"
-	"github.com/hankloom/hankloom/internal/store"
-	"github.com/hankloom/hankloom/internal/ticket"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/execution/prepare"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/hank/gitsource"
+	"github.com/hankloom/hankloom/internal/hank/jsonfile"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/pool/mirror"
+	"github.com/hankloom/hankloom/internal/pool/upload"
+	"github.com/hankloom/hankloom/internal/storage/bucket"
+	"github.com/hankloom/hankloom/internal/storage/objects"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 // opening is one call of Open, with a scratch folder in the shape of an execution.
 type opening struct {
 	*member
-	in      activities.OpenInput
+	in      protocol.OpenInput
 	dir     execution.Dir
-	objects store.Dir
+	objects objects.Dir
 	mirror  *mirror.Mirror
 }
 
 // Open implements activities.Pool.
-func (m *member) Open(ctx context.Context, in activities.OpenInput) (activities.Opened, error) {
+func (m *member) Open(ctx context.Context, in protocol.OpenInput) (protocol.Opened, error) {
 	if err := bucket.CheckName(in.Execution); err != nil {
-		return activities.Opened{}, activities.Refusal(err.Error())
+		return protocol.Opened{}, protocol.FailRun(err.Error())
 	}
 	scratch, err := os.MkdirTemp(m.Dir, "opening-")
 	if err != nil {
-		return activities.Opened{}, err
+		return protocol.Opened{}, err
 	}
 	defer os.RemoveAll(scratch)
 	o := &opening{member: m, in: in, dir: execution.Dir(scratch)}
 	o.mirror = mirror.New(m.Store, in.Execution, o.dir.State())
-	if o.objects, err = store.OpenDir(o.dir.Store()); err != nil {
-		return activities.Opened{}, err
+	if o.objects, err = objects.OpenDir(o.dir.Store()); err != nil {
+		return protocol.Opened{}, err
 	}
 
 	t, err := o.existing(ctx)
@@ -59,27 +58,27 @@ func (m *member) Open(ctx context.Context, in activities.OpenInput) (activities.
 		t, err = o.create(ctx)
 	}
 	if errors.Is(err, bucket.ErrNotFound) || errors.Is(err, mirror.ErrNone) {
-		err = activities.Refusal("The store does not have this hank. It was cleaned up, or the worker " + m.Name + " has another --store than the one it was submitted to")
+		err = protocol.FailRun("The store does not have this hank. It was cleaned up, or the worker " + m.Name + " has another --store than the one it was submitted to")
 	}
 	if err != nil {
-		return activities.Opened{}, err
+		return protocol.Opened{}, err
 	}
-	return activities.Opened{Name: excerpt.Line(t.Meta.Name, 100), Needs: prepare.NeedsOf(t.Bundle)}, nil
+	return protocol.Opened{Name: excerpt.Line(t.Meta.Name, 100), Needs: prepare.NeedsOf(t.Bundle)}, nil
 }
 
-func (o *opening) existing(ctx context.Context) (t ticket.Ticket, err error) {
+func (o *opening) existing(ctx context.Context) (t upload.Submission, err error) {
 	if err := o.mirror.Pull(ctx, mirror.Record); err != nil {
 		return t, err
 	}
 	if t.Meta, err = o.dir.Meta(); err != nil {
-		return t, activities.Refusal(err.Error())
+		return t, protocol.FailRun(err.Error())
 	} else if t.Meta.ID != activity.GetInfo(ctx).WorkflowExecution.ID {
 		// Two workflows would take the execution from each other for ever.
-		return t, activities.Refusal(fmt.Sprintf("That execution belongs to the workflow %s; use \"hankloom resume\" or \"hankloom fork\"", t.Meta.ID))
+		return t, protocol.FailRun(fmt.Sprintf("That execution belongs to the workflow %s; use \"hankloom resume\" or \"hankloom fork\"", t.Meta.ID))
 	}
-	timeline, err := record.ReadTimeline(o.dir.State())
+	timeline, err := record.ReadCurrent(o.dir.State())
 	if err == nil {
-		err = parcel.FetchObjects(ctx, o.Store, timeline.Bundle, o.objects)
+		err = upload.FetchObjects(ctx, o.Store, timeline.Bundle, o.objects)
 	}
 	if err == nil {
 		t.Bundle, err = bundle.Load(ctx, o.objects, timeline.Bundle)
@@ -87,11 +86,11 @@ func (o *opening) existing(ctx context.Context) (t ticket.Ticket, err error) {
 	return t, err
 }
 
-func (o *opening) create(ctx context.Context) (t ticket.Ticket, err error) {
+func (o *opening) create(ctx context.Context) (t upload.Submission, err error) {
 	switch {
 	case o.in.Ticket != "":
-		if t, err = ticket.Fetch(ctx, o.Store, o.objects, o.in.Ticket); err == nil && t.Meta.Data != "" {
-			err = parcel.Use(ctx, o.Store, t.Meta.Data, o.in.Execution)
+		if t, err = upload.FetchSubmission(ctx, o.Store, o.objects, o.in.Ticket); err == nil && t.Meta.Data != "" {
+			err = upload.Use(ctx, o.Store, t.Meta.Data, o.in.Execution)
 		}
 	case o.in.Hank != "":
 		t, err = o.fromArgument(ctx)
@@ -103,9 +102,9 @@ func (o *opening) create(ctx context.Context) (t ticket.Ticket, err error) {
 	}
 	// The harnesses are fixed here, so that a conversation can move between workers.
 	if err := cmp.Or(prepare.ChooseHarnesses(t.Bundle, t.Meta.Options.Harness, prepare.HasClaude(o.Environ), nil), prepare.RefuseExternal(t.Bundle)); err != nil {
-		return t, activities.Refusal(err.Error())
+		return t, protocol.FailRun(err.Error())
 	}
-	id, err := ticket.SendBundle(ctx, o.Store, o.objects, t.Bundle, o.in.Execution)
+	id, err := upload.SendBundle(ctx, o.Store, o.objects, t.Bundle, o.in.Execution)
 	if err != nil {
 		return t, err
 	}
@@ -118,7 +117,7 @@ func (o *opening) create(ctx context.Context) (t ticket.Ticket, err error) {
 	if err != nil {
 		return t, err
 	}
-	if err := errors.Join(r.Update(func(timeline *record.Timeline) { timeline.Bundle = id }), r.Close()); err != nil {
+	if err := errors.Join(r.Update(func(timeline *record.Current) { timeline.Bundle = id }), r.Close()); err != nil {
 		return t, err
 	}
 	if err := o.mirror.Create(ctx); !errors.Is(err, mirror.ErrExists) {
@@ -128,10 +127,10 @@ func (o *opening) create(ctx context.Context) (t ticket.Ticket, err error) {
 }
 
 // fromArgument does for a hank on this worker's disk what "hankloom submit" does for one elsewhere.
-func (o *opening) fromArgument(ctx context.Context) (t ticket.Ticket, err error) {
+func (o *opening) fromArgument(ctx context.Context) (t upload.Submission, err error) {
 	checked, err := o.checkArgument(ctx, &t.Meta)
 	if err != nil {
-		return t, activities.Refusal(err.Error())
+		return t, protocol.FailRun(err.Error())
 	}
 	t.Bundle, t.Meta.Name = checked.Bundle, prepare.Name(checked.Bundle.Hank)
 	t.Bundle.Settings.Output = t.Meta.Options.Output // never the one in this worker's hankweave.json
@@ -139,10 +138,10 @@ func (o *opening) fromArgument(ctx context.Context) (t ticket.Ticket, err error)
 		return t, err
 	}
 	if t.Meta.DataPath != "" {
-		t.Meta.Data, err = parcel.SendTree(ctx, o.Store, t.Meta.DataPath, nil, o.in.Execution)
+		t.Meta.Data, err = upload.SendTree(ctx, o.Store, t.Meta.DataPath, nil, o.in.Execution)
 	}
 	if errors.Is(err, os.ErrPermission) {
-		err = activities.Refusal(fmt.Sprintf("The worker %s cannot read the data: %v", o.Name, err))
+		err = protocol.FailRun(fmt.Sprintf("The worker %s cannot read the data: %v", o.Name, err))
 	}
 	return t, err
 }
@@ -183,30 +182,30 @@ func (o *opening) checkArgument(ctx context.Context, meta *execution.Meta) (_ *p
 }
 
 func (o *opening) hankPath(ctx context.Context, ref string) (string, error) {
-	if !remote.Is(ref) {
+	if !gitsource.Is(ref) {
 		path, err := o.allowed("hank", ref)
 		if err == nil && paths.IsDir(path) {
 			return o.allowed("hank", filepath.Join(path, "hank.json"))
 		}
 		return path, err
 	}
-	if !remote.Allowed(ref, o.Allow) {
-		return "", fmt.Errorf("the hank %s is outside what the worker %s allows; start the worker with --allow and a prefix of that URL", remote.Redact(ref), o.Name)
+	if !gitsource.Allowed(ref, o.Allow) {
+		return "", fmt.Errorf("the hank %s is outside what the worker %s allows; start the worker with --allow and a prefix of that URL", gitsource.Redact(ref), o.Name)
 	}
-	return remote.Fetch(ctx, ref, filepath.Join(o.Dir, "hanks"))
+	return gitsource.Fetch(ctx, ref, filepath.Join(o.Dir, "hanks"))
 }
 
 // allowed returns a path without its symlinks, if that lies under one of the worker's roots.
 func (m *member) allowed(what, path string) (string, error) {
 	real := paths.Resolved(paths.From(m.Cwd, path))
 	if slices.ContainsFunc(m.Allow, func(root string) bool {
-		return !remote.Is(root) && paths.Within(real, paths.Resolved(paths.From(m.Cwd, root)))
+		return !gitsource.Is(root) && paths.Within(real, paths.Resolved(paths.From(m.Cwd, root)))
 	}) {
 		return real, nil
 	}
 	roots := make([]string, len(m.Allow))
 	for i, root := range m.Allow {
-		roots[i] = remote.Redact(root)
+		roots[i] = gitsource.Redact(root)
 	}
 	return "", fmt.Errorf("the %s %s is outside what the worker %s allows (%s); move it there, or start the worker with --allow", what, path, m.Name, strings.Join(roots, ", "))
 }

@@ -17,11 +17,12 @@ import (
 	sdkworker "go.temporal.io/sdk/worker"
 
 	"github.com/hankloom/hankloom/activities"
-	"github.com/hankloom/hankloom/internal/bucket"
-	"github.com/hankloom/hankloom/internal/durable"
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/record"
-	"github.com/hankloom/hankloom/workflows"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/storage/bucket"
+	"github.com/hankloom/hankloom/internal/sys/durable"
 )
 
 // Config is a member of a pool.
@@ -63,7 +64,7 @@ type member struct {
 // Serve works for a pool until ctx ends, and then hands its executions on.
 func Serve(ctx context.Context, cfg Config) error {
 	m := &member{Config: cfg, draining: make(chan struct{}), leases: map[string]*lease{}, copies: map[string]*replica{}, freed: make(chan struct{})}
-	m.Store = bucket.Patient(cfg.Store, func(err error) { m.Log.Warn("waiting for the store", "error", err) })
+	m.Store = bucket.Retrying(cfg.Store, func(err error) { m.Log.Warn("waiting for the store", "error", err) })
 	m.meters = newMeters(m)
 	lock, err := m.claimDir()
 	if err != nil {
@@ -113,17 +114,17 @@ func (m *member) pollers(acts *activities.Activities, onFatal func(error)) (shar
 	options.OnFatalError, options.Interceptors = onFatal, append(options.Interceptors, m.meters)
 	shared = sdkworker.New(m.Client, m.TaskQueue, options)
 	registerWorkflow(shared)
-	shared.RegisterActivity(acts.Open)
-	shared.RegisterActivity(acts.Place)
+	acts.RegisterOpen(shared)
+	acts.RegisterPlace(shared)
 
 	options.DisableWorkflowWorker = true
 	own = sdkworker.New(m.Client, m.queue, options)
-	own.RegisterActivity(acts)
+	acts.Register(own)
 
 	// One at a time, so that a full worker leaves the waiting executions to the others.
 	options.MaxConcurrentActivityExecutionSize, options.MaxConcurrentActivityTaskPollers = 1, 1
-	placing = sdkworker.New(m.Client, activities.PlaceQueue(m.TaskQueue), options)
-	placing.RegisterActivity(acts.Place)
+	placing = sdkworker.New(m.Client, protocol.PlaceQueue(m.TaskQueue), options)
+	acts.RegisterPlace(placing)
 	return shared, placing, own
 }
 
@@ -159,8 +160,8 @@ func (m *member) addSearchAttributes(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	wanted := map[string]enumspb.IndexedValueType{
-		workflows.HankAttribute: enumspb.INDEXED_VALUE_TYPE_KEYWORD, workflows.StepAttribute: enumspb.INDEXED_VALUE_TYPE_KEYWORD,
-		workflows.StateAttribute: enumspb.INDEXED_VALUE_TYPE_KEYWORD, workflows.CostAttribute: enumspb.INDEXED_VALUE_TYPE_DOUBLE,
+		api.HankAttribute: enumspb.INDEXED_VALUE_TYPE_KEYWORD, api.StepAttribute: enumspb.INDEXED_VALUE_TYPE_KEYWORD,
+		api.StateAttribute: enumspb.INDEXED_VALUE_TYPE_KEYWORD, api.CostAttribute: enumspb.INDEXED_VALUE_TYPE_DOUBLE,
 	}
 	// A query passes with some wrong types too, and then every workflow task would fail.
 	listed, _ := m.Client.OperatorService().ListSearchAttributes(ctx, &operatorservice.ListSearchAttributesRequest{Namespace: m.Namespace}) // it may be forbidden
@@ -172,7 +173,7 @@ func (m *member) addSearchAttributes(ctx context.Context) bool {
 	}
 	// A query needs no operator's rights, and works only once the attributes do.
 	query := fmt.Sprintf(`%s = "" AND %s = "" AND %s = "" AND %s < 0.5`,
-		workflows.HankAttribute, workflows.StepAttribute, workflows.StateAttribute, workflows.CostAttribute)
+		api.HankAttribute, api.StepAttribute, api.StateAttribute, api.CostAttribute)
 	usable := func() bool {
 		_, err := m.Client.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Query: query})
 		return err == nil

@@ -6,10 +6,10 @@ import (
 	"errors"
 
 	"github.com/hankloom/hankloom/activities"
-	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/mirror"
-	"github.com/hankloom/hankloom/internal/parcel"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/pool/mirror"
+	"github.com/hankloom/hankloom/internal/pool/upload"
 )
 
 func takenOver(err error) error {
@@ -39,7 +39,7 @@ func (l *lease) Charged(ctx context.Context, call record.Entry) error {
 func (l *lease) reportLate(ctx context.Context, m *mirror.Mirror, call record.Entry) {
 	call.Time = event.Now()
 	line, err := json.Marshal(call)
-	if err = errors.Join(err, m.AddLate(ctx, append(line, '\n'))); err != nil {
+	if err = errors.Join(err, m.AddFencedCharge(ctx, append(line, '\n'))); err != nil {
 		l.Log.Error("a model call is missing from the ledger", "execution", l.key, "error", err)
 	}
 }
@@ -48,16 +48,16 @@ func (l *lease) Refresh(ctx context.Context) error {
 	if l.replica != nil {
 		return l.replica.refresh(ctx)
 	}
-	if err := l.mirror.PullLate(ctx); err != nil {
+	if err := l.mirror.PullFencedCharges(ctx); err != nil {
 		return err
 	}
-	return l.site.Record.ReadLate()
+	return l.site.Record.ReadFencedCharges()
 }
 
 func (l *lease) Follow(path string) { l.mirror.Touch(path) }
 
 func (l *lease) Fetch(ctx context.Context, bundle string) error {
-	return parcel.FetchObjects(ctx, l.Store, bundle, l.objects)
+	return upload.FetchObjects(ctx, l.Store, bundle, l.objects)
 }
 
 func (l *lease) Output(dir string) (string, error) {

@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/checkpoint"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/mirror"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/pool/mirror"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
 )
 
 // lookEvery is how often the store is asked while an execution and its branches wait for each other.

@@ -15,12 +15,14 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/hankloom/hankloom/activities"
-	"github.com/hankloom/hankloom/internal/bucket"
-	"github.com/hankloom/hankloom/internal/cluster"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/mirror"
-	"github.com/hankloom/hankloom/internal/record"
-	"github.com/hankloom/hankloom/internal/ticket"
+	"github.com/hankloom/hankloom/internal/execution/prepare"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/pool/mirror"
+	"github.com/hankloom/hankloom/internal/pool/upload"
+	"github.com/hankloom/hankloom/internal/storage/bucket"
+	"github.com/hankloom/hankloom/internal/temporal/dial"
 )
 
 const (
@@ -31,17 +33,17 @@ const (
 )
 
 // Place implements activities.Pool.
-func (m *member) Place(ctx context.Context, in activities.PlaceInput) (string, error) {
+func (m *member) Place(ctx context.Context, in protocol.PlaceInput) (string, error) {
 	refuse := func(after time.Duration, format string, args ...any) error {
 		return temporal.NewApplicationErrorWithOptions(fmt.Sprintf(format, args...), "NotPlaced",
 			temporal.ApplicationErrorOptions{NextRetryDelay: after, Category: temporal.ApplicationErrorCategoryBenign})
 	}
-	if missing := in.Needs.Missing(m.Environ); len(missing) > 0 {
+	if missing := prepare.Missing(in.Needs, m.Environ); len(missing) > 0 {
 		return "", refuse(time.Second, "the worker %s lacks %s", m.Name, strings.Join(missing, ", "))
 	}
 	for patience := time.After(time.Second); ; {
 		m.mu.Lock()
-		l, freed := m.lease(ctx, in.Claim, in.Tending), m.freed
+		l, freed := m.lease(ctx, in.Claim, in.WatchesBranches), m.freed
 		m.mu.Unlock()
 		if l != nil {
 			return m.queue, nil
@@ -56,7 +58,7 @@ func (m *member) Place(ctx context.Context, in activities.PlaceInput) (string, e
 
 // lease returns a claim's lease, taking a slot for it if need be, or nil if
 // there is none to take. The caller holds m.mu.
-func (m *member) lease(ctx context.Context, claim activities.Claim, tending bool) *lease {
+func (m *member) lease(ctx context.Context, claim protocol.Claim, tending bool) *lease {
 	key := leaseKey(claim)
 	if m.isDraining() || bucket.CheckName(claim.Execution) != nil || bucket.CheckName(key) != nil {
 		return nil
@@ -98,7 +100,7 @@ func (m *member) newLease(key string) *lease {
 }
 
 // Enter implements activities.Host.
-func (m *member) Enter(ctx context.Context, claim activities.Claim, stop context.CancelCauseFunc) (*activities.Site, func(), error) {
+func (m *member) Enter(ctx context.Context, claim protocol.Claim, stop context.CancelCauseFunc) (*activities.Site, func(), error) {
 	m.mu.Lock()
 	kind, known := activity.GetInfo(ctx).ActivityType.Name, m.leases[leaseKey(claim)]
 	// What stops branches cannot wait for the slots that they hold.
@@ -176,7 +178,7 @@ func (l *lease) unwanted(ctx context.Context) bool {
 	}
 	if l.site == nil {
 		l.unopenedChecks++
-		return time.Duration(l.unopenedChecks)*idleCheck >= activities.HeartbeatTimeout
+		return time.Duration(l.unopenedChecks)*idleCheck >= protocol.HeartbeatTimeout
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
@@ -187,14 +189,14 @@ func (l *lease) unwanted(ctx context.Context) bool {
 func (m *member) hasEnded(ctx context.Context, workflow, key string) bool {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	d, err := cluster.Describe(ctx, m.Client, workflow, "")
-	return err == nil && (!cluster.IsRunning(d) || (d.GetWorkflowExecutionInfo().GetParentExecution() == nil && ticket.KeyOf(d) != key))
+	d, err := dial.Describe(ctx, m.Client, workflow, "")
+	return err == nil && (!dial.IsRunning(d) || (d.GetWorkflowExecutionInfo().GetParentExecution() == nil && upload.KeyOf(d) != key))
 }
 
 // clear deletes an execution's folder, unless that has files which no snapshot
 // holds and the execution may come back for them. The caller has its turn.
 func (m *member) clear(dir execution.Dir) {
-	if t, _ := record.ReadTimeline(dir.State()); len(t.Unsaved) > 0 && t.Ended == "" && !t.LaneEnded {
+	if t, _ := record.ReadCurrent(dir.State()); len(t.Unsaved) > 0 && t.Ended == "" && !t.BranchEnded {
 		if meta, err := dir.Meta(); err == nil && !m.hasEnded(context.Background(), meta.ID, meta.Key) {
 			return
 		}

@@ -14,12 +14,13 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/hankloom/hankloom/activities"
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/agent/builtin"
 	"github.com/hankloom/hankloom/internal/agent/claude"
 	"github.com/hankloom/hankloom/internal/agent/codex"
-	"github.com/hankloom/hankloom/internal/record"
-	"github.com/hankloom/hankloom/internal/version"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/sys/version"
 	"github.com/hankloom/hankloom/workflows"
 )
 
@@ -56,7 +57,7 @@ func sdkOptions(acts *activities.Activities) sdkworker.Options {
 }
 
 func registerWorkflow(w sdkworker.Worker) {
-	for _, name := range []string{workflows.Name, workflows.BranchName} {
+	for _, name := range []string{api.WorkflowType, api.BranchWorkflowType} {
 		w.RegisterWorkflowWithOptions(workflows.Hank, workflow.RegisterOptions{Name: name})
 	}
 }

@@ -8,13 +8,14 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/hankloom/hankloom/activities"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
 // ask has the present step wait for a person.
-func (r *run) ask(q activities.Question) {
+func (r *run) ask(q protocol.Question) {
 	t := r.try()
 	t.Asks++
 	if q.ID, q.Number = r.now.At.String(), t.Asks; q.Kind == event.Job {
@@ -29,7 +30,7 @@ func (r *run) awaitAnswer(ctx workflow.Context) error {
 	q := *t.Question
 	if t.Asked == nil {
 		r.show(ctx, event.Running)
-		asked, err := work(ctx, r, a.Ask, r.label(q.Kind), func(job activities.Job) activities.AskInput { return activities.AskInput{Job: job, Question: q} })
+		asked, err := work(ctx, r, protocol.Ask, r.label(q.Kind), func(job protocol.StepRef) protocol.AskInput { return protocol.AskInput{StepRef: job, Question: q} })
 		if err != nil {
 			return err
 		}
@@ -38,14 +39,14 @@ func (r *run) awaitAnswer(ctx workflow.Context) error {
 	if err := r.awaitPerson(ctx, *t.Asked); err != nil {
 		return err
 	}
-	answer := event.Answer{ID: q.ID, Verb: event.Expire}
+	answer := api.Answer{ID: q.ID, Verb: event.Expire}
 	if given := r.Carried.Wishes.Answers; len(given) > 0 {
 		answer = given[0]
 	}
 	r.show(ctx, event.Running)
 	r.confirmPlace(ctx)
-	reply, err := work(ctx, r, a.Answer, r.label(answer.Verb), func(job activities.Job) activities.AnswerInput {
-		return activities.AnswerInput{Job: job, Question: q, Asked: *t.Asked, Answer: answer}
+	reply, err := work(ctx, r, protocol.Answer, r.label(answer.Verb), func(job protocol.StepRef) protocol.AnswerInput {
+		return protocol.AnswerInput{StepRef: job, Question: q, Asked: *t.Asked, Answer: answer}
 	})
 	if err != nil {
 		return err
@@ -66,7 +67,7 @@ func (r *run) awaitAnswer(ctx workflow.Context) error {
 }
 
 // awaitPerson returns when there is an answer, or the time for one is up.
-func (r *run) awaitPerson(ctx workflow.Context, asked activities.Asked) error {
+func (r *run) awaitPerson(ctx workflow.Context, asked protocol.Asked) error {
 	answered := func() bool { return len(r.Carried.Wishes.Answers) > 0 }
 	if answered() {
 		return nil
@@ -77,7 +78,7 @@ func (r *run) awaitPerson(ctx workflow.Context, asked activities.Asked) error {
 		defer cancel()
 		timer = workflow.NewTimerWithOptions(ticking, max(0, asked.Deadline.Sub(workflow.Now(ctx))), workflow.TimerOptions{Summary: summary(r.label("timeout"))})
 	}
-	r.show(ctx, Asking)
+	r.show(ctx, api.Asking)
 	if err := r.await(ctx, timer, func() bool { return answered() || r.woken() }); err != nil {
 		return err
 	} else if r.woken() {
@@ -98,7 +99,7 @@ func (r *run) release(files plan.Point, stopOnly bool) {
 		t.Blocks = 0
 	}
 	if worked && r.current().Accept != nil {
-		t.Done, t.Repaired = &activities.Outcome{}, true
+		t.Done, t.Repaired = &protocol.Outcome{}, true
 	}
 }
 
@@ -120,19 +121,19 @@ func (r *run) questions() []open {
 
 // checkAnswer refuses an answer that nothing is waiting for. That is also what
 // keeps one that a Reset has applied again from passing the same step twice.
-func (r *run) checkAnswer(answer event.Answer) error {
+func (r *run) checkAnswer(answer api.Answer) error {
 	questions := r.questions()
 	if i := slices.IndexFunc(questions, func(q open) bool { return q.ID == answer.ID }); i >= 0 {
-		return answer.Check(questions[i].Kind)
+		return event.CheckAnswer(answer, questions[i].Kind)
 	}
 	return fmt.Errorf("no step %q is waiting for an answer; the status query lists those that are", short(answer.ID))
 }
 
-func (r *run) takeAnswer(answer event.Answer) error {
+func (r *run) takeAnswer(answer api.Answer) error {
 	if err := r.checkAnswer(answer); err != nil {
 		return err
 	}
-	if answer.Note = activities.ShortNote(answer.Note); r.fan != nil {
+	if answer.Note = protocol.ShortNote(answer.Note); r.fan != nil {
 		r.fan.pass(answer)
 	} else {
 		r.Carried.Wishes.Answers = append(r.Carried.Wishes.Answers, answer)
@@ -143,7 +144,7 @@ func (r *run) takeAnswer(answer event.Answer) error {
 // listenForAnswers makes each verb an update too. One for a branch returns once it is passed on.
 func (r *run) listenForAnswers(ctx workflow.Context) (err error) {
 	for _, verb := range answerVerbs {
-		handler := func(ctx workflow.Context, answer event.Answer) error {
+		handler := func(ctx workflow.Context, answer api.Answer) error {
 			answer.Verb = verb
 			before := r.verdicts
 			if err := r.takeAnswer(answer); err != nil || r.fan != nil {
@@ -159,7 +160,7 @@ func (r *run) listenForAnswers(ctx workflow.Context) (err error) {
 			return nil
 		}
 		err = errors.Join(err, workflow.SetUpdateHandlerWithOptions(ctx, verb, handler, workflow.UpdateHandlerOptions{
-			Validator: func(answer event.Answer) error {
+			Validator: func(answer api.Answer) error {
 				answer.Verb = verb
 				return r.checkAnswer(answer)
 			},

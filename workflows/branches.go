@@ -7,29 +7,30 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/hankloom/hankloom/activities"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
 // branches runs a parallel or forEach step: it forks the workspace, has a child
 // workflow run each branch that has not finished, and merges what they changed.
 func (r *run) branches(ctx workflow.Context) error {
 	forked := r.now.To(r.now.At, plan.Forked)
-	fork, err := longWork(ctx, r, a.Fork, r.label(""), func(job activities.Job) activities.ForkInput {
-		return activities.ForkInput{Job: job, Next: forked, Resumes: r.now.Stage == plan.Forked}
+	fork, err := longWork(ctx, r, protocol.StartBranches, r.label(""), func(job protocol.StepRef) protocol.StartBranchesInput {
+		return protocol.StartBranchesInput{StepRef: job, Next: forked, Resumes: r.now.Stage == plan.Forked}
 	})
-	if outcome, err := outcomeOf(activities.Outcome{}, err); err != nil {
+	if outcome, err := outcomeOf(protocol.Outcome{}, err); err != nil {
 		return err
 	} else if outcome.Failure != nil {
-		return r.failed(ctx, activities.SealInput{Outcome: outcome})
+		return r.failed(ctx, protocol.SealInput{Outcome: outcome})
 	}
 	r.advance(forked, fork.Files)
 
 	// Whatever ends the wait early, the activity that follows stops the branches.
 	children, abandon := workflow.WithCancel(ctx)
 	defer abandon()
-	f := &fan{run: r, Forked: fork, container: r.now, concurrency: r.current().Concurrency}
+	f := &fan{run: r, Branches: fork, container: r.now, concurrency: r.current().Concurrency}
 	workflow.Go(children, f.launchAll)
 	if err := r.tend(ctx, f); err != nil {
 		return err
@@ -39,13 +40,13 @@ func (r *run) branches(ctx workflow.Context) error {
 		return nil // the history is long; the workflow continues as new and comes back here
 	}
 
-	outcome, err := outcomeOf(work(ctx, r, a.Join, r.label(""), asIs))
+	outcome, err := outcomeOf(work(ctx, r, protocol.MergeBranches, r.label(""), asIs))
 	if err != nil {
 		return err
 	} else if outcome.Failure != nil {
-		return r.failed(ctx, activities.SealInput{Outcome: outcome})
+		return r.failed(ctx, protocol.SealInput{Outcome: outcome})
 	}
-	return r.complete(ctx, activities.SealInput{Outcome: outcome})
+	return r.complete(ctx, protocol.SealInput{Outcome: outcome})
 }
 
 // tend waits for the branches. It keeps an activity open while they work, since
@@ -65,7 +66,7 @@ func (r *run) tend(ctx workflow.Context, f *fan) (err error) {
 			heard = r.amendments
 			err, rested = tend(true), true
 		case f.idle():
-			r.show(ctx, Asking)
+			r.show(ctx, api.Asking)
 			err = r.await(ctx, nil, func() bool { return !f.idle() || r.mustHold() || r.hasNews() || heard != r.amendments })
 		default:
 			r.show(ctx, event.Running)
@@ -84,7 +85,9 @@ func (r *run) tend(ctx workflow.Context, f *fan) (err error) {
 }
 
 func (r *run) callTend(ctx workflow.Context, label string, rest bool) error {
-	_, err := call(ctx, r, a.Tend, label, func(job activities.Job) activities.TendInput { return activities.TendInput{Job: job, Rest: rest} })
+	_, err := call(ctx, r, protocol.WatchBranches, label, func(job protocol.StepRef) protocol.WatchBranchesInput {
+		return protocol.WatchBranchesInput{StepRef: job, Rest: rest}
+	})
 	return err
 }
 
@@ -94,12 +97,12 @@ func (r *run) endBranch(ctx workflow.Context, cause error) error {
 		return cause
 	}
 	report := r.report(cause)
-	_, err := work(ctx, r, a.EndBranch, r.Carried.Branch.Name(), func(job activities.Job) activities.FinishInput {
+	_, err := work(ctx, r, protocol.EndBranch, r.Carried.Branch.Name(), func(job protocol.StepRef) protocol.FinishInput {
 		job.At, job.Attempt = nil, 0
-		return activities.FinishInput{Job: job, Failure: report}
+		return protocol.FinishInput{StepRef: job, Failure: report}
 	})
 	if err == nil && report != nil {
-		return activities.Refusal(report.Message)
+		return protocol.FailRun(report.Message)
 	}
 	return err
 }

@@ -2,7 +2,6 @@ package workflows
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -11,8 +10,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/hankloom/hankloom/activities"
-	"github.com/hankloom/hankloom/internal/excerpt"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
 )
 
 const (
@@ -26,16 +25,16 @@ const (
 
 // work calls an activity on the timeline. Once one has run to its end, the
 // workspace is as the workflow expects it.
-func work[Out, In any](ctx workflow.Context, r *run, fn func(context.Context, In) (Out, error), label string, input func(activities.Job) In) (Out, error) {
+func work[Out, In any](ctx workflow.Context, r *run, fn protocol.Activity[In, Out], label string, input func(protocol.StepRef) In) (Out, error) {
 	out, err := call(ctx, r, fn, label, input)
-	if kind := errorType(err); err == nil || kind == activities.AttemptFailed || kind == activities.RunFailed {
+	if kind := errorType(err); err == nil || kind == protocol.AttemptFailed || kind == protocol.RunFailed {
 		r.Carried.Exact, r.Carried.Again = false, false
 	}
 	return out, err
 }
 
 // longWork is work that a pause or a skip interrupts, with errSteered.
-func longWork[Out, In any](ctx workflow.Context, r *run, fn func(context.Context, In) (Out, error), label string, input func(activities.Job) In) (Out, error) {
+func longWork[Out, In any](ctx workflow.Context, r *run, fn protocol.Activity[In, Out], label string, input func(protocol.StepRef) In) (Out, error) {
 	r.steerable = true
 	defer func() { r.steerable = false }()
 	return work(ctx, r, fn, label, input)
@@ -44,25 +43,25 @@ func longWork[Out, In any](ctx workflow.Context, r *run, fn func(context.Context
 // call runs an activity on the execution's worker until it has a result. A crash
 // is not a failure, and uses none of a codon's retries: the activity is
 // scheduled again, on another worker if need be, and told so.
-func call[Out, In any](ctx workflow.Context, r *run, fn func(context.Context, In) (Out, error), label string, input func(activities.Job) In) (out Out, err error) {
+func call[Out, In any](ctx workflow.Context, r *run, fn protocol.Activity[In, Out], label string, input func(protocol.StepRef) In) (out Out, err error) {
 	var crashes crashCount
 	for faults := 0; ; {
 		if err := r.place(ctx); err != nil {
 			return out, err
 		}
 		options := workflow.ActivityOptions{
-			Summary: summary(label), StartToCloseTimeout: forever, HeartbeatTimeout: activities.HeartbeatTimeout,
+			Summary: summary(label), StartToCloseTimeout: forever, HeartbeatTimeout: protocol.HeartbeatTimeout,
 			WaitForCancellation: !r.tending, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 		}
 		if !r.Local {
-			options.TaskQueue, options.ScheduleToStartTimeout = r.Carried.Queue, activities.HeartbeatTimeout
+			options.TaskQueue, options.ScheduleToStartTimeout = r.Carried.Queue, protocol.HeartbeatTimeout
 		}
 		err = r.attend(ctx, options, func(ctx workflow.Context) workflow.Future {
-			return workflow.ExecuteActivity(ctx, fn, input(r.job()))
+			return workflow.ExecuteActivity(ctx, string(fn), input(r.job()))
 		}).Get(ctx, &out)
 
 		var timeout *temporal.TimeoutError
-		var pulse activities.Pulse
+		var pulse protocol.Heartbeat
 		switch {
 		case errors.As(err, &timeout) && timeout.TimeoutType() == enumspb.TIMEOUT_TYPE_SCHEDULE_TO_START:
 			r.Carried.Queue = ""
@@ -70,10 +69,10 @@ func call[Out, In any](ctx workflow.Context, r *run, fn func(context.Context, In
 		case timeout != nil:
 			_ = timeout.LastHeartbeatDetails(&pulse) // there are none before the first heartbeat
 			r.confirmPlace(ctx)
-		case errorType(err) == activities.Interrupted:
+		case errorType(err) == protocol.Interrupted:
 			_ = applicationError(err).Details(&pulse)
-		case errorType(err) == activities.Fault && faults < maxFaults:
-			pulse = activities.Pulse{Orderly: true, Leaving: true}
+		case errorType(err) == protocol.Fault && faults < maxFaults:
+			pulse = protocol.Heartbeat{Orderly: true, Leaving: true}
 			if err := workflow.Sleep(ctx, min(time.Second<<min(faults, 6), time.Minute)); err != nil {
 				return out, err
 			}
@@ -93,7 +92,7 @@ func call[Out, In any](ctx workflow.Context, r *run, fn func(context.Context, In
 		case r.interrupted():
 			return out, errSteered
 		case !r.tending && crashes.add(pulse) >= maxCrashes:
-			return out, activities.Refusal(fmt.Sprintf(
+			return out, protocol.FailRun(fmt.Sprintf(
 				"The worker died %d times at \"%s\" without progress; see whether that step exhausts its memory or kills it", maxCrashes, short(label)))
 		}
 	}
@@ -114,10 +113,10 @@ func (r *run) attend(ctx workflow.Context, options workflow.ActivityOptions, sta
 // crashCount counts the workers that have died at one step since it last got anywhere.
 type crashCount struct {
 	n    int
-	last activities.Pulse
+	last protocol.Heartbeat
 }
 
-func (c *crashCount) add(p activities.Pulse) int {
+func (c *crashCount) add(p protocol.Heartbeat) int {
 	// A worker that comes back was only out of reach.
 	if p.Orderly || (p.Worker != "" && p.Worker == c.last.Worker) {
 		return c.n
@@ -125,25 +124,25 @@ func (c *crashCount) add(p activities.Pulse) int {
 	if p.Calls > c.last.Calls {
 		c.n = 0
 	}
-	c.last = activities.Pulse{Worker: p.Worker, Calls: max(p.Calls, c.last.Calls)}
+	c.last = protocol.Heartbeat{Worker: p.Worker, Calls: max(p.Calls, c.last.Calls)}
 	c.n++
 	return c.n
 }
 
-func (r *run) job() activities.Job {
+func (r *run) job() protocol.StepRef {
 	c, t := r.Carried, r.Carried.Try
 	if t.Codon != r.now.At.String() {
 		t = try{Attempt: 1}
 	}
-	return activities.Job{
+	return protocol.StepRef{
 		Execution: r.Execution, Run: c.Run, Bundle: c.Bundle, At: r.now.At, Attempt: t.Attempt,
-		From: cmp.Or(t.Files, r.now.Files), Exact: c.Exact, Again: c.Again, Branch: c.Branch,
+		From: cmp.Or(t.Files, r.now.Files), Restore: c.Exact, WasInterrupted: c.Again, Branch: c.Branch,
 	}
 }
 
 // outcomeOf takes the outcome out of a failed attempt's error.
-func outcomeOf(outcome activities.Outcome, err error) (activities.Outcome, error) {
-	if errorType(err) == activities.AttemptFailed {
+func outcomeOf(outcome protocol.Outcome, err error) (protocol.Outcome, error) {
+	if errorType(err) == protocol.AttemptFailed {
 		err = applicationError(err).Details(&outcome)
 	}
 	return outcome, err

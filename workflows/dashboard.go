@@ -8,41 +8,22 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/hankloom/hankloom/internal/budget"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/plan/budget"
+	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
-// StatusQuery is the name of the query that returns a Status.
-const StatusQuery = "status"
-
-// Asking is the state of a run that can do nothing until a person answers.
-const Asking = "asking"
-
-// Status is where a run stands. Its cost is as of the last seal.
-type Status struct {
-	Hank string `json:"hank"`
-	// State is queued, running, waiting, asking, paused, completed or failed.
-	State   string     `json:"state"`
-	Step    string     `json:"step,omitempty"`
-	Stage   plan.Stage `json:"stage,omitempty"`
-	Attempt int        `json:"attempt,omitempty"`
-	CostUSD float64    `json:"costUsd"`
-	Queue   string     `json:"workerQueue,omitempty"`
-	// Waiting says which steps wait for a person, and for what.
-	Waiting string `json:"waitingFor,omitempty"`
-}
-
-func (r *run) status() (Status, error) {
-	s := Status{Hank: r.Carried.Opened.Name, State: r.state, Step: short(r.now.At.String()), CostUSD: budget.Round(r.spent[budget.Hank].Dollars), Queue: r.Carried.Queue}
+func (r *run) status() (api.Status, error) {
+	s := api.Status{Hank: r.Carried.Opened.Name, State: r.state, Step: short(r.now.At.String()), CostUSD: budget.Round(r.spent[budget.Hank].Dollars), Queue: r.Carried.Queue}
 	if len(r.now.At) > 0 {
-		s.Stage, s.Attempt = r.now.Stage, r.job().Attempt
+		s.Stage, s.Attempt = string(r.now.Stage), r.job().Attempt
 	}
 	var waiting []string
 	for _, q := range r.questions() {
 		waiting = append(waiting, q.ID+" ("+q.Kind+")")
 	}
-	if s.Waiting = strings.Join(waiting, ", "); s.State == Asking && (r.mustLoad() && r.fan == nil || len(r.Carried.Wishes.Answers) > 0 || (r.fan != nil && !r.fan.idle())) {
+	if s.Waiting = strings.Join(waiting, ", "); s.State == api.Asking && (r.mustLoad() && r.fan == nil || len(r.Carried.Wishes.Answers) > 0 || (r.fan != nil && !r.fan.idle())) {
 		s.State = event.Running
 	}
 	return s, nil
@@ -62,7 +43,7 @@ func (r *run) show(ctx workflow.Context, state string) {
 // columns is what the search attributes say. An update costs the server about
 // as much as an activity, so after a burst of quick steps there is one a second.
 type columns struct {
-	Status
+	api.Status
 	// paidUntil moves on a second with each update, from at most columnBurst ago.
 	paidUntil time.Time
 	delayed   bool
@@ -95,25 +76,17 @@ func (r *run) index(ctx workflow.Context) {
 		shown.paidUntil = shown.paidUntil.Add(time.Second)
 	}
 	_ = workflow.UpsertTypedSearchAttributes(ctx, // fails only for a reserved name
-		temporal.NewSearchAttributeKeyKeyword(HankAttribute).ValueSet(now.Hank),
-		temporal.NewSearchAttributeKeyKeyword(StepAttribute).ValueSet(now.Step),
-		temporal.NewSearchAttributeKeyKeyword(StateAttribute).ValueSet(now.State),
-		temporal.NewSearchAttributeKeyFloat64(CostAttribute).ValueSet(now.CostUSD),
+		temporal.NewSearchAttributeKeyKeyword(api.HankAttribute).ValueSet(now.Hank),
+		temporal.NewSearchAttributeKeyKeyword(api.StepAttribute).ValueSet(now.Step),
+		temporal.NewSearchAttributeKeyKeyword(api.StateAttribute).ValueSet(now.State),
+		temporal.NewSearchAttributeKeyFloat64(api.CostAttribute).ValueSet(now.CostUSD),
 	)
 }
-
-// Names of the search attributes. The last is a Double, and the others Keywords.
-const (
-	HankAttribute  = "HankName"
-	StepAttribute  = "HankStep"
-	StateAttribute = "HankState"
-	CostAttribute  = "HankCost"
-)
 
 // detailsReach is how many steps before and after the present one the details list.
 const detailsReach = 25
 
-func (r *run) details(s Status) string {
+func (r *run) details(s api.Status) string {
 	text := fmt.Sprintf("**%s** is %s. It has spent %s", summary(s.Hank), s.State, summary(budget.Dollars(s.CostUSD)))
 	if ceiling := r.plan.Budget.MaxDollars; ceiling > 0 {
 		text += " of " + summary(budget.Dollars(ceiling))
@@ -135,11 +108,11 @@ func (r *run) details(s Status) string {
 		case i < present:
 			progress = "done"
 		case i == present && step.Iterations > 0 && len(r.now.At) > 1:
-			progress = fmt.Sprintf("round %d of %d: **%s** %s", r.now.At[0].Iteration+1, step.Iterations, summary(s.Step), doing[s.Stage])
+			progress = fmt.Sprintf("round %d of %d: **%s** %s", r.now.At[0].Iteration+1, step.Iterations, summary(s.Step), doing[plan.Stage(s.Stage)])
 		case i == present && len(r.now.At) > 1:
-			progress = fmt.Sprintf("**%s** %s", summary(s.Step), doing[s.Stage])
+			progress = fmt.Sprintf("**%s** %s", summary(s.Step), doing[plan.Stage(s.Stage)])
 		case i == present:
-			progress = "**" + doing[s.Stage] + "**"
+			progress = "**" + doing[plan.Stage(s.Stage)] + "**"
 		}
 		text += fmt.Sprintf("| %s: %s | %s | %s |\n", summary(step.ID), summary(step.Name), progress, summary(budget.Dollars(r.spent[step.ID].Dollars)))
 	}

@@ -7,11 +7,10 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/hankloom/hankloom/activities"
-	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/hank/policy"
 	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
 // maxQuotaWait is the furthest reset of a quota that a run waits for.
@@ -33,18 +32,18 @@ type try struct {
 	NotBefore time.Time  `json:"notBefore,omitzero"`
 
 	// Done is an attempt whose work has yet to be judged, and Repaired is set if that is a person's.
-	Done     *activities.Outcome `json:"done,omitempty"`
-	Repaired bool                `json:"repaired,omitempty"`
-	Refusals int                 `json:"refusals,omitempty"`
-	Feedback string              `json:"feedback,omitempty"`
+	Done     *protocol.Outcome `json:"done,omitempty"`
+	Repaired bool              `json:"repaired,omitempty"`
+	Refusals int               `json:"refusals,omitempty"`
+	Feedback string            `json:"feedback,omitempty"`
 
 	Blocks int `json:"blocks,omitempty"`
 	// Worked is set if the last block came after the rig.
 	Worked bool `json:"worked,omitempty"`
 	// Question is what the step waits for, and Asked is set once people have been told.
-	Question *activities.Question `json:"question,omitempty"`
-	Asked    *activities.Asked    `json:"asked,omitempty"`
-	Asks     int                  `json:"asks,omitempty"`
+	Question *protocol.Question `json:"question,omitempty"`
+	Asked    *protocol.Asked    `json:"asked,omitempty"`
+	Asks     int                `json:"asks,omitempty"`
 }
 
 // try returns the progress on the present codon.
@@ -56,43 +55,43 @@ func (r *run) try() *try {
 }
 
 // failed seals a failed attempt and applies the step's onFailure.
-func (r *run) failed(ctx workflow.Context, in activities.SealInput) error {
+func (r *run) failed(ctx workflow.Context, in protocol.SealInput) error {
 	step, f, t, now := r.current(), in.Outcome.Failure, r.try(), workflow.Now(ctx)
 	in.Next = r.now
 	var then func()
 	switch {
 	case !f.ResetAt.IsZero() && f.ResetAt.Sub(now) <= maxQuotaWait:
-		then, in.Wait = func() { t.again(in.Wait) }, activities.Wait{Until: f.ResetAt, Reason: fmt.Sprintf(
+		then, in.Wait = func() { t.again(in.Wait) }, protocol.Wait{Until: f.ResetAt, Reason: fmt.Sprintf(
 			"Waiting until %s, when the provider's limit lifts; %s goes on then", f.ResetAt.UTC().Format("2006-01-02 15:04:05 MST"), r.now.At)}
-	case in.Outcome.Refused && t.Refusals < *step.Accept:
+	case in.Outcome.NotAccepted && t.Refusals < *step.Accept:
 		then = func() { t.redo(f.Message) }
-	case step.OnFailure == hank.Retry && f.Retriable && t.Retries < step.Retry.MaxAttempts:
+	case step.OnFailure == policy.Retry && f.Retriable && t.Retries < step.Retry.MaxAttempts:
 		delay := backoff(step.Retry, t.Retries, f, r.Carried.Run+r.label(""))
-		then, in.Wait = func() { t.retry(in.Wait, in.Outcome) }, activities.Wait{Until: now.Add(delay), Charged: delay, Reason: fmt.Sprintf(
+		then, in.Wait = func() { t.retry(in.Wait, in.Outcome) }, protocol.Wait{Until: now.Add(delay), Charged: delay, Reason: fmt.Sprintf(
 			"Retrying %s in %s (retry %d of %d)", r.now.At, delay.Round(10*time.Millisecond), t.Retries+1, step.Retry.MaxAttempts)}
-	case step.OnFailure == hank.Block:
+	case step.OnFailure == policy.Block:
 		then = func() {
 			t.Blocks, t.Worked = t.Blocks+1, in.Type != ""
-			r.ask(activities.Question{Kind: event.Blocked, Message: f.Message, StopOnly: t.Blocks > step.Repairs})
+			r.ask(protocol.Question{Kind: event.Blocked, Message: f.Message, StopOnly: t.Blocks > step.Repairs})
 		}
-	case step.OnFailure == hank.Ignore:
+	case step.OnFailure == policy.Ignore:
 		in.Ignored, in.Next = true, r.after(in.Outcome)
 	}
 	if err := r.seal(ctx, in); err != nil || in.Ignored {
 		return err
 	} else if then == nil {
-		return activities.Refusal(fmt.Sprintf("%s failed%s: %s", r.now.At, afterRetries(t.Retries+t.Refusals), f.Message))
+		return protocol.FailRun(fmt.Sprintf("%s failed%s: %s", r.now.At, afterRetries(t.Retries+t.Refusals), f.Message))
 	}
 	then()
 	return nil
 }
 
-func (t *try) again(wait activities.Wait) {
+func (t *try) again(wait protocol.Wait) {
 	t.Attempt++
 	t.NotBefore = wait.Until
 }
 
-func (t *try) retry(wait activities.Wait, outcome activities.Outcome) {
+func (t *try) retry(wait protocol.Wait, outcome protocol.Outcome) {
 	t.again(wait)
 	if t.Retries++; outcome.AgentStarted {
 		// A conversation that got nowhere when it was continued may be the trouble itself.
@@ -105,7 +104,7 @@ func (t *try) retry(wait activities.Wait, outcome activities.Outcome) {
 
 // redo gives refused work to a new conversation, with the reasons.
 func (t *try) redo(reasons string) {
-	t.again(activities.Wait{})
+	t.again(protocol.Wait{})
 	t.Refusals++
 	t.Conversation++
 	t.Continued, t.Feedback, t.Began = false, reasons, t.Files
@@ -123,7 +122,7 @@ func afterRetries(n int) string {
 
 // backoff is the wait before a retry. Up to a tenth is added, so that runs
 // which failed together do not all come back together.
-func backoff(c hank.RetryConfig, retries int, f *agent.Failure, seed string) time.Duration {
+func backoff(c policy.RetryConfig, retries int, f *event.Failure, seed string) time.Duration {
 	ms := int64(c.DelayMs) << retries
 	if f.RetryAfterMs != nil {
 		ms = min(*f.RetryAfterMs, int64(c.MaxDelayMs))

@@ -5,13 +5,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hankloom/hankloom/activities"
-	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/hank/policy"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
 func TestBackoff(t *testing.T) {
-	config := hank.RetryConfig{DelayMs: 20_000, MaxDelayMs: 120_000}
+	config := policy.RetryConfig{DelayMs: 20_000, MaxDelayMs: 120_000}
 	for _, c := range []struct {
 		retries     int
 		hint        *int64
@@ -27,7 +27,7 @@ func TestBackoff(t *testing.T) {
 	} {
 		waits := map[time.Duration]bool{}
 		for seed := range 200 {
-			wait := backoff(config, c.retries, &agent.Failure{RetryAfterMs: c.hint}, fmt.Sprint(seed))
+			wait := backoff(config, c.retries, &event.Failure{RetryAfterMs: c.hint}, fmt.Sprint(seed))
 			if waits[wait] = true; wait < c.least || wait > c.most {
 				t.Errorf("%+v waits %s", c, wait)
 			}
@@ -41,16 +41,16 @@ func TestBackoff(t *testing.T) {
 func TestOnlyDeathsWithoutProgressCount(t *testing.T) {
 	var count crashCount
 	for i, c := range []struct {
-		pulse activities.Pulse
+		pulse protocol.Heartbeat
 		want  int
 	}{
-		{activities.Pulse{Worker: "1", Calls: 3}, 1},
-		{activities.Pulse{Worker: "1", Calls: 3}, 1}, // an outage
-		{activities.Pulse{Worker: "2", Calls: 3, Orderly: true}, 1},
-		{activities.Pulse{Worker: "3", Calls: 3}, 2},
-		{activities.Pulse{}, 3}, // dead before its first heartbeat
-		{activities.Pulse{Worker: "5", Calls: 3}, 4},
-		{activities.Pulse{Worker: "6", Calls: 4}, 1},
+		{protocol.Heartbeat{Worker: "1", Calls: 3}, 1},
+		{protocol.Heartbeat{Worker: "1", Calls: 3}, 1}, // an outage
+		{protocol.Heartbeat{Worker: "2", Calls: 3, Orderly: true}, 1},
+		{protocol.Heartbeat{Worker: "3", Calls: 3}, 2},
+		{protocol.Heartbeat{}, 3}, // dead before its first heartbeat
+		{protocol.Heartbeat{Worker: "5", Calls: 3}, 4},
+		{protocol.Heartbeat{Worker: "6", Calls: 4}, 1},
 	} {
 		if got := count.add(c.pulse); got != c.want {
 			t.Errorf("after pulse %d the count is %d, want %d", i, got, c.want)

@@ -7,10 +7,9 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/hankloom/hankloom/activities"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/plan"
-	"github.com/hankloom/hankloom/internal/ticket"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
 // branchNews is the signal with which a branch tells its parent what it waits for.
@@ -26,7 +25,7 @@ type news struct {
 // fan is the branches of one step, as their parent sees them.
 type fan struct {
 	run *run
-	activities.Forked
+	protocol.Branches
 	container   plan.State
 	concurrency int
 
@@ -39,7 +38,7 @@ type fan struct {
 type child struct {
 	news
 	// answers are yet to be passed on.
-	answers []event.Answer
+	answers []api.Answer
 }
 
 // launchAll starts no more branches after one has failed, and lets the running ones finish.
@@ -62,18 +61,18 @@ func (f *fan) launch(ctx workflow.Context, n int) {
 	r, info := f.run, workflow.GetInfo(ctx)
 	at := r.plan.Enter(f.container.At, n)
 	at[len(at)-2].Fork = f.container.Files.Snapshot
-	branch := &activities.Branch{Start: at, Owner: info.WorkflowExecution.RunID, Workflow: info.WorkflowExecution.ID}
+	branch := &protocol.Branch{Start: at, Owner: info.WorkflowExecution.RunID, Workflow: info.WorkflowExecution.ID}
 	if outer := r.Carried.Branch; outer != nil {
 		branch.Owner, branch.Workflow = outer.Owner, outer.Workflow
 	}
 	head := f.container.To(at, plan.Due)
-	head.Starved = 0 // the merge adds them up
+	head.NeverStarted = 0 // the merge adds them up
 
-	c := &child{news: news{From: fmt.Sprintf("%s/%s/%s", ticket.Prefix(branch.Workflow), r.Carried.Run, branch.Lane())}}
+	c := &child{news: news{From: fmt.Sprintf("%s/%s/%s", protocol.KeyPrefix(branch.Workflow), r.Carried.Run, branch.DirName())}}
 	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 		WorkflowID: c.From, StaticSummary: summary(branch.Name()), WorkflowTaskTimeout: info.WorkflowTaskTimeout,
 	})
-	future := workflow.ExecuteChildWorkflow(ctx, BranchName, Input{
+	future := workflow.ExecuteChildWorkflow(ctx, api.BranchWorkflowType, Input{
 		Execution: r.Execution, Local: r.Local, Head: head, Carried: carried{Run: r.Carried.Run, Opened: r.Carried.Opened, Branch: branch},
 	})
 	f.running = append(f.running, c)
@@ -81,9 +80,9 @@ func (f *fan) launch(ctx workflow.Context, n int) {
 		f.relay(ctx, c, future)
 		err := future.Get(ctx, nil)
 		if known := applicationError(err); known != nil {
-			err = activities.Refusal(known.Message())
+			err = protocol.FailRun(known.Message())
 		} else if err != nil {
-			err = activities.Refusal(fmt.Sprintf("The branch %s was ended from outside", branch.Name()))
+			err = protocol.FailRun(fmt.Sprintf("The branch %s was ended from outside", branch.Name()))
 		}
 		f.failure = cmp.Or(f.failure, err)
 		f.running = slices.DeleteFunc(f.running, func(other *child) bool { return other == c })
@@ -96,13 +95,13 @@ func (f *fan) relay(ctx workflow.Context, c *child, future workflow.ChildWorkflo
 	for workflow.Await(ctx, func() bool {
 		return future.IsReady() || held != f.run.held || len(c.answers) > 0 || heard != f.run.amendments
 	}) == nil && !future.IsReady() {
-		var answer event.Answer
-		name := Amended
+		var answer api.Answer
+		name := protocol.Amended
 		switch {
 		case held && !f.run.held:
-			held, name = false, Resume
+			held, name = false, api.Resume
 		case held != f.run.held:
-			held, name = true, Pause
+			held, name = true, api.Pause
 		case len(c.answers) > 0:
 			answer, c.answers = c.answers[0], c.answers[1:]
 			name = answer.Verb
@@ -121,7 +120,7 @@ func (f *fan) hear(n news) {
 	}
 }
 
-func (f *fan) pass(answer event.Answer) {
+func (f *fan) pass(answer api.Answer) {
 	for _, c := range f.running {
 		if slices.ContainsFunc(c.Questions, func(q open) bool { return q.ID == answer.ID }) {
 			c.answers, c.Idle = append(c.answers, answer), false
@@ -149,7 +148,7 @@ func (r *run) hasNews() bool {
 
 // tellParent returns once the parent has the news, so that it takes an answer that comes at once.
 func (r *run) tellParent(ctx workflow.Context) {
-	info, idle := workflow.GetInfo(ctx), r.state == Asking
+	info, idle := workflow.GetInfo(ctx), r.state == api.Asking
 	if r.Carried.Branch == nil || (!r.hasNews() && idle == r.told.Idle) {
 		return
 	}

@@ -9,18 +9,11 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/hankloom/hankloom/activities"
-	"github.com/hankloom/hankloom/internal/budget"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/plan"
-)
-
-// Names in Temporal.
-const (
-	Name = "Hank"
-	// BranchName is Hank under another name, as the child that runs one branch.
-	BranchName = "HankBranch"
-	TaskQueue  = "hankloom"
+	"github.com/hankloom/hankloom/internal/plan/budget"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
 type run struct {
@@ -50,11 +43,8 @@ type run struct {
 	shown columns
 }
 
-// a is for naming activities only.
-var a *activities.Activities
-
 // Hank runs a hank to its end.
-func Hank(ctx workflow.Context, in Input) (activities.Result, error) {
+func Hank(ctx workflow.Context, in Input) (api.Result, error) {
 	r := &run{Input: in, spent: budget.Spent{}}
 	err := cmp.Or(in.check(workflow.GetInfo(ctx)), r.listen(ctx))
 	if err == nil && !r.Local && r.Carried.Run == "" {
@@ -62,12 +52,12 @@ func Hank(ctx workflow.Context, in Input) (activities.Result, error) {
 	}
 	if err != nil {
 		r.show(ctx, event.Failed)
-		return activities.Result{}, err
+		return api.Result{}, err
 	}
 	for {
 		result, err := r.play(ctx)
 		// After a Reset or an amendment, the run goes on from its last seal.
-		if errorType(err) != activities.Stale {
+		if errorType(err) != protocol.Stale {
 			return result, err
 		} else if ctx.Err() != nil {
 			return result, ctx.Err()
@@ -75,19 +65,19 @@ func Hank(ctx workflow.Context, in Input) (activities.Result, error) {
 	}
 }
 
-func (r *run) play(ctx workflow.Context) (activities.Result, error) {
+func (r *run) play(ctx workflow.Context) (api.Result, error) {
 	err := r.load(ctx)
 	for more := true; more && (err == nil || errors.Is(err, errSteered)); {
 		// A branch that is paused would forget it.
 		if r.readSignals(ctx); workflow.GetInfo(ctx).GetContinueAsNewSuggested() && !r.held {
-			return activities.Result{}, workflow.NewContinueAsNewError(ctx, workflow.GetInfo(ctx).WorkflowType.Name, r.Input)
+			return api.Result{}, workflow.NewContinueAsNewError(ctx, workflow.GetInfo(ctx).WorkflowType.Name, r.Input)
 		}
 		more, err = r.step(ctx)
 	}
-	if kind := errorType(err); kind == activities.Stale || kind == activities.Abandoned {
-		return activities.Result{}, err
+	if kind := errorType(err); kind == protocol.Stale || kind == protocol.Abandoned {
+		return api.Result{}, err
 	} else if r.Carried.Branch != nil {
-		return activities.Result{}, r.endBranch(ctx, err)
+		return api.Result{}, r.endBranch(ctx, err)
 	}
 	return r.finish(ctx, err)
 }
@@ -137,24 +127,24 @@ func (r *run) step(ctx workflow.Context) (bool, error) {
 }
 
 // finish closes the run in the record. A run that failed fails in Temporal too.
-func (r *run) finish(ctx workflow.Context, cause error) (result activities.Result, err error) {
+func (r *run) finish(ctx workflow.Context, cause error) (result api.Result, err error) {
 	report, state := r.report(cause), event.Completed
 	if report != nil {
 		state = event.Failed
 	}
 	defer func() {
-		if errorType(err) != activities.Stale {
+		if errorType(err) != protocol.Stale {
 			r.show(ctx, state)
 		}
 	}()
 	if r.Carried.Run == "" {
-		return activities.Result{}, cause
+		return api.Result{}, cause
 	}
 	r.cancelled = temporal.IsCanceledError(cause)
 	ctx, _ = workflow.NewDisconnectedContext(ctx)
-	result, err = work(ctx, r, a.Finish, state, func(job activities.Job) activities.FinishInput {
+	result, err = work(ctx, r, protocol.Finish, state, func(job protocol.StepRef) protocol.FinishInput {
 		job.At, job.Attempt = nil, 0
-		return activities.FinishInput{Job: job, Failure: report}
+		return protocol.FinishInput{StepRef: job, Failure: report}
 	})
 	r.spent[budget.Hank] = budget.Use{Dollars: max(result.CostUSD, r.spent[budget.Hank].Dollars)}
 	switch {
@@ -163,7 +153,7 @@ func (r *run) finish(ctx workflow.Context, cause error) (result activities.Resul
 	case temporal.IsCanceledError(cause):
 		return result, cause
 	case report != nil:
-		return result, activities.Refusal(report.Message)
+		return result, protocol.FailRun(report.Message)
 	}
 	return result, nil
 }

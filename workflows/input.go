@@ -9,15 +9,16 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/hankloom/hankloom/activities"
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
 // Input starts a run. A new hank on a pool is an Argument or a Ticket. Resuming,
 // forking, recovering without a history and continuing as new all name an
 // Execution and a Head.
 type Input struct {
-	activities.Argument
+	api.Argument
 	Ticket string `json:"ticket,omitempty"`
 
 	Execution string `json:"execution,omitempty"`
@@ -40,14 +41,14 @@ type carried struct {
 	Exact bool `json:"exact,omitempty"`
 	Again bool `json:"again,omitempty"`
 	// Queue is that of the pool's worker that has the execution.
-	Queue  string            `json:"queue,omitempty"`
-	Wishes wishes            `json:"wishes,omitzero"`
-	Opened activities.Opened `json:"opened,omitzero"`
+	Queue  string          `json:"queue,omitempty"`
+	Wishes wishes          `json:"wishes,omitzero"`
+	Opened protocol.Opened `json:"opened,omitzero"`
 	// Stepwise has the run pause before a step if Stepped, which is set by the end of one.
 	Stepwise bool `json:"stepwise,omitempty"`
 	Stepped  bool `json:"stepped,omitempty"`
 	// Branch is set in a child workflow.
-	Branch *activities.Branch `json:"branch,omitempty"`
+	Branch *protocol.Branch `json:"branch,omitempty"`
 }
 
 // UnmarshalJSON keeps what is wrong with a person's argument for the workflow
@@ -72,7 +73,7 @@ func (in *Input) UnmarshalJSON(data []byte) error {
 func (in *Input) check(info *workflow.Info) error {
 	if info.CronSchedule != "" {
 		// Its runs share a first run id, and would all be one execution.
-		return activities.Refusal(`A hank cannot be a cron workflow; make a Schedule, with "hankloom submit --cron" or "temporal schedule create"`)
+		return protocol.FailRun(`A hank cannot be a cron workflow; make a Schedule, with "hankloom submit --cron" or "temporal schedule create"`)
 	}
 	problem := in.problem
 	switch {
@@ -81,11 +82,11 @@ func (in *Input) check(info *workflow.Info) error {
 		problem = "it names no hank"
 	case in.MaxCost < 0:
 		problem = "maxCost must be above 0"
-	case (in.Carried.Branch != nil) != (info.WorkflowType.Name == BranchName) || (in.Carried.Branch != nil && info.ParentWorkflowExecution == nil):
+	case (in.Carried.Branch != nil) != (info.WorkflowType.Name == api.BranchWorkflowType) || (in.Carried.Branch != nil && info.ParentWorkflowExecution == nil):
 		problem = "only a hank starts a branch"
 	default:
 		return nil
 	}
-	return activities.Refusal(fmt.Sprintf(`The argument cannot be used: %s. Give one JSON object such as {"hank": "path/hank.json", "data": "path"}, `+
+	return protocol.FailRun(fmt.Sprintf(`The argument cannot be used: %s. Give one JSON object such as {"hank": "path/hank.json", "data": "path"}, `+
 		"which may also have output, model, maxCost, params and rehearse", problem))
 }

@@ -7,10 +7,11 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/hankloom/hankloom/activities"
-	"github.com/hankloom/hankloom/internal/budget"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/plan/budget"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
 // load asks the record for what a workflow's memory cannot be trusted with:
@@ -19,11 +20,11 @@ func (r *run) load(ctx workflow.Context) error {
 	c := &r.Carried
 	r.readSignals(ctx)
 	r.loaded = r.amendments
-	if r.state == Asking {
+	if r.state == api.Asking {
 		r.show(ctx, event.Running)
 	}
-	loaded, err := call(ctx, r, a.Load, "the plan", func(activities.Job) activities.LoadInput {
-		in := activities.LoadInput{Execution: r.Execution, Head: r.Head, Run: c.Run, Branch: c.Branch}
+	loaded, err := call(ctx, r, protocol.Load, "the plan", func(protocol.StepRef) protocol.LoadInput {
+		in := protocol.LoadInput{Execution: r.Execution, Head: r.Head, Run: c.Run, Branch: c.Branch}
 		if c.Run != "" {
 			in.Continues = workflow.GetInfo(ctx).ContinuedExecutionRunID
 		}
@@ -45,7 +46,7 @@ func (r *run) load(ctx workflow.Context) error {
 		c.Queue = "" // its worker was chosen for other needs
 	}
 	if c.Branch == nil {
-		r.held = loaded.Held
+		r.held = loaded.Paused
 	}
 	c.Opened, c.Run, c.Bundle = loaded.Opened, loaded.Run, loaded.Bundle
 	r.plan, r.spent, r.now = loaded.Plan, budget.Spent{}, r.Head
@@ -60,15 +61,15 @@ func (r *run) load(ctx workflow.Context) error {
 		r.now = r.Head
 	}
 	if r.plan.Path(r.Head.At) == nil {
-		return activities.Refusal(fmt.Sprintf("The hank no longer has the codon %s, where this execution stands", r.Head.At))
+		return protocol.FailRun(fmt.Sprintf("The hank no longer has the codon %s, where this execution stands", r.Head.At))
 	}
 
 	switch step := r.current(); {
 	case r.Head.Owes() && r.Head.Outputs != step.Outputs:
 		// The outputs have been edited, so every gate that they have now is owed.
 		r.now = r.Head.Owing(step, 0)
-	case anew && r.Head.Cut == plan.BudgetExceeded && r.plan.At(r.Head.At.Container()).FailAtLimit:
-		r.now.Cut = "" // the loop failed for lack of a budget that may have been raised
+	case anew && r.Head.LoopEnd == plan.BudgetExceeded && r.plan.At(r.Head.At.Container()).FailAtLimit:
+		r.now.LoopEnd = "" // the loop failed for lack of a budget that may have been raised
 	case anew && r.Head.Stage == plan.Rigged && r.Head.Rig != step.Rig:
 		// The rig has been edited since its seal, and no agent's work stands on it.
 		r.now.Stage, r.now.Files = plan.Ready, r.Head.BeforeRig

@@ -6,11 +6,12 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/hankloom/hankloom/activities"
-	"github.com/hankloom/hankloom/internal/budget"
-	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/hank/policy"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
 	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/plan/budget"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
 // choose runs the step's "when". Either answer is kept, so that it is not asked
@@ -24,31 +25,31 @@ func (r *run) choose(ctx workflow.Context) error {
 	if err := r.awaitTry(ctx); err != nil {
 		return err
 	}
-	outcome, err := outcomeOf(longWork(ctx, r, a.When, r.label(""), func(job activities.Job) activities.StepInput {
-		return activities.StepInput{Job: job, Next: ready}
+	outcome, err := outcomeOf(longWork(ctx, r, protocol.When, r.label(""), func(job protocol.StepRef) protocol.StepInput {
+		return protocol.StepInput{StepRef: job, Next: ready}
 	}))
 	switch {
 	case err != nil:
 		return err
 	case outcome.Failure != nil:
-		return r.failed(ctx, activities.SealInput{Outcome: outcome})
+		return r.failed(ctx, protocol.SealInput{Outcome: outcome})
 	case outcome.Passed:
 		r.advance(ready, outcome.Files)
 		return nil
 	}
-	return r.seal(ctx, activities.SealInput{Type: event.SkippedCheckpoint, Unneeded: true, Next: r.now.To(r.now.At, plan.Done)})
+	return r.seal(ctx, protocol.SealInput{Type: event.SkippedCheckpoint, WhenFalse: true, Next: r.now.To(r.now.At, plan.Done)})
 }
 
 // begin starts on a step, in the way of its type.
 func (r *run) begin(ctx workflow.Context) error {
 	switch r.current().Type {
-	case hank.TypeLoop:
+	case steptype.Loop:
 		r.now = r.now.To(r.plan.Enter(r.now.At, 0), plan.Due)
 		return nil
-	case hank.TypeParallel, hank.TypeForEach:
+	case steptype.Parallel, steptype.ForEach:
 		return r.branches(ctx)
-	case hank.TypeApproval:
-		r.ask(activities.Question{Kind: event.Approval})
+	case steptype.Approval:
+		r.ask(protocol.Question{Kind: event.Approval})
 		return nil
 	}
 	return r.rig(ctx)
@@ -61,8 +62,8 @@ func (r *run) next(ctx workflow.Context) (bool, error) {
 		return true, nil
 	}
 	after, container := r.plan.After(r.now.At), r.now.At.Container()
-	if r.plan.At(container).Type == hank.TypeLoop {
-		cut := r.now.Cut
+	if r.plan.At(container).Type == steptype.Loop {
+		cut := r.now.LoopEnd
 		if cut == "" && budget.For(&r.plan, r.now.At, r.spent).Drained(container.String(), r.spent) {
 			cut = plan.BudgetExceeded
 		}
@@ -81,9 +82,9 @@ func (r *run) next(ctx workflow.Context) (bool, error) {
 func (r *run) endRound(ctx workflow.Context, reason string) error {
 	at, n := r.now.At.Container(), r.now.At.Iteration()
 	loop, round, files := r.plan.At(at), fmt.Sprintf("%s: round %d", at, n+1), r.now.Files
-	tested := loop.Until == hank.CommandSucceeds && (reason == "" || reason == plan.BudgetExceeded)
+	tested := loop.Until == policy.CommandSucceeds && (reason == "" || reason == plan.BudgetExceeded)
 	if tested {
-		outcome, err := longWork(ctx, r, a.Until, round, func(job activities.Job) activities.Job { return job })
+		outcome, err := longWork(ctx, r, protocol.Until, round, func(job protocol.StepRef) protocol.StepRef { return job })
 		if err != nil {
 			return err
 		} else if files = outcome.Files; outcome.Passed {
@@ -92,9 +93,9 @@ func (r *run) endRound(ctx workflow.Context, reason string) error {
 	}
 	switch {
 	case reason != "":
-	case loop.Until == hank.ContextExceeded && !strings.HasPrefix(r.now.Previous.Within(), r.now.At.Within()):
+	case loop.Until == policy.ContextExceeded && !strings.HasPrefix(r.now.Previous.Within(), r.now.At.Within()):
 		reason = plan.Failure // no codon ran, so nothing would ever fill up
-	case n+1 >= loop.Iterations && loop.Until != hank.ContextExceeded:
+	case n+1 >= loop.Iterations && loop.Until != policy.ContextExceeded:
 		reason = plan.IterationLimit
 	}
 
@@ -103,12 +104,12 @@ func (r *run) endRound(ctx workflow.Context, reason string) error {
 		next = r.now.To(at, plan.Done).Owing(loop, 0)
 	}
 	if r.endsOuterLoop(reason, loop) {
-		next.Cut = reason
+		next.LoopEnd = reason
 	}
 	next.Files = files
 	fails := loop.FailAtLimit && (reason == plan.IterationLimit || reason == plan.BudgetExceeded)
-	_, err := work(ctx, r, a.Iteration, round+" done", func(job activities.Job) activities.IterationInput {
-		in := activities.IterationInput{Job: job, Final: reason}
+	_, err := work(ctx, r, protocol.Iteration, round+" done", func(job protocol.StepRef) protocol.IterationInput {
+		in := protocol.IterationInput{StepRef: job, Final: reason}
 		if in.Attempt = 0; tested && !fails { // a run that fails here is tested again when it is resumed
 			in.Next = &next
 		}
@@ -118,10 +119,10 @@ func (r *run) endRound(ctx workflow.Context, reason string) error {
 	case err != nil:
 		return err
 	case fails && reason == plan.BudgetExceeded:
-		return activities.Refusal(fmt.Sprintf("A budget has ended the loop %s, and its command still fails; "+
+		return protocol.FailRun(fmt.Sprintf("A budget has ended the loop %s, and its command still fails; "+
 			"\"hankloom logs\" of %s shows why. Mend the workspace or raise the cap, and resume", at, r.now.At))
 	case fails:
-		return activities.Refusal(fmt.Sprintf("The loop %s has had its %d rounds, and its command still fails; "+
+		return protocol.FailRun(fmt.Sprintf("The loop %s has had its %d rounds, and its command still fails; "+
 			"\"hankloom logs\" of %s shows why. Mend the workspace or raise the limit, and resume", at, n+1, r.now.At))
 	case tested:
 		r.advance(next, files)
@@ -136,14 +137,14 @@ func (r *run) endsOuterLoop(reason string, loop *plan.Step) bool {
 		// With no money, a loop that waits for a full conversation would go on for ever.
 		return r.fills() || budget.For(&r.plan, r.now.At, r.spent).Drained(budget.Hank, r.spent)
 	}
-	return (reason == plan.ContextExceeded || reason == plan.Failure) && loop.Until != hank.ContextExceeded
+	return (reason == plan.ContextExceeded || reason == plan.Failure) && loop.Until != policy.ContextExceeded
 }
 
 // fills reports whether the present codon is in a loop that ends when its conversation is full.
 func (r *run) fills() bool {
 	fills := false
 	for _, step := range r.plan.Path(r.now.At) {
-		fills = step.Until == hank.ContextExceeded || (fills && step.Concurrency == 0)
+		fills = step.Until == policy.ContextExceeded || (fills && step.Concurrency == 0)
 	}
 	return fills
 }

@@ -7,19 +7,21 @@ import (
 	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/api"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
 // orders is the one channel that signals arrive on, each as an order.
 const orders = "hankloom-orders"
 
-var answerVerbs = []string{event.Approve, event.Reject, event.Release, event.Resolve, event.Close}
+var answerVerbs = []string{api.Approve, api.Reject, api.Release, api.Resolve, event.Close}
 
 // order is a signal, with its argument if it has one.
 type order struct {
-	Name   string       `json:"name"`
-	Answer event.Answer `json:"answer,omitzero"`
-	News   news         `json:"news,omitzero"`
+	Name   string     `json:"name"`
+	Answer api.Answer `json:"answer,omitzero"`
+	News   news       `json:"news,omitzero"`
 }
 
 // Interceptor keeps a workflow's signals in order, which separate channels do
@@ -48,7 +50,7 @@ func (o *ordering) HandleSignal(ctx workflow.Context, in *interceptor.HandleSign
 		next.Answer.Verb = in.SignalName
 	case in.SignalName == branchNews:
 		_ = codec.FromPayloads(in.Arg, &next.News)
-	case !slices.Contains([]string{Pause, Resume, Skip, Stepwise, Autostart, Amended}, in.SignalName):
+	case !slices.Contains([]string{api.Pause, api.Resume, api.Skip, protocol.Stepwise, protocol.Autostart, protocol.Amended}, in.SignalName):
 		return o.Next.HandleSignal(ctx, in)
 	}
 	arg, err := codec.ToPayloads(next)

@@ -1,13 +1,12 @@
 package workflows
 
 import (
-	"context"
 	"fmt"
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/hankloom/hankloom/activities"
 	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
 // gate runs the commands before the next group of outputs. If one fails the run
@@ -15,7 +14,7 @@ import (
 func (r *run) gate(ctx workflow.Context) error {
 	passed := r.now
 	passed.Stage = plan.ExportOwed
-	files, err := longWork(ctx, r, a.Gate, r.outputLabel(), r.outputInput(passed))
+	files, err := longWork(ctx, r, protocol.Gate, r.outputLabel(), r.outputInput(passed))
 	if err == nil {
 		r.advance(passed, files)
 	}
@@ -24,7 +23,7 @@ func (r *run) gate(ctx workflow.Context) error {
 
 func (r *run) export(ctx workflow.Context) error {
 	next := r.now.Owing(r.current(), r.now.Group+1)
-	_, err := work(ctx, r, a.Export, r.outputLabel(), r.outputInput(next))
+	_, err := work(ctx, r, protocol.Export, r.outputLabel(), r.outputInput(next))
 	if err == nil {
 		r.advance(next, next.Files)
 	}
@@ -33,27 +32,27 @@ func (r *run) export(ctx workflow.Context) error {
 
 // flush lets the codon's sentinels act on its end, before any output leaves.
 func (r *run) flush(ctx workflow.Context) error {
-	return r.change(ctx, a.Sentinels, r.now.Owing(r.current(), 0))
+	return r.change(ctx, protocol.Sentinels, r.now.Owing(r.current(), 0))
 }
 
 func (r *run) archive(ctx workflow.Context) error {
 	done := r.now
 	done.Stage = plan.Done
-	return r.change(ctx, a.Archive, done)
+	return r.change(ctx, protocol.Archive, done)
 }
 
 // change calls an activity that changes a sealed step's files, and goes on from those.
-func (r *run) change(ctx workflow.Context, fn func(context.Context, activities.StepInput) (plan.Point, error), next plan.State) error {
-	files, err := work(ctx, r, fn, r.label(""), func(job activities.Job) activities.StepInput { return activities.StepInput{Job: job, Next: next} })
+func (r *run) change(ctx workflow.Context, fn protocol.Activity[protocol.StepInput, plan.Point], next plan.State) error {
+	files, err := work(ctx, r, fn, r.label(""), func(job protocol.StepRef) protocol.StepInput { return protocol.StepInput{StepRef: job, Next: next} })
 	if err == nil {
 		r.advance(next, files)
 	}
 	return err
 }
 
-func (r *run) outputInput(next plan.State) func(activities.Job) activities.OutputInput {
-	return func(job activities.Job) activities.OutputInput {
-		return activities.OutputInput{Job: job, Group: r.now.Group, Next: next}
+func (r *run) outputInput(next plan.State) func(protocol.StepRef) protocol.OutputInput {
+	return func(job protocol.StepRef) protocol.OutputInput {
+		return protocol.OutputInput{StepRef: job, Group: r.now.Group, Next: next}
 	}
 }
 

@@ -12,6 +12,8 @@ import (
 	sdklog "go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
+
+	"github.com/hankloom/hankloom/api"
 )
 
 // A history that no longer replays is a running hank that an upgrade would
@@ -29,7 +31,7 @@ func TestSavedHistoriesReplay(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			for _, name := range []string{Name, BranchName} {
+			for _, name := range []string{api.WorkflowType, api.BranchWorkflowType} {
 				replayer.RegisterWorkflowWithOptions(Hank, workflow.RegisterOptions{Name: name})
 			}
 			saved, err := os.ReadFile(history)

@@ -7,22 +7,14 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/hankloom/hankloom/activities"
-	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/api"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
 // Names of signals. Pause, Resume and Skip are updates too.
-const (
-	Pause  = "pause"
-	Resume = "resume"
-	Skip   = "skip"
-	// Stepwise has the run pause after each step, until Autostart ends that.
-	Stepwise  = "stepwise"
-	Autostart = "autostart"
-	// Amended has a workflow that waits load again, since no activity tells it of a new hank or of a Reset.
-	Amended = "amended"
-)
+const ()
 
 // errSteered ends a step so that a person's wish can be heeded.
 var errSteered = errors.New("steered")
@@ -33,7 +25,7 @@ type wishes struct {
 	// Skip is the run-time id of a codon.
 	Skip string `json:"skip,omitempty"`
 	// Answers are to the present step's question. The first counts.
-	Answers []event.Answer `json:"answers,omitempty"`
+	Answers []api.Answer `json:"answers,omitempty"`
 }
 
 func (r *run) listen(ctx workflow.Context) error {
@@ -48,10 +40,10 @@ func (r *run) listen(ctx workflow.Context) error {
 		return r.Carried.Wishes.Skip, nil
 	}
 	return errors.Join(
-		workflow.SetQueryHandler(ctx, StatusQuery, r.status),
-		workflow.SetUpdateHandler(ctx, Pause, hold(true)),
-		workflow.SetUpdateHandler(ctx, Resume, hold(false)),
-		workflow.SetUpdateHandlerWithOptions(ctx, Skip, skip, workflow.UpdateHandlerOptions{Validator: r.checkSkip}),
+		workflow.SetQueryHandler(ctx, api.StatusQuery, r.status),
+		workflow.SetUpdateHandler(ctx, api.Pause, hold(true)),
+		workflow.SetUpdateHandler(ctx, api.Resume, hold(false)),
+		workflow.SetUpdateHandlerWithOptions(ctx, api.Skip, skip, workflow.UpdateHandlerOptions{Validator: r.checkSkip}),
 		r.listenForAnswers(ctx),
 	)
 }
@@ -62,7 +54,7 @@ func (r *run) checkSkip() error {
 		return fmt.Errorf("%s is sealed and owes its gate or its outputs, which cannot be skipped", r.now.At)
 	case len(r.now.At) == 0 || r.now.Sealed() || r.plan.Path(r.now.At) == nil:
 		return errors.New("no codon is running")
-	case r.current().Type == hank.TypeApproval:
+	case r.current().Type == steptype.Approval:
 		return fmt.Errorf("%s is an approval, which cannot be skipped; approve or reject it", r.now.At)
 	case len(r.current().Steps) > 0:
 		return fmt.Errorf("%s is a %s step, which cannot be skipped; skip a codon in its branch's own workflow", r.now.At, r.current().Type)
@@ -76,13 +68,13 @@ func signalled(ctx workflow.Context) bool { return workflow.GetSignalChannel(ctx
 func (r *run) readSignals(ctx workflow.Context) {
 	for o := (order{}); workflow.GetSignalChannel(ctx, orders).ReceiveAsync(&o); o = (order{}) {
 		switch o.Name {
-		case Pause, Resume:
-			r.Carried.Wishes.Hold = new(o.Name == Pause)
-		case Stepwise, Autostart:
-			r.Carried.Stepwise, r.Carried.Stepped = o.Name == Stepwise, false
-		case Amended:
+		case api.Pause, api.Resume:
+			r.Carried.Wishes.Hold = new(o.Name == api.Pause)
+		case protocol.Stepwise, protocol.Autostart:
+			r.Carried.Stepwise, r.Carried.Stepped = o.Name == protocol.Stepwise, false
+		case protocol.Amended:
 			r.amendments++
-		case Skip:
+		case api.Skip:
 			if r.checkSkip() == nil {
 				r.Carried.Wishes.Skip = r.now.At.String()
 			}
@@ -129,9 +121,9 @@ func (r *run) await(ctx workflow.Context, timer workflow.Future, done func() boo
 
 // hold records a pause or its end.
 func (r *run) hold(ctx workflow.Context) error {
-	wish, label := r.Carried.Wishes.Hold, Resume
+	wish, label := r.Carried.Wishes.Hold, api.Resume
 	if *wish {
-		label = Pause
+		label = api.Pause
 	} else {
 		r.confirmPlace(ctx)
 	}
@@ -141,8 +133,8 @@ func (r *run) hold(ctx workflow.Context) error {
 		}
 		return nil
 	}
-	held, err := call(ctx, r, a.Hold, label, func(job activities.Job) activities.HoldInput {
-		return activities.HoldInput{Job: activities.Job{Execution: job.Execution, Run: job.Run, Bundle: job.Bundle}, Held: *wish}
+	held, err := call(ctx, r, protocol.SetPaused, label, func(job protocol.StepRef) protocol.SetPausedInput {
+		return protocol.SetPausedInput{StepRef: protocol.StepRef{Execution: job.Execution, Run: job.Run, Bundle: job.Bundle}, Paused: *wish}
 	})
 	if err == nil {
 		r.held = held
@@ -152,7 +144,7 @@ func (r *run) hold(ctx workflow.Context) error {
 
 // skip seals the codon's files as they lie, and exports nothing.
 func (r *run) skip(ctx workflow.Context) error {
-	err := r.seal(ctx, activities.SealInput{Type: event.SkippedCheckpoint, Next: r.after(activities.Outcome{})})
+	err := r.seal(ctx, protocol.SealInput{Type: event.SkippedCheckpoint, Next: r.after(protocol.Outcome{})})
 	if err == nil {
 		r.Carried.Wishes.Skip, r.Carried.Wishes.Answers, r.Carried.Try.Question = "", nil, nil
 	}

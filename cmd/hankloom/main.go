@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/hankloom/hankloom/internal/cli"
+	"github.com/hankloom/hankloom/internal/ui/cli"
 )
 
 func main() { os.Exit(cli.Main(os.Args[1:])) }

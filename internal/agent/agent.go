@@ -8,7 +8,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/hank/model/usage"
 )
 
 // Names of the harnesses.
@@ -96,7 +97,7 @@ type Call struct {
 	ID string
 	// Model is the provider's id when it is not the request's own model, as with a subagent.
 	Model  string
-	Tokens model.Tokens
+	Tokens usage.Tokens
 }
 
 // Kinds of Action.

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
 const (
@@ -57,16 +59,16 @@ var (
 )
 
 // Classify says what kind of failure an error is and when to try again.
-func Classify(e Evidence) *Failure {
+func Classify(e Evidence) *event.Failure {
 	text := strings.TrimSpace(e.Text)
-	f := &Failure{Message: message(text, e.Status)}
+	f := &event.Failure{Message: message(text, e.Status)}
 	text = strings.ToLower(text[:min(len(text), maxEvidence)])
 	if e.Now.IsZero() {
 		e.Now = time.Now()
 	}
 
 	if e.Status != http.StatusTooManyRequests && exhaustionWords.MatchString(text) {
-		f.Type, f.ContextExceeded = APIError, true
+		f.Type, f.ContextExceeded = event.APIFailure, true
 		return f
 	}
 	v := judge(text, e.Status)
@@ -83,7 +85,7 @@ func Classify(e Evidence) *Failure {
 		f.ResetAt = e.Now.Add(wait)
 	} else if v.limit {
 		// A quota that lifts within the minute is a rate limit, whatever it is called.
-		f.Type, f.Retriable = RateLimit, true
+		f.Type, f.Retriable = event.RateLimitFailure, true
 	}
 	if f.Retriable && wait <= maxRetryAfter {
 		f.RetryAfterMs = new(wait.Milliseconds())
@@ -96,8 +98,8 @@ func Classify(e Evidence) *Failure {
 func IsNetworkError(text string) bool { return networkWords.MatchString(strings.ToLower(text)) }
 
 // IdleFailure is the failure of an agent that was silent for d.
-func IdleFailure(d time.Duration) *Failure {
-	return &Failure{Type: Timeout, Retriable: true, Message: fmt.Sprintf(
+func IdleFailure(d time.Duration) *event.Failure {
+	return &event.Failure{Type: event.TimeoutFailure, Retriable: true, Message: fmt.Sprintf(
 		"idle timeout: the agent was silent for %s; raise shimIdleTimeout if its model needs longer", d)}
 }
 
@@ -108,11 +110,11 @@ type verdict struct {
 }
 
 var (
-	limited   = verdict{RateLimit, true, true}
-	unpaid    = verdict{APIError, false, true}
-	refused   = verdict{APIError, false, false}
-	timedOut  = verdict{Timeout, true, false}
-	transient = verdict{APIError, true, false}
+	limited   = verdict{event.RateLimitFailure, true, true}
+	unpaid    = verdict{event.APIFailure, false, true}
+	refused   = verdict{event.APIFailure, false, false}
+	timedOut  = verdict{event.TimeoutFailure, true, false}
+	transient = verdict{event.APIFailure, true, false}
 )
 
 func judge(text string, status int) verdict {

@@ -12,16 +12,16 @@ import (
 	"testing"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/agent/agenttest"
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model/usage"
+	"github.com/hankloom/hankloom/internal/testing/agenttest"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 const laterPrompt = "Now review the marmalade."
 
 var (
 	errStopped = errors.New("stopped")
-	tooLong    = apitest.Reply{Error: &apitest.Error{
+	tooLong    = fakeapi.Reply{Error: &fakeapi.Error{
 		Status: 400, Type: "context_length_exceeded", Message: "prompt is too long: 250000 tokens > 200000 maximum",
 	}}
 )
@@ -32,7 +32,7 @@ func nextTurn(t *testing.T, req agent.Request, turn string) agent.Request {
 	return req
 }
 
-func lastRequest(api *apitest.Server) apitest.Request {
+func lastRequest(api *fakeapi.Server) fakeapi.Request {
 	requests := api.Requests()
 	return requests[len(requests)-1]
 }
@@ -46,7 +46,7 @@ func stopAt(method string) *agenttest.Recorder {
 	}}
 }
 
-func totalUsage(usage []model.Tokens) (sum model.Tokens) {
+func totalUsage(usage []usage.Tokens) (sum usage.Tokens) {
 	for _, u := range usage {
 		sum = sum.Plus(u)
 	}
@@ -55,7 +55,7 @@ func totalUsage(usage []model.Tokens) (sum model.Tokens) {
 
 func TestATurnIsSentOnceAndChargedAlone(t *testing.T) {
 	contract(t, func(t *testing.T, s subject) {
-		api, first := s.setUp(t, agenttest.Steps(apitest.Bash("true")))
+		api, first := s.setUp(t, agenttest.Steps(fakeapi.Bash("true")))
 		first.System = "Be a baker."
 		usage := s.succeed(t, first).Usage()
 
@@ -83,7 +83,7 @@ func TestATurnIsSentOnceAndChargedAlone(t *testing.T) {
 func TestAStoppedTurnKeepsItsPrompt(t *testing.T) {
 	contract(t, func(t *testing.T, s subject) {
 		ctx, cancel := context.WithCancelCause(t.Context())
-		api, req := s.setUp(t, func(r apitest.Request) apitest.Reply {
+		api, req := s.setUp(t, func(r fakeapi.Request) fakeapi.Reply {
 			if strings.Contains(r.Prompt, laterPrompt) && ctx.Err() == nil {
 				cancel(errStopped)
 				<-r.Done
@@ -106,11 +106,11 @@ func TestAStoppedTurnKeepsItsPrompt(t *testing.T) {
 
 func TestATurnAfterAStopInATool(t *testing.T) {
 	contract(t, func(t *testing.T, s subject) {
-		api, req := s.setUp(t, func(r apitest.Request) apitest.Reply {
+		api, req := s.setUp(t, func(r fakeapi.Request) fakeapi.Reply {
 			if strings.Contains(r.Prompt, laterPrompt) {
-				return apitest.Reply{Text: "Reviewed."}
+				return fakeapi.Reply{Text: "Reviewed."}
 			}
-			return apitest.Reply{Calls: []apitest.Call{apitest.Bash("echo once >>log; echo >running; sleep 300")}}
+			return fakeapi.Reply{Calls: []fakeapi.Call{fakeapi.Bash("echo once >>log; echo >running; sleep 300")}}
 		})
 		running := filepath.Join(req.Workspace, "running")
 		if err := syscall.Mkfifo(running, 0o600); err != nil {
@@ -152,14 +152,14 @@ func TestATurnNeedsItsOwnHarnessesConversation(t *testing.T) {
 }
 
 // overflowing is a model whose fourth call does not fit. It answers every later one in words.
-func overflowing() func(apitest.Request) apitest.Reply {
+func overflowing() func(fakeapi.Request) fakeapi.Reply {
 	var calls atomic.Int64
-	return func(apitest.Request) apitest.Reply {
+	return func(fakeapi.Request) fakeapi.Reply {
 		n := calls.Add(1)
-		reply := apitest.Reply{Usage: model.Tokens{Input: 100 + n, Output: 10}}
+		reply := fakeapi.Reply{Usage: usage.Tokens{Input: 100 + n, Output: 10}}
 		switch {
 		case n < 4:
-			reply.Calls = []apitest.Call{apitest.Bash("true")}
+			reply.Calls = []fakeapi.Call{fakeapi.Bash("true")}
 		case n == 4:
 			return tooLong
 		case n == 5:
@@ -211,9 +211,9 @@ func TestAFullConversation(t *testing.T) {
 func TestCompactionThatNeverHelpsEnds(t *testing.T) {
 	contract(t, func(t *testing.T, s subject) {
 		var calls atomic.Int64
-		_, req := s.setUp(t, func(apitest.Request) apitest.Reply {
+		_, req := s.setUp(t, func(fakeapi.Request) fakeapi.Reply {
 			if calls.Add(1) < 4 {
-				return apitest.Reply{Calls: []apitest.Call{apitest.Bash("true")}}
+				return fakeapi.Reply{Calls: []fakeapi.Call{fakeapi.Bash("true")}}
 			}
 			return tooLong
 		})

@@ -15,8 +15,8 @@ import (
 	"testing"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/agent/agenttest"
-	"github.com/hankloom/hankloom/internal/apitest"
+	"github.com/hankloom/hankloom/internal/testing/agenttest"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 // daemon leaves a child in the background, in its own session where there is setsid.
@@ -29,7 +29,7 @@ func daemon() string {
 
 func TestNothingOutlivesASuccess(t *testing.T) {
 	contract(t, func(t *testing.T, s subject) {
-		_, req := s.setUp(t, agenttest.Steps(apitest.Bash(daemon())))
+		_, req := s.setUp(t, agenttest.Steps(fakeapi.Bash(daemon())))
 		s.succeed(t, req)
 		agenttest.WantDead(t, filepath.Join(req.Workspace, "pids"))
 	})
@@ -40,7 +40,7 @@ func TestCancelEndsAModelCall(t *testing.T) {
 		ctx, cancel := context.WithCancelCause(t.Context())
 		cause := errors.New("the user stopped the run")
 		steps := agenttest.Steps()
-		api, req := s.setUp(t, func(r apitest.Request) apitest.Reply {
+		api, req := s.setUp(t, func(r fakeapi.Request) fakeapi.Reply {
 			if ctx.Err() == nil {
 				cancel(cause)
 				<-r.Done
@@ -58,9 +58,9 @@ func TestCancelEndsAModelCall(t *testing.T) {
 func TestResumeAfterCancelInATool(t *testing.T) {
 	contract(t, func(t *testing.T, s subject) {
 		api, req := s.setUp(t, agenttest.Steps(
-			apitest.Bash("echo first >>log"),
-			apitest.Bash("echo second >>log; "+daemon()+"echo $$ >>pids; echo >running; sleep 300"),
-			apitest.Bash("echo third >>log")))
+			fakeapi.Bash("echo first >>log"),
+			fakeapi.Bash("echo second >>log; "+daemon()+"echo $$ >>pids; echo >running; sleep 300"),
+			fakeapi.Bash("echo third >>log")))
 		running := filepath.Join(req.Workspace, "running")
 		if err := syscall.Mkfifo(running, 0o600); err != nil {
 			t.Fatal(err)
@@ -92,7 +92,7 @@ func TestResumeAfterCancelInATool(t *testing.T) {
 
 func TestResumeNeedsASoundConversation(t *testing.T) {
 	contract(t, func(t *testing.T, s subject) {
-		api, req := s.setUp(t, agenttest.Steps(apitest.Bash("true")))
+		api, req := s.setUp(t, agenttest.Steps(fakeapi.Bash("true")))
 		enough := errors.New("enough")
 		err := s.harness().Run(t.Context(), req, &agenttest.Recorder{On: func(method string) error {
 			if method == "ToolReturned" {
@@ -184,9 +184,9 @@ func work(text string) (err error) {
 }
 
 func TestAKilledWorkerLosesOneCallAtMost(t *testing.T) {
-	calls := []apitest.Call{apitest.Bash(daemon())}
+	calls := []fakeapi.Call{fakeapi.Bash(daemon())}
 	for i := 2; i < 10; i++ {
-		calls = append(calls, apitest.Bash(fmt.Sprintf("echo %d >>log", i)))
+		calls = append(calls, fakeapi.Bash(fmt.Sprintf("echo %d >>log", i)))
 	}
 	contract(t, func(t *testing.T, s subject) {
 		for _, method := range []string{"Called", "ToolReturned"} {

@@ -15,12 +15,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/agent/agenttest"
 	"github.com/hankloom/hankloom/internal/agent/builtin"
 	"github.com/hankloom/hankloom/internal/agent/claude"
 	"github.com/hankloom/hankloom/internal/agent/codex"
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/testing/agenttest"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 var compatible = model.Spec{
@@ -44,8 +45,8 @@ func (s subject) harness() agent.Harness {
 	return builtin.Harness{}
 }
 
-func (s subject) setUp(t *testing.T, script func(apitest.Request) apitest.Reply) (*apitest.Server, agent.Request) {
-	api := apitest.New(t, script)
+func (s subject) setUp(t *testing.T, script func(fakeapi.Request) fakeapi.Reply) (*fakeapi.Server, agent.Request) {
+	api := fakeapi.New(t, script)
 	return api, agenttest.Request(t, api, s.spec)
 }
 
@@ -107,9 +108,9 @@ func eachFile(t *testing.T, dir string, fn func(path string)) {
 
 func TestToolsRunAndEachCallIsMeteredOnce(t *testing.T) {
 	contract(t, func(t *testing.T, s subject) {
-		steps := agenttest.Steps(apitest.Write("a.txt", "one\n"), apitest.Edit("a.txt", "one", "two"),
-			apitest.Read("a.txt"), apitest.Bash("cat; cp a.txt b.txt; exit 3"))
-		api, req := s.setUp(t, func(r apitest.Request) apitest.Reply {
+		steps := agenttest.Steps(fakeapi.Write("a.txt", "one\n"), fakeapi.Edit("a.txt", "one", "two"),
+			fakeapi.Read("a.txt"), fakeapi.Bash("cat; cp a.txt b.txt; exit 3"))
+		api, req := s.setUp(t, func(r fakeapi.Request) fakeapi.Reply {
 			reply := steps(r)
 			if len(r.Results) == 0 {
 				reply.Thinking, reply.Text = "Let me see.", "We may hit a rate limit: 429, quota exceeded."
@@ -157,29 +158,29 @@ func TestFailureClasses(t *testing.T) {
 	}
 	after := func(seconds string) http.Header { return http.Header{"Retry-After": {seconds}} }
 	cases := map[string]struct {
-		refusal apitest.Error
+		refusal fakeapi.Error
 		class   class
 	}{
-		"bad key":    {apitest.Error{Status: 401, Message: "invalid x-api-key"}, class{Type: agent.APIError}},
-		"no credit":  {apitest.Error{Status: 400, Message: "Your credit balance is too low"}, class{Type: agent.APIError}},
-		"overloaded": {apitest.Error{Status: 529, Message: "Overloaded", Header: after("0")}, class{Type: agent.APIError, Retriable: true}},
+		"bad key":    {fakeapi.Error{Status: 401, Message: "invalid x-api-key"}, class{Type: event.APIFailure}},
+		"no credit":  {fakeapi.Error{Status: 400, Message: "Your credit balance is too low"}, class{Type: event.APIFailure}},
+		"overloaded": {fakeapi.Error{Status: 529, Message: "Overloaded", Header: after("0")}, class{Type: event.APIFailure, Retriable: true}},
 		"per-minute quota": {
-			apitest.Error{Status: 429, Message: "Quota of 400 requests per minute exceeded", Header: after("0")},
-			class{Type: agent.RateLimit, Retriable: true},
+			fakeapi.Error{Status: 429, Message: "Quota of 400 requests per minute exceeded", Header: after("0")},
+			class{Type: event.RateLimitFailure, Retriable: true},
 		},
 		"long wait": {
-			apitest.Error{Status: 429, Message: "Rate limit reached", Header: after("7200")},
-			class{Type: agent.RateLimit, Retriable: true, Resets: true},
+			fakeapi.Error{Status: 429, Message: "Rate limit reached", Header: after("7200")},
+			class{Type: event.RateLimitFailure, Retriable: true, Resets: true},
 		},
 		"context full": {
-			apitest.Error{Status: 400, Message: "prompt is too long: 250000 tokens > 200000 maximum"},
-			class{Type: agent.APIError, ContextExceeded: true},
+			fakeapi.Error{Status: 400, Message: "prompt is too long: 250000 tokens > 200000 maximum"},
+			class{Type: event.APIFailure, ContextExceeded: true},
 		},
 	}
 	contract(t, func(t *testing.T, s subject) {
 		for name, c := range cases {
 			t.Run(name, func(t *testing.T) {
-				api, req := s.setUp(t, func(apitest.Request) apitest.Reply { return apitest.Reply{Error: &c.refusal} })
+				api, req := s.setUp(t, func(fakeapi.Request) fakeapi.Reply { return fakeapi.Reply{Error: &c.refusal} })
 				req.Env.Host = append(req.Env.Host, "CLAUDE_CODE_MAX_RETRIES=1")
 				heard, began := &agenttest.Recorder{}, time.Now()
 				f := agenttest.Failure(t, s.harness().Run(t.Context(), req, heard))
@@ -201,7 +202,7 @@ func TestObserverStopsTheAgentBeforeItsNextCall(t *testing.T) {
 	contract(t, func(t *testing.T, s subject) {
 		for method, calls := range map[string]int{"Started": 0, "Called": 1, "Acted": 1, "ToolReturned": 1} {
 			t.Run(method, func(t *testing.T) {
-				api, req := s.setUp(t, agenttest.Steps(apitest.Bash("true"), apitest.Bash("true")))
+				api, req := s.setUp(t, agenttest.Steps(fakeapi.Bash("true"), fakeapi.Bash("true")))
 				enough := errors.New("over budget")
 				heard := &agenttest.Recorder{On: func(m string) error {
 					if m != method {
@@ -222,9 +223,9 @@ func TestObserverStopsTheAgentBeforeItsNextCall(t *testing.T) {
 
 func TestSilenceIsARetriableTimeout(t *testing.T) {
 	contract(t, func(t *testing.T, s subject) {
-		_, req := s.setUp(t, func(r apitest.Request) apitest.Reply {
+		_, req := s.setUp(t, func(r fakeapi.Request) fakeapi.Reply {
 			<-r.Done
-			return apitest.Reply{}
+			return fakeapi.Reply{}
 		})
 		req.IdleTimeout = 300 * time.Millisecond
 		f := agenttest.Failure(t, s.harness().Run(t.Context(), req, &agenttest.Recorder{}))
@@ -234,7 +235,7 @@ func TestSilenceIsARetriableTimeout(t *testing.T) {
 
 func TestARunningToolIsNotSilence(t *testing.T) {
 	contract(t, func(t *testing.T, s subject) {
-		_, req := s.setUp(t, agenttest.Steps(apitest.Bash("true; sleep 2.5; echo woke")))
+		_, req := s.setUp(t, agenttest.Steps(fakeapi.Bash("true; sleep 2.5; echo woke")))
 		req.IdleTimeout = 2 * time.Second
 		want(t, "result", strings.TrimSpace(s.succeed(t, req).Results[0].Text), "woke")
 	})
@@ -267,9 +268,9 @@ func TestPromptsReachTheModelWhole(t *testing.T) {
 
 func TestToolsGetTheEnvironmentButNotTheKey(t *testing.T) {
 	contract(t, func(t *testing.T, s subject) {
-		_, req := s.setUp(t, agenttest.Steps(apitest.Bash("env | tee env.txt")))
+		_, req := s.setUp(t, agenttest.Steps(fakeapi.Bash("env | tee env.txt")))
 		req.Env.Host = slices.DeleteFunc(req.Env.Host, func(entry string) bool {
-			return strings.Contains(entry, apitest.Key) && !strings.HasPrefix(entry, s.spec.KeyEnv)
+			return strings.Contains(entry, fakeapi.Key) && !strings.HasPrefix(entry, s.spec.KeyEnv)
 		})
 		req.Env.Host = append(req.Env.Host, "USER=someone", "HANKWEAVE_USER=unset", "PRIVATE=1",
 			"HANKWEAVE_PASSED=overlay", "HANKWEAVE_BOTH=overlay", "HANKWEAVE_RUNTIME_PORT=1")
@@ -289,7 +290,7 @@ func TestToolsGetTheEnvironmentButNotTheKey(t *testing.T) {
 		for _, dir := range []string{req.Dir, req.Scratch} {
 			eachFile(t, dir, func(path string) {
 				data, _ := os.ReadFile(path) // links to folders cannot be read
-				want(t, path+" holds the key", bytes.Contains(data, []byte(apitest.Key)), false)
+				want(t, path+" holds the key", bytes.Contains(data, []byte(fakeapi.Key)), false)
 			})
 		}
 	})

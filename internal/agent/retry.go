@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
 // Only a hiccup is retried in a session. Longer waits belong to the workflow, where they survive a crash.
@@ -13,7 +15,7 @@ const maxRetryWait = 5 * time.Second
 
 // AwaitRetry returns nil when a failed model call may be made again, and
 // otherwise what ends the session. The first try is 0.
-func AwaitRetry(ctx context.Context, obs Observer, f *Failure, try int) error {
+func AwaitRetry(ctx context.Context, obs Observer, f *event.Failure, try int) error {
 	if !f.Retriable || !f.ResetAt.IsZero() || try == len(retryWaits) {
 		return f
 	}

@@ -9,20 +9,20 @@ import (
 	"strings"
 
 	"github.com/hankloom/hankloom/internal/agent/replay"
-	"github.com/hankloom/hankloom/internal/budget"
-	"github.com/hankloom/hankloom/internal/bundle"
-	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/paths"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/plan/budget"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 // amend makes the hank as it is now, with the request's settings, the bundle in
 // force, and reports whether that replaced another. Checked is nil when the
 // execution is being resumed. Every refusal comes before any change.
 func (h *held) amend(ctx context.Context, t *target, checked *Checked) (bool, error) {
-	lastID := h.record.Timeline().Bundle
+	lastID := h.record.Current().Bundle
 	var last *bundle.Bundle
 	var err error
 	if lastID != "" {
@@ -81,7 +81,7 @@ func (h *held) amend(ctx context.Context, t *target, checked *Checked) (bool, er
 		}
 		h.noticeIf(h.rigChange(last, b))
 	}
-	return last != nil, h.record.Update(func(timeline *record.Timeline) { timeline.Bundle = id })
+	return last != nil, h.record.Update(func(timeline *record.Current) { timeline.Bundle = id })
 }
 
 // checkData reports whether the workspace needs the data anew.
@@ -112,7 +112,7 @@ func (h *held) checkData(ctx context.Context, t *target, checked *Checked) (bool
 
 // rigChange says what an edit to its rig means for a codon that is under way.
 func (h *held) rigChange(last, b *bundle.Bundle) string {
-	t, was, now := h.record.Timeline(), last.Plan(), b.Plan()
+	t, was, now := h.record.Current(), last.Plan(), b.Plan()
 	at, underWay := t.Head.State.At, t.Ended == "" && t.Rewind == nil && t.Run != ""
 	if was.Path(at) == nil && len(at) > 0 {
 		return ""

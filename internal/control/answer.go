@@ -11,17 +11,17 @@ import (
 
 	"go.temporal.io/sdk/client"
 
-	"github.com/hankloom/hankloom/internal/edits"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/mirror"
-	"github.com/hankloom/hankloom/internal/record"
-	"github.com/hankloom/hankloom/workflows"
+	"github.com/hankloom/hankloom/internal/execution/edits"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/pool/mirror"
 )
 
 // Answer settles what an execution is asking, and reports whether it goes on by
 // itself. One that is stopped takes the answer when it is resumed.
-func (c *Control) Answer(ctx context.Context, found execution.Found, answer event.Answer) (goesOn bool, err error) {
+func (c *Control) Answer(ctx context.Context, found execution.Found, answer api.Answer) (goesOn bool, err error) {
 	if err := c.pull(ctx, found, mirror.Record); err != nil {
 		return false, err
 	}
@@ -30,7 +30,7 @@ func (c *Control) Answer(ctx context.Context, found execution.Found, answer even
 		return false, c.answerStopped(ctx, found, answer)
 	}
 	defer done()
-	t, err := record.ReadTimeline(found.Dir.State())
+	t, err := record.ReadCurrent(found.Dir.State())
 	if err != nil {
 		return false, err
 	}
@@ -74,7 +74,7 @@ func (c *Control) awaitVerdict(ctx context.Context, found execution.Found, tail 
 	return nil
 }
 
-func (c *Control) answerStopped(ctx context.Context, found execution.Found, answer event.Answer) (err error) {
+func (c *Control) answerStopped(ctx context.Context, found execution.Found, answer api.Answer) (err error) {
 	if found.Meta.Pooled() {
 		// Only a closed workflow may have its execution taken from it.
 		if open, _, err := c.pooledState(ctx, found); err != nil {
@@ -88,8 +88,8 @@ func (c *Control) answerStopped(ctx context.Context, found execution.Found, answ
 		return err
 	}
 	defer func() { err = errors.Join(err, h.close()) }()
-	q, err := questionFor(h.record.Timeline(), &answer)
-	if answer.Verb == event.Resolve && err != nil {
+	q, err := questionFor(h.record.Current(), &answer)
+	if answer.Verb == api.Resolve && err != nil {
 		return h.resolveEffect(ctx, answer, err)
 	} else if err != nil {
 		return err
@@ -102,14 +102,14 @@ func (c *Control) answerStopped(ctx context.Context, found execution.Found, answ
 		}
 	}
 	q.Given = &answer
-	return h.record.Update(func(t *record.Timeline) { t.Ask(q) })
+	return h.record.Update(func(t *record.Current) { t.Ask(q) })
 }
 
 // checkRepair refuses now what the run would refuse later.
 func (h *held) checkRepair(ctx context.Context, q record.Question, force bool) (err error) {
 	repo := h.repo
-	if q.Lane != "" {
-		if repo, err = repo.At(h.Dir.LaneShadow(q.Lane)); err != nil {
+	if q.BranchDir != "" {
+		if repo, err = repo.At(h.Dir.BranchShadow(q.BranchDir)); err != nil {
 			return err
 		}
 	}
@@ -125,7 +125,7 @@ func (h *held) checkRepair(ctx context.Context, q record.Question, force bool) (
 }
 
 // resolveEffect sets the state of an effect that nobody is asking about, as after a rollback past it.
-func (h *held) resolveEffect(ctx context.Context, answer event.Answer, unasked error) error {
+func (h *held) resolveEffect(ctx context.Context, answer api.Answer, unasked error) error {
 	for _, effect := range slices.Backward(h.record.Effects()) {
 		if effect.Step != answer.ID {
 			continue
@@ -141,7 +141,7 @@ func (h *held) resolveEffect(ctx context.Context, answer event.Answer, unasked e
 }
 
 // questionFor finds the question that an answer is for, and gives the answer its full id.
-func questionFor(t record.Timeline, answer *event.Answer) (record.Question, error) {
+func questionFor(t record.Current, answer *api.Answer) (record.Question, error) {
 	var open []string
 	var matches []record.Question
 	for _, q := range t.Questions {
@@ -163,12 +163,12 @@ func questionFor(t record.Timeline, answer *event.Answer) (record.Question, erro
 	if answer.ID = q.ID(); !q.Deadline.IsZero() && time.Now().After(q.Deadline.Time) {
 		return q, fmt.Errorf("the approval %s timed out at %s; resume the execution to have that take effect", q.StepID, q.Deadline.Local().Format(time.DateTime))
 	}
-	return q, answer.Check(q.Kind)
+	return q, event.CheckAnswer(*answer, q.Kind)
 }
 
 // sendAnswers gives a workflow the answers from while it was stopped.
 func (h *held) sendAnswers(ctx context.Context) error {
-	for _, q := range h.record.Timeline().Questions {
+	for _, q := range h.record.Current().Questions {
 		if q.Given != nil {
 			if err := h.client.SignalWorkflow(ctx, h.Meta.ID, "", q.Given.Verb, *q.Given); err != nil {
 				return err
@@ -180,7 +180,7 @@ func (h *held) sendAnswers(ctx context.Context) error {
 
 // waitsForPerson reports whether a live run can do nothing more until it is
 // answered. Only the workflow knows that, so it is asked once the record has a question.
-func waitsForPerson(ctx context.Context, temporal client.Client, id string, t record.Timeline) bool {
+func waitsForPerson(ctx context.Context, temporal client.Client, id string, t record.Current) bool {
 	dueNow := func(q record.Question) bool {
 		return q.Given != nil || (!q.Deadline.IsZero() && time.Now().After(q.Deadline.Time))
 	}
@@ -189,16 +189,16 @@ func waitsForPerson(ctx context.Context, temporal client.Client, id string, t re
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	var status workflows.Status
-	reply, err := temporal.QueryWorkflow(ctx, id, "", workflows.StatusQuery)
-	return err == nil && reply.Get(&status) == nil && status.State == workflows.Asking
+	var status api.Status
+	reply, err := temporal.QueryWorkflow(ctx, id, "", api.StatusQuery)
+	return err == nil && reply.Get(&status) == nil && status.State == api.Asking
 }
 
 // openQuestions lists what has no answer yet, with paths as they are now.
-func openQuestions(found execution.Found, t record.Timeline) []event.Question {
+func openQuestions(found execution.Found, t record.Current) []event.Question {
 	var open []event.Question
 	for _, q := range t.Questions {
-		if dir := found.Dir.Lane(q.Lane); !found.Meta.Pooled() {
+		if dir := found.Dir.BranchDir(q.BranchDir); !found.Meta.Pooled() {
 			if q.Workspace = dir.Workspace(); q.PromptFile != "" {
 				q.PromptFile = dir.JobPrompt()
 			}

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/hankloom/hankloom/internal/bundle"
-	"github.com/hankloom/hankloom/internal/jsonfile"
-	"github.com/hankloom/hankloom/internal/prepare"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/execution/prepare"
+	"github.com/hankloom/hankloom/internal/hank/jsonfile"
 )
 
 // Checked is a valid hank, as this machine would run it.

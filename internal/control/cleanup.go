@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/paths"
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 var errNotDeleted = errors.New("nothing was deleted; pass -y to delete without being asked")

@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/config"
-	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/hank/config"
+	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
 // Clients is what a command line says about other programs that steer a run.
@@ -45,7 +45,7 @@ func (d *Desk) Listener() net.Listener { return d.host.listener }
 func (d *Desk) Stepwise() bool { return d.host != nil && d.host.stepwise }
 
 // Run is the id of a host's newest run, and empty before its first.
-func (d *Desk) Run() string { return d.host.record.Timeline().Run }
+func (d *Desk) Run() string { return d.host.record.Current().Run }
 
 // Tell adds an event to a host's journal, and so sends it to everyone who watches.
 func (d *Desk) Tell(e event.Data) error { return d.host.record.Emit(e) }
@@ -53,7 +53,7 @@ func (d *Desk) Tell(e event.Data) error { return d.host.record.Emit(e) }
 // Greet tells a client that has just come that the run waits for it, if it does.
 func (d *Desk) Greet() {
 	h := d.host
-	if now := h.drive.Load(); h.stepwise && (!now.going() || now.idle.Load() && resting(h.record.Timeline())) {
+	if now := h.drive.Load(); h.stepwise && (!now.going() || now.idle.Load() && resting(h.record.Current())) {
 		h.idle(event.AtStartup)
 	}
 }
@@ -69,12 +69,12 @@ func (h *host) idle(reason string) {
 	_ = h.record.Emit(event.Idle{Reason: reason, Message: idleMessages[reason]}) // the run reports a journal that fails
 }
 
-func resting(t record.Timeline) bool { return t.Held && t.Rewind == nil }
+func resting(t record.Current) bool { return t.Paused && t.Rewind == nil }
 
 // announce journals each time that the run comes to rest, until ctx ends.
 func (h *host) announce(ctx context.Context, d *drive, hold bool, reason string) {
 	if reason == event.AfterRollback {
-		if !h.until(ctx, func(t record.Timeline) bool { return t.Rewind == nil }) {
+		if !h.until(ctx, func(t record.Current) bool { return t.Rewind == nil }) {
 			return
 		}
 		newest, total := h.record.Attempts(200), h.record.Total()
@@ -84,15 +84,15 @@ func (h *host) announce(ctx context.Context, d *drive, hold bool, reason string)
 			FileTree:        []*event.FileNode{}, TotalCost: total.Dollars, TotalTime: int64(total.Seconds * 1000),
 		})
 	}
-	last := h.record.Timeline().Head
-	moved := func(t record.Timeline) bool {
+	last := h.record.Current().Head
+	moved := func(t record.Current) bool {
 		return t.Head.Activity != "" && (t.Head.Activity != last.Activity || t.Head.Owner != last.Owner)
 	}
 	for ; hold || h.stepwise; hold = false {
-		if !h.until(ctx, func(t record.Timeline) bool { return resting(t) && (hold || moved(t)) }) {
+		if !h.until(ctx, func(t record.Current) bool { return resting(t) && (hold || moved(t)) }) {
 			return
 		}
-		t := h.record.Timeline()
+		t := h.record.Current()
 		if moved(t) { // a quick client may have ended the first pause unseen
 			reason = event.AfterCodon
 		}
@@ -103,8 +103,8 @@ func (h *host) announce(ctx context.Context, d *drive, hold bool, reason string)
 }
 
 // until waits for a state of the timeline, and reports false if ctx ends first.
-func (h *host) until(ctx context.Context, reached func(record.Timeline) bool) bool {
-	for !reached(h.record.Timeline()) {
+func (h *host) until(ctx context.Context, reached func(record.Current) bool) bool {
+	for !reached(h.record.Current()) {
 		select {
 		case <-ctx.Done():
 			return false

@@ -7,8 +7,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/hankloom/hankloom/internal/checkpoint"
 	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
 )
 
 // Comparison sets the present timelines of two executions side by side. Its

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/hankloom/hankloom/internal/checkpoint"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
 )
 
 // codonFiles lists what differs at a codon's end, less what only earlier codons made differ.

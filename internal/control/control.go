@@ -10,9 +10,9 @@ import (
 	"log/slog"
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/config"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/paths"
+	"github.com/hankloom/hankloom/internal/hank/config"
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 // Control acts for a person at one machine.

@@ -2,7 +2,7 @@ package control
 
 import (
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/execution/record"
 )
 
 // Cost is an execution's ledger, summed in three ways.

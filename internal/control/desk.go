@@ -7,15 +7,15 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/bundle"
-	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/hank"
-	"github.com/hankloom/hankloom/internal/mirror"
-	"github.com/hankloom/hankloom/internal/parcel"
 	"github.com/hankloom/hankloom/internal/plan"
-	"github.com/hankloom/hankloom/internal/record"
-	"github.com/hankloom/hankloom/internal/store"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/pool/mirror"
+	"github.com/hankloom/hankloom/internal/pool/upload"
+	"github.com/hankloom/hankloom/internal/storage/objects"
 )
 
 // lookTime is how long a visitor waits for a pool before it reports that it is away.
@@ -82,16 +82,16 @@ func (d *Desk) loadBundle(ctx context.Context, id string) error {
 	if known || id == "" {
 		return nil
 	}
-	objects, err := store.Dir(d.found.Dir.Store()), error(nil)
+	stored, err := objects.Dir(d.found.Dir.Store()), error(nil)
 	if d.found.Meta.Pooled() {
-		if objects, err = store.OpenDir(d.found.Dir.Store()); err == nil {
-			err = parcel.FetchObjects(ctx, d.c.pool.bucket, id, objects)
+		if stored, err = objects.OpenDir(d.found.Dir.Store()); err == nil {
+			err = upload.FetchObjects(ctx, d.c.pool.bucket, id, stored)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	b, err := bundle.Load(ctx, objects, id)
+	b, err := bundle.Load(ctx, stored, id)
 	if err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func (d *Desk) Status(ctx context.Context) (Status, error) {
 	if d.host != nil {
 		s := d.host.liveStatus(d.found)
 		s.Page = d.c.page(d.found)
-		return s, d.loadBundle(ctx, d.host.record.Timeline().Bundle)
+		return s, d.loadBundle(ctx, d.host.record.Current().Bundle)
 	}
 	look, cancel := context.WithTimeout(ctx, lookTime)
 	defer cancel()
@@ -144,7 +144,7 @@ func (d *Desk) Status(ctx context.Context) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	t, err := record.ReadTimeline(d.found.Dir.State())
+	t, err := record.ReadCurrent(d.found.Dir.State())
 	if err != nil {
 		return Status{}, err
 	}

@@ -15,9 +15,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/config"
-	"github.com/hankloom/hankloom/internal/jsonfile"
-	"github.com/hankloom/hankloom/internal/paths"
+	"github.com/hankloom/hankloom/internal/hank/config"
+	"github.com/hankloom/hankloom/internal/hank/jsonfile"
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 // Verdicts of a Check. Only a Problem would stop a run.

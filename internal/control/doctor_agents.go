@@ -14,12 +14,12 @@ import (
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/agent/claude"
 	"github.com/hankloom/hankloom/internal/agent/codex"
-	"github.com/hankloom/hankloom/internal/config"
-	"github.com/hankloom/hankloom/internal/excerpt"
-	"github.com/hankloom/hankloom/internal/jsonfile"
-	"github.com/hankloom/hankloom/internal/model"
-	"github.com/hankloom/hankloom/internal/prepare"
-	"github.com/hankloom/hankloom/internal/proc"
+	"github.com/hankloom/hankloom/internal/execution/prepare"
+	"github.com/hankloom/hankloom/internal/hank/config"
+	"github.com/hankloom/hankloom/internal/hank/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
+	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 // lacking is the verdict on what a run needs and this machine lacks. On a pool, the workers need it instead.

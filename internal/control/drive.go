@@ -14,12 +14,14 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/hankloom/hankloom/activities"
-	"github.com/hankloom/hankloom/internal/cluster"
-	"github.com/hankloom/hankloom/internal/edits"
-	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/excerpt"
-	"github.com/hankloom/hankloom/internal/record"
-	"github.com/hankloom/hankloom/internal/ticket"
+	"github.com/hankloom/hankloom/api"
+	"github.com/hankloom/hankloom/internal/execution/edits"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/pool/upload"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
+	"github.com/hankloom/hankloom/internal/temporal/dial"
 	"github.com/hankloom/hankloom/worker"
 	"github.com/hankloom/hankloom/workflows"
 )
@@ -29,15 +31,15 @@ const workflowTaskTimeout = 3 * time.Second
 
 // openWorkflow returns the workflow to go on with, or nil if a new one has to
 // start from the last seal.
-func (h *held) openWorkflow(ctx context.Context) (*cluster.Description, error) {
-	t := h.record.Timeline()
-	newest, err := cluster.Describe(ctx, h.client, h.Meta.ID, "")
+func (h *held) openWorkflow(ctx context.Context) (*dial.Description, error) {
+	t := h.record.Current()
+	newest, err := dial.Describe(ctx, h.client, h.Meta.ID, "")
 	if err != nil || t.Rewind != nil || (t.Run != "" && t.Owner == "") {
 		return nil, err
 	}
 	trusted := true
 	if t.Owner != "" {
-		owner, err := cluster.Describe(ctx, h.client, h.Meta.ID, t.Owner)
+		owner, err := dial.Describe(ctx, h.client, h.Meta.ID, t.Owner)
 		if err != nil {
 			return nil, err
 		}
@@ -47,10 +49,10 @@ func (h *held) openWorkflow(ctx context.Context) (*cluster.Description, error) {
 		trusted = owner != nil && (t.Head.Owner != t.Owner || owner.GetWorkflowExecutionInfo().GetHistoryLength() >= sealedAt)
 	}
 	switch {
-	case t.Ended != "" && !cluster.IsRunning(newest):
+	case t.Ended != "" && !dial.IsRunning(newest):
 	case !trusted:
 		h.Notice("Temporal no longer has this run's history, so it goes on from its last seal")
-	case cluster.IsRunning(newest):
+	case dial.IsRunning(newest):
 		return newest, nil
 	}
 	return nil, nil
@@ -64,9 +66,9 @@ type pace struct {
 
 // begin sets a workflow going. The function that it returns stops the worker in
 // order, and adds what goes wrong in that to how the workflow ended.
-func (h *held) begin(ctx context.Context, open *cluster.Description, amended bool, p pace) (stop func(ended error) error, err error) {
-	before := h.record.Timeline()
-	if !p.hold || !before.Held { // the end of a pause keeps the edits made during it
+func (h *held) begin(ctx context.Context, open *dial.Description, amended bool, p pace) (stop func(ended error) error, err error) {
+	before := h.record.Current()
+	if !p.hold || !before.Paused { // the end of a pause keeps the edits made during it
 		notice, err := edits.Keep(ctx, h.repo, h.record)
 		if err != nil {
 			return nil, err
@@ -81,7 +83,7 @@ func (h *held) begin(ctx context.Context, open *cluster.Description, amended boo
 		err = h.startWorkflow(ctx)
 	}
 	if err == nil {
-		err = h.setPace(ctx, p, open != nil || before.Rewind != nil || before.Held)
+		err = h.setPace(ctx, p, open != nil || before.Rewind != nil || before.Paused)
 	}
 	if err != nil {
 		return nil, err
@@ -104,27 +106,27 @@ func (h *held) begin(ctx context.Context, open *cluster.Description, amended boo
 // setPace comes before the worker starts. A workflow with a past may remember another pace.
 func (h *held) setPace(ctx context.Context, p pace, hasPast bool) (err error) {
 	if p.stepwise {
-		err = h.signal(ctx, workflows.Stepwise)
+		err = h.signal(ctx, protocol.Stepwise)
 	} else if hasPast {
-		err = h.signal(ctx, workflows.Autostart)
+		err = h.signal(ctx, protocol.Autostart)
 	}
 	switch {
 	case err != nil:
 		return err
 	case p.hold:
-		return h.signal(ctx, workflows.Pause)
+		return h.signal(ctx, api.Pause)
 	case hasPast:
-		return h.signal(ctx, workflows.Resume)
+		return h.signal(ctx, api.Resume)
 	}
 	return nil
 }
 
-func (h *held) takeOver(ctx context.Context, open *cluster.Description, amended bool) error {
+func (h *held) takeOver(ctx context.Context, open *dial.Description, amended bool) error {
 	message := "Resuming where the run was stopped"
 	if h.lock.Crashed {
 		message = "Resuming after a crash"
 	}
-	if until := h.record.Timeline().WaitUntil; time.Until(until) > time.Second && !amended {
+	if until := h.record.Current().WaitUntil; time.Until(until) > time.Second && !amended {
 		message += "; its next attempt is due at " + until.Local().Format(time.DateTime)
 	}
 	if err := h.record.Emit(event.Info{Message: message}); err != nil {
@@ -133,17 +135,17 @@ func (h *held) takeOver(ctx context.Context, open *cluster.Description, amended 
 	if err := h.sendAnswers(ctx); err != nil {
 		return err
 	}
-	if amended || unowned(open, h.record.Timeline()) {
-		if err := h.signal(ctx, workflows.Amended); err != nil {
+	if amended || unowned(open, h.record.Current()) {
+		if err := h.signal(ctx, protocol.Amended); err != nil {
 			return err
 		}
 	}
-	return worker.TakeOver(ctx, h.client, open, activities.Pulse{Calls: h.record.Total().Calls, Orderly: !h.lock.Crashed})
+	return worker.TakeOver(ctx, h.client, open, protocol.Heartbeat{Calls: h.record.Total().Calls, Orderly: !h.lock.Crashed})
 }
 
 // unowned reports whether an open workflow has yet to load. One that was reset into a wait does not know that it must.
-func unowned(d *cluster.Description, t record.Timeline) bool {
-	return cluster.IsRunning(d) && t.Owner != "" && d.GetWorkflowExecutionInfo().GetExecution().GetRunId() != t.Owner
+func unowned(d *dial.Description, t record.Current) bool {
+	return dial.IsRunning(d) && t.Owner != "" && d.GetWorkflowExecutionInfo().GetExecution().GetRunId() != t.Owner
 }
 
 func startOptions(name, id, taskQueue string) client.StartWorkflowOptions {
@@ -155,13 +157,13 @@ func startOptions(name, id, taskQueue string) client.StartWorkflowOptions {
 // startWorkflow goes on from the timeline's head: by a Reset after a rollback,
 // while the history is there, and otherwise as a new workflow.
 func (h *held) startWorkflow(ctx context.Context) error {
-	t := h.record.Timeline()
+	t := h.record.Current()
 	if t.Rewind != nil {
 		if reset, err := h.resetTo(ctx, t.Head); reset || err != nil {
 			return err
 		}
 	}
-	options := startOptions(h.Meta.Name, h.Meta.ID, cmp.Or(h.Meta.TaskQueue, workflows.TaskQueue))
+	options := startOptions(h.Meta.Name, h.Meta.ID, cmp.Or(h.Meta.TaskQueue, api.TaskQueue))
 	options.WorkflowIDConflictPolicy = enumspb.WORKFLOW_ID_CONFLICT_POLICY_TERMINATE_EXISTING
 	in := workflows.Input{Execution: h.Meta.ID, Local: true, Head: t.Head.State}
 	if h.Meta.Pooled() {
@@ -170,9 +172,9 @@ func (h *held) startWorkflow(ctx context.Context) error {
 			return err
 		}
 		in.Execution, in.Local = h.Meta.Key, false
-		options.Memo = map[string]any{ticket.KeyMemo: h.Meta.Key, contentMemo: cluster.Memo(last, contentMemo)}
+		options.Memo = map[string]any{upload.KeyMemo: h.Meta.Key, contentMemo: dial.Memo(last, contentMemo)}
 	}
-	_, err := h.client.ExecuteWorkflow(ctx, options, workflows.Name, in)
+	_, err := h.client.ExecuteWorkflow(ctx, options, api.WorkflowType, in)
 	if err != nil {
 		return fmt.Errorf("start the workflow: %w", err)
 	}
@@ -201,11 +203,11 @@ func (h *held) await(ctx context.Context, warn func(problem string)) error {
 			}
 			return err
 		case <-tick.C:
-			d, _ := cluster.Describe(ctx, h.client, h.Meta.ID, "") // the next tick asks again
+			d, _ := dial.Describe(ctx, h.client, h.Meta.ID, "") // the next tick asks again
 			if problem := stuck(d, h.Found); problem != "" {
 				warn(problem)
-			} else if unowned(d, h.record.Timeline()) && d.GetPendingWorkflowTask() == nil { // a signal would set a failing task's count back
-				_ = h.signal(ctx, workflows.Amended) // the next tick tries again
+			} else if unowned(d, h.record.Current()) && d.GetPendingWorkflowTask() == nil { // a signal would set a failing task's count back
+				_ = h.signal(ctx, protocol.Amended) // the next tick tries again
 			}
 		}
 	}
@@ -215,13 +217,13 @@ func (h *held) awaitClose(ctx context.Context) error {
 	for {
 		ended := h.client.GetWorkflow(ctx, h.Meta.ID, "").Get(ctx, nil)
 		// A Reset closes one run and opens another.
-		newest, err := cluster.Describe(ctx, h.client, h.Meta.ID, "")
+		newest, err := dial.Describe(ctx, h.client, h.Meta.ID, "")
 		switch {
 		case err != nil:
 			return err
-		case cluster.IsRunning(newest):
+		case dial.IsRunning(newest):
 			continue
-		case ended == nil || h.record.Timeline().Ended != "":
+		case ended == nil || h.record.Current().Ended != "":
 			return nil
 		case temporal.IsTerminatedError(ended):
 			return errors.New("the workflow was terminated from outside")

@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hankloom/hankloom/internal/bundle"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
 	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
 	"github.com/hankloom/hankloom/internal/plan"
 )
 
@@ -28,7 +29,7 @@ func (h *held) checkEdit(t *target, last, b *bundle.Bundle) error {
 
 // places lists where the execution stands: its head, those of its unfinished branches, and the steps that wait.
 func (h *held) places() []plan.State {
-	t := h.record.Timeline()
+	t := h.record.Current()
 	places := []plan.State{t.Head.State}
 	for i := 0; i < len(places); i++ {
 		if places[i].Stage == plan.Forked {
@@ -71,7 +72,7 @@ func checkPlace(place plan.State, last, b *bundle.Bundle) error {
 
 func sameBranches(was, now *hank.Step) bool {
 	sameID := func(a, b hank.Step) bool { return a.ID == b.ID }
-	return slices.Equal(was.Items, now.Items) && was.ItemsFrom == now.ItemsFrom && (now.Type != hank.TypeParallel || slices.EqualFunc(was.Codons, now.Codons, sameID))
+	return slices.Equal(was.Items, now.Items) && was.ItemsFrom == now.ItemsFrom && (now.Type != steptype.Parallel || slices.EqualFunc(was.Codons, now.Codons, sameID))
 }
 
 func stepsUpTo(b *bundle.Bundle, at plan.Cursor) []string {

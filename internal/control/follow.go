@@ -9,11 +9,11 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/cluster"
-	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/mirror"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/pool/mirror"
+	"github.com/hankloom/hankloom/internal/temporal/dial"
 )
 
 const (
@@ -55,12 +55,12 @@ func (c *Control) events(ctx context.Context, found execution.Found, keepOn, wai
 		live := false
 		if keepOn && found.Meta.Pooled() {
 			d, _, err := c.pool.describe(ctx, found.Meta)
-			live, pause = (err != nil && c.pool.client != nil) || cluster.IsRunning(d), followPoolEvery
+			live, pause = (err != nil && c.pool.client != nil) || dial.IsRunning(d), followPoolEvery
 			if why := whyQueued(d); why != "" && !said[why] && time.Since(began) > 2*time.Second {
 				c.Notice("Queued: " + why)
 				said[why] = true
 			}
-			if t, err := record.ReadTimeline(found.Dir.State()); err == nil && !wait && cluster.IsRunning(d) {
+			if t, err := record.ReadCurrent(found.Dir.State()); err == nil && !wait && dial.IsRunning(d) {
 				live = !waitsForPerson(ctx, c.pool.client, found.Meta.ID, t)
 			}
 		} else if keepOn {
@@ -139,7 +139,7 @@ func (c *Control) UI(ctx context.Context, found execution.Found, show func(page 
 	if err := h.serve(ctx, uiVerb); err != nil {
 		return err
 	}
-	if d, err := cluster.Describe(ctx, h.client, h.Meta.ID, ""); err != nil {
+	if d, err := dial.Describe(ctx, h.client, h.Meta.ID, ""); err != nil {
 		return err
 	} else if d == nil {
 		return fmt.Errorf("the execution %s has no history in Temporal; \"hankloom status\" shows where it stands", h.Meta.ID)

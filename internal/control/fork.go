@@ -9,15 +9,15 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/hankloom/hankloom/internal/bundle"
-	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/parcel"
-	"github.com/hankloom/hankloom/internal/paths"
-	"github.com/hankloom/hankloom/internal/record"
-	"github.com/hankloom/hankloom/internal/store"
-	"github.com/hankloom/hankloom/internal/ticket"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/pool/upload"
+	"github.com/hankloom/hankloom/internal/storage/objects"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 // Fork makes a new execution that stands at one of another's checkpoints, with
@@ -37,12 +37,12 @@ func (c *Control) Fork(ctx context.Context, found execution.Found, point string,
 	if err != nil {
 		return found, err
 	}
-	original, err := store.OpenDir(found.Dir.Store())
+	original, err := objects.OpenDir(found.Dir.Store())
 	if err != nil {
 		return found, err
 	}
 	if found.Meta.Pooled() {
-		if err := parcel.FetchObjects(ctx, c.pool.bucket, s.timeline.Bundle, original); err != nil {
+		if err := upload.FetchObjects(ctx, c.pool.bucket, s.timeline.Bundle, original); err != nil {
 			return found, err
 		}
 	}
@@ -80,7 +80,7 @@ func (c *Control) Fork(ctx context.Context, found execution.Found, point string,
 	if err := h.inheritEffects(found); err != nil {
 		return found, err
 	}
-	if err := h.record.Update(func(t *record.Timeline) { t.Bundle, t.Head, t.Unsaved = id, record.Head{State: head.State}, omitted }); err != nil {
+	if err := h.record.Update(func(t *record.Current) { t.Bundle, t.Head, t.Unsaved = id, record.Head{State: head.State}, omitted }); err != nil {
 		return found, err
 	}
 	if !h.Meta.Pooled() {
@@ -146,9 +146,9 @@ func (c *Control) pooledFork(ctx context.Context, found execution.Found, req Req
 		return nil, err
 	}
 	t.meta.ID = record.NewID(6)
-	t.meta.Key = ticket.Key(t.meta.ID, uuid.NewString())
+	t.meta.Key = protocol.ExecutionKey(t.meta.ID, uuid.NewString())
 	if t.meta.Data != "" {
-		if err := parcel.Use(ctx, c.pool.bucket, t.meta.Data, t.meta.Key); err != nil {
+		if err := upload.Use(ctx, c.pool.bucket, t.meta.Data, t.meta.Key); err != nil {
 			return nil, err
 		}
 	}

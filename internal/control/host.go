@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/cluster"
-	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/temporal/dial"
 )
 
 // host is a held execution that this process drives, stops and drives again.
@@ -100,7 +100,7 @@ func (c *Control) HostFor(ctx context.Context, req Request, clients *Clients) (_
 		return nil, err
 	}
 	h.fresh = h.record.Tail()
-	if open == nil && h.record.Timeline().Ended == event.Completed {
+	if open == nil && h.record.Current().Ended == event.Completed {
 		h.err = h.catchUp(ctx, t.Options.Output, t.Options.OverwriteOutput)
 	} else if amended, err := h.amend(ctx, t, checked); err != nil {
 		return nil, err
@@ -108,7 +108,7 @@ func (c *Control) HostFor(ctx context.Context, req Request, clients *Clients) (_
 		_ = h.start(open, amended, h.stepwise, event.AtStartup) // the drive keeps the error for Close
 	}
 	d := &Desk{c: c, found: h.Found, host: h}
-	if err := d.loadBundle(context.WithoutCancel(ctx), h.record.Timeline().Bundle); err != nil {
+	if err := d.loadBundle(context.WithoutCancel(ctx), h.record.Current().Bundle); err != nil {
 		return nil, errors.Join(err, h.halt())
 	}
 	return d, nil
@@ -116,11 +116,11 @@ func (c *Control) HostFor(ctx context.Context, req Request, clients *Clients) (_
 
 // start drives the workflow in the background. With hold it pauses before it
 // does anything, and then says that it is idle for the given reason.
-func (h *host) start(open *cluster.Description, amended, hold bool, reason string) error {
+func (h *host) start(open *dial.Description, amended, hold bool, reason string) error {
 	ctx, stop := context.WithCancel(h.life)
 	d := &drive{stop: stop, done: make(chan struct{})}
 	if open == nil {
-		d.after = h.record.Timeline().Run
+		d.after = h.record.Current().Run
 	}
 	stopWorker, err := h.begin(ctx, open, amended, pace{h.stepwise, hold})
 	h.drive.Store(d)
@@ -135,7 +135,7 @@ func (h *host) start(open *cluster.Description, amended, hold bool, reason strin
 		}
 		stop()
 		close(d.done)
-		if ended := h.record.Timeline().Ended; h.stepwise && !d.ordered.Load() && ended == event.Completed {
+		if ended := h.record.Current().Ended; h.stepwise && !d.ordered.Load() && ended == event.Completed {
 			h.idle(event.AfterAll)
 		} else if h.stepwise && !d.ordered.Load() && ended == event.Failed {
 			h.idle(event.AfterCodon)
@@ -172,7 +172,7 @@ func (h *host) leave() (*Outcome, error) {
 			<-d.done
 			h.err = d.err
 		}
-		h.outcome = &Outcome{h.status(), d == nil && h.record.Timeline().Ended == event.Completed}
+		h.outcome = &Outcome{h.status(), d == nil && h.record.Current().Ended == event.Completed}
 		h.err = errors.Join(h.err, h.release())
 	})
 	return h.outcome, h.err
@@ -190,7 +190,7 @@ func (h *host) release() error {
 
 // liveStatus works from memory alone.
 func (h *host) liveStatus(found execution.Found) Status {
-	d, t := h.drive.Load(), h.record.Timeline()
+	d, t := h.drive.Load(), h.record.Current()
 	s := newStatus(found, h.record)
 	if !d.going() {
 		if d != nil && d.err != nil && h.life.Err() == nil {
@@ -204,7 +204,7 @@ func (h *host) liveStatus(found execution.Found) Status {
 	}
 	switch {
 	case s.State != Stopped && (t.Ended == "" || t.Run != d.after):
-	case t.Held:
+	case t.Paused:
 		s.State = Paused
 	case !s.WaitUntil.IsZero():
 		s.State = Waiting
@@ -239,7 +239,7 @@ func (d *Desk) Attend(ctx context.Context, w Watcher) (*Outcome, error) {
 			d.c.Notice(*problem)
 			warned = true
 		}
-		if !h.request.Wait && !h.stepwise && waitsForPerson(ctx, h.client, d.found.Meta.ID, h.record.Timeline()) {
+		if !h.request.Wait && !h.stepwise && waitsForPerson(ctx, h.client, d.found.Meta.ID, h.record.Current()) {
 			return d.Close()
 		}
 	}

@@ -4,13 +4,12 @@ import (
 	"context"
 	"slices"
 
-	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
 // Skip ends the present codon with its files as they lie.
 func (d *Desk) Skip(ctx context.Context) error {
-	if h := d.host; h != nil && (!h.drive.Load().going() || resting(h.record.Timeline()) && !h.inCodon()) {
+	if h := d.host; h != nil && (!h.drive.Load().going() || resting(h.record.Current()) && !h.inCodon()) {
 		return errIdle
 	}
 	defer d.reach(ctx)()
@@ -26,7 +25,7 @@ func (d *Desk) ForceStop(ctx context.Context) error {
 	}
 	return d.order(func(h *host) error {
 		now := h.drive.Load()
-		if !now.going() || resting(h.record.Timeline()) && !h.inCodon() {
+		if !now.going() || resting(h.record.Current()) && !h.inCodon() {
 			return errIdle
 		}
 		now.ordered.Store(true)
@@ -49,14 +48,14 @@ func (d *Desk) ForceStop(ctx context.Context) error {
 
 // journalCut says of each attempt that the run's end cut short that it failed, which clients wait to hear.
 func (h *host) journalCut(open []event.Attempt) error {
-	run := h.record.Timeline().Run
+	run := h.record.Current().Run
 	for _, a := range h.record.Attempts(0) {
 		wasOpen := slices.ContainsFunc(open, func(o event.Attempt) bool { return o.CodonID == a.CodonID && o.StartTime == a.StartTime })
 		if !wasOpen || a.Status != event.Failed || a.FailureReason != nil {
 			continue
 		}
 		ending := *a.Ending
-		ending.FailureReason = &agent.Failure{Type: agent.Unknown, Retriable: true, Message: "It was force-stopped"}
+		ending.FailureReason = &event.Failure{Type: event.UnknownFailure, Retriable: true, Message: "It was force-stopped"}
 		change := event.Change{RunID: run, CodonID: a.CodonID, From: ending.FailedDuring, To: event.Failed, Metadata: event.Metadata{Ending: &ending}}
 		if err := h.record.Emit(event.Transition{Type: event.CodonTransitioned, Data: change}); err != nil {
 			return err

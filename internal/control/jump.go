@@ -9,10 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
 	"github.com/hankloom/hankloom/internal/plan"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
 // StartCodon has the run go on from a codon, over the files as they lie.
@@ -48,7 +49,7 @@ func (h *host) jump(ctx context.Context, id string, skipRig bool) error {
 	if err != nil {
 		return err
 	}
-	outline, t := b.Plan(), h.record.Timeline()
+	outline, t := b.Plan(), h.record.Current()
 	head, rig := t.Head.State, outline.At(at).Rig
 	if err := checkPassage(b.Hank, t, at); err != nil {
 		return err
@@ -56,7 +57,7 @@ func (h *host) jump(ctx context.Context, id string, skipRig bool) error {
 	skipRig = skipRig && rig != ""
 	between := len(head.At) == 0 || (head.Stage == plan.Done && outline.Path(head.At) != nil)
 	if between && resting(t) && !h.inCodon() && !skipRig {
-		if head.Cut == "" && slices.Equal(at, outline.Following(head.At)) {
+		if head.LoopEnd == "" && slices.Equal(at, outline.Following(head.At)) {
 			return h.goOn(ctx)
 		}
 	}
@@ -68,7 +69,7 @@ func (h *host) jump(ctx context.Context, id string, skipRig bool) error {
 	if err != nil {
 		return fmt.Errorf("snapshot the workspace: %w", err)
 	}
-	t = h.record.Timeline()
+	t = h.record.Current()
 	state := t.Head.State.To(at, plan.Ready)
 	state.Files = plan.Point{Snapshot: files.ID, Checkpoint: t.Head.State.Files.Checkpoint}
 	if skipRig {
@@ -86,10 +87,10 @@ func (h *host) jump(ctx context.Context, id string, skipRig bool) error {
 	if again { // it must not continue its own conversation
 		state.Previous = lastCodon(b.Hank, codons[:first])
 	}
-	err = h.record.Update(func(t *record.Timeline) {
+	err = h.record.Update(func(t *record.Current) {
 		t.Head, t.Rewind, t.Owner = record.Head{State: state}, nil, ""
 		t.Ended, t.Failure, t.WaitUntil, t.Stop, t.Edits = "", "", time.Time{}, "", nil
-		t.Held, t.Questions = false, nil
+		t.Paused, t.Questions = false, nil
 		if again { // which makes the next run a retry
 			t.Ended, t.Failure = event.Failed, id+" is to run again"
 		}
@@ -101,7 +102,7 @@ func (h *host) jump(ctx context.Context, id string, skipRig bool) error {
 }
 
 // checkPassage refuses to leave behind what only a gate or a person may settle.
-func checkPassage(h *hank.Hank, t record.Timeline, to plan.Cursor) error {
+func checkPassage(h *hank.Hank, t record.Current, to plan.Cursor) error {
 	head := t.Head.State
 	if head.Owes() && !slices.Equal(to, head.At) {
 		return fmt.Errorf("%s still owes its gate or its outputs, which cannot be passed by; go on with it, redo it, or roll back", head.At)
@@ -117,7 +118,7 @@ func checkPassage(h *hank.Hank, t record.Timeline, to plan.Cursor) error {
 		from++
 	}
 	for _, passed := range steps[from:max(from, place(to))] {
-		if passed.Type == hank.TypeApproval {
+		if passed.Type == steptype.Approval {
 			return fmt.Errorf("the approval %s comes first, and cannot be passed by", passed.ID)
 		}
 	}
@@ -135,7 +136,7 @@ func inOrder(steps []hank.Step) (all []hank.Step) {
 // lastCodon is the newest of these steps that had a conversation outside a branch, or nil.
 func lastCodon(h *hank.Hank, ran []record.Codon) plan.Cursor {
 	for _, c := range slices.Backward(ran) {
-		if at, err := cursorOf(h, c.ID); err == nil && h.Step(at.Codon()).Type == hank.TypeCodon {
+		if at, err := cursorOf(h, c.ID); err == nil && h.Step(at.Codon()).Type == steptype.Codon {
 			return at
 		}
 	}
@@ -150,7 +151,7 @@ func cursorOf(h *hank.Hank, id string) (plan.Cursor, error) {
 		return nil, fmt.Errorf("the hank has no codon %q", id)
 	}
 	loops := path[:len(path)-1]
-	if i := slices.IndexFunc(loops, func(s hank.Step) bool { return s.Type != hank.TypeLoop }); i >= 0 {
+	if i := slices.IndexFunc(loops, func(s hank.Step) bool { return s.Type != steptype.Loop }); i >= 0 {
 		return nil, fmt.Errorf("%s is in the %s step %s, and a run cannot go on from one branch alone; roll back to before that step", id, loops[i].Type, loops[i].ID)
 	} else if len(rounds) != len(loops) {
 		return nil, fmt.Errorf("the hank has no codon %q; name it like %s", id, parts[0]+strings.Repeat("#0", len(loops)))

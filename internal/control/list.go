@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/hankloom/hankloom/internal/bucket"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/mirror"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/pool/mirror"
+	"github.com/hankloom/hankloom/internal/storage/bucket"
 )
 
 // List summarizes this person's executions and the pool's, newest first.
@@ -25,7 +25,7 @@ func (c *Control) List(ctx context.Context) ([]Summary, error) {
 	all := []Summary{}
 	for _, found := range append(home.List(), pooled...) {
 		var total record.Sum
-		t, err := record.ReadTimeline(found.Dir.State())
+		t, err := record.ReadCurrent(found.Dir.State())
 		if err == nil {
 			err = record.Entries(found.Dir.State(), total.Add)
 		}

@@ -10,12 +10,12 @@ import (
 
 	"go.temporal.io/sdk/client"
 
-	"github.com/hankloom/hankloom/internal/checkpoint"
-	"github.com/hankloom/hankloom/internal/cluster"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/mirror"
-	"github.com/hankloom/hankloom/internal/record"
-	"github.com/hankloom/hankloom/internal/store"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/pool/mirror"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
+	"github.com/hankloom/hankloom/internal/storage/objects"
+	"github.com/hankloom/hankloom/internal/temporal/dial"
 )
 
 // held is an execution that this process has locked and opened for writing.
@@ -23,7 +23,7 @@ type held struct {
 	*Control
 	execution.Found
 	lock   *execution.Lock
-	store  store.Dir
+	store  objects.Dir
 	record *record.Record
 	repo   *checkpoint.Repo
 
@@ -48,7 +48,7 @@ func (c *Control) hold(found execution.Found, lock *execution.Lock, verb string)
 	if err := lock.Announce(execution.Holder{Verb: verb}); err != nil {
 		return nil, err
 	}
-	if h.store, err = store.OpenDir(h.Dir.Store()); err != nil {
+	if h.store, err = objects.OpenDir(h.Dir.Store()); err != nil {
 		return nil, err
 	}
 	if h.record, err = record.Open(h.Dir.State()); err != nil {
@@ -90,7 +90,7 @@ func (h *held) serve(ctx context.Context, verb string) error {
 	}
 	h.closers = append(h.closers, h.temporal.Stop)
 	h.noticeIf(h.temporal.Replaced())
-	if h.client, err = cluster.Dial(ctx, client.Options{HostPort: h.temporal.Address()}, log); err != nil {
+	if h.client, err = dial.Temporal(ctx, client.Options{HostPort: h.temporal.Address()}, log); err != nil {
 		return err
 	}
 	h.closers = append(h.closers, func() error { h.client.Close(); return nil })

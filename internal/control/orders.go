@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/record"
-	"github.com/hankloom/hankloom/workflows"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
 var (
@@ -45,7 +45,7 @@ func (d *Desk) Pause(ctx context.Context) error {
 		if !h.drive.Load().going() {
 			return errIdle
 		}
-		return h.signal(ctx, workflows.Pause)
+		return h.signal(ctx, api.Pause)
 	})
 }
 
@@ -76,7 +76,7 @@ func (d *Desk) Next(ctx context.Context) error {
 	return d.order(func(h *host) error {
 		if err := h.settle(ctx); err != nil {
 			return err
-		} else if t := h.record.Timeline(); len(t.Questions) > 0 && !t.Held && h.drive.Load().going() {
+		} else if t := h.record.Current(); len(t.Questions) > 0 && !t.Paused && h.drive.Load().going() {
 			return fmt.Errorf("%s is waiting for an answer", t.Questions[0].StepID)
 		}
 		return h.goOn(ctx)
@@ -84,39 +84,39 @@ func (d *Desk) Next(ctx context.Context) error {
 }
 
 func (h *host) goOn(ctx context.Context) error {
-	before := h.record.Timeline()
+	before := h.record.Current()
 	if !h.drive.Load().going() {
 		if before.Ended == event.Completed {
 			return errFinished
 		}
 		return h.restart(false, "")
 	}
-	if err := h.signal(ctx, workflows.Resume); err != nil {
+	if err := h.signal(ctx, api.Resume); err != nil {
 		return err
 	}
 	// The next order must not take the run for one at rest.
-	h.briefly(ctx, func(t record.Timeline) bool { return !t.Held || t.Head.Activity != before.Head.Activity })
+	h.briefly(ctx, func(t record.Current) bool { return !t.Paused || t.Head.Activity != before.Head.Activity })
 	return nil
 }
 
 // briefly is until, for as long as the drive goes and a person would wait.
-func (h *host) briefly(ctx context.Context, reached func(record.Timeline) bool) {
+func (h *host) briefly(ctx context.Context, reached func(record.Current) bool) {
 	ctx, cancel := context.WithTimeout(ctx, settleTime)
 	defer cancel()
-	h.until(ctx, func(t record.Timeline) bool { return !h.drive.Load().going() || reached(t) })
+	h.until(ctx, func(t record.Current) bool { return !h.drive.Load().going() || reached(t) })
 }
 
 // settle refuses a run that is at work. A codon's end is journaled before the
 // pause that follows it, so a client may be ahead of the run.
 func (h *host) settle(ctx context.Context) error {
-	still := func(t record.Timeline) bool {
+	still := func(t record.Current) bool {
 		return resting(t) || time.Until(t.WaitUntil) > 0 || waitsForPerson(ctx, h.client, h.Meta.ID, t)
 	}
-	h.briefly(ctx, func(t record.Timeline) bool {
+	h.briefly(ctx, func(t record.Current) bool {
 		closing := t.Ended != "" && t.Run != h.drive.Load().after
-		return still(t) || h.inCodon() || (!h.stepwise && !closing && !t.Held)
+		return still(t) || h.inCodon() || (!h.stepwise && !closing && !t.Paused)
 	})
-	if h.drive.Load().going() && !still(h.record.Timeline()) {
+	if h.drive.Load().going() && !still(h.record.Current()) {
 		return errBusy
 	}
 	return nil
@@ -159,17 +159,17 @@ func (h *host) restart(hold bool, reason string) error {
 }
 
 // Answer settles what the run is asking.
-func (d *Desk) Answer(ctx context.Context, answer event.Answer) error {
+func (d *Desk) Answer(ctx context.Context, answer api.Answer) error {
 	if d.host == nil || d.host.drive.Load().going() {
 		defer d.reach(ctx)()
 		_, err := d.c.Answer(ctx, d.found, answer)
 		return err
 	}
 	return d.order(func(h *host) error {
-		_, err := questionFor(h.record.Timeline(), &answer)
+		_, err := questionFor(h.record.Current(), &answer)
 		if err == nil {
 			return errors.New("the run has stopped; resume it, and then answer")
-		} else if answer.Verb == event.Resolve {
+		} else if answer.Verb == api.Resolve {
 			return h.resolveEffect(ctx, answer, err)
 		}
 		return err
@@ -210,7 +210,7 @@ func (d *Desk) Rollback(ctx context.Context, point string, restart bool) error {
 		if err := h.restart(hold, event.AfterRollback); err != nil {
 			return err
 		}
-		h.briefly(ctx, func(t record.Timeline) bool { return t.Rewind == nil })
+		h.briefly(ctx, func(t record.Current) bool { return t.Rewind == nil })
 		return nil
 	})
 }

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/export"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/execution/export"
+	"github.com/hankloom/hankloom/internal/execution/record"
 )
 
 // Outputs copies to a folder every output that has passed its gate on the

@@ -15,13 +15,14 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
 
-	"github.com/hankloom/hankloom/internal/bucket"
-	"github.com/hankloom/hankloom/internal/bundle"
-	"github.com/hankloom/hankloom/internal/cluster"
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/mirror"
-	"github.com/hankloom/hankloom/internal/ticket"
-	"github.com/hankloom/hankloom/workflows"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/pool/mirror"
+	"github.com/hankloom/hankloom/internal/pool/upload"
+	"github.com/hankloom/hankloom/internal/storage/bucket"
+	"github.com/hankloom/hankloom/internal/temporal/dial"
 )
 
 // PoolFlags point a command at a pool. What they leave out comes from Temporal's
@@ -100,32 +101,32 @@ func (c *Control) connect(ctx context.Context) (*pool, error) {
 		return nil, errors.New("a pool needs its Temporal; give --address, or set TEMPORAL_ADDRESS")
 	}
 	p := &pool{
-		options: options, ui: server.UI, taskQueue: cmp.Or(c.Pool.TaskQueue, server.TaskQueue, workflows.TaskQueue),
+		options: options, ui: server.UI, taskQueue: cmp.Or(c.Pool.TaskQueue, server.TaskQueue, api.TaskQueue),
 		copies: filepath.Join(home.Root, "pools", bundle.Digest(location)),
 	}
 	if p.store, err = bucket.Open(ctx, location); err != nil {
 		return nil, err
 	}
-	p.bucket = bucket.Patient(p.store, func(err error) { c.noticef("Waiting for the store: %v", err) })
+	p.bucket = bucket.Retrying(p.store, func(err error) { c.noticef("Waiting for the store: %v", err) })
 	c.pool = p
 	return p, home.Prepare()
 }
 
 func (p *pool) temporal(ctx context.Context) (client.Client, error) {
 	if p.client == nil && p.unreachable == nil {
-		p.client, p.unreachable = cluster.Dial(ctx, p.options, slog.New(slog.DiscardHandler))
+		p.client, p.unreachable = dial.Temporal(ctx, p.options, slog.New(slog.DiscardHandler))
 	}
 	return p.client, p.unreachable
 }
 
 // describe returns the newest run of an execution's workflow, or nil if Temporal
 // has none. Taken is set when another execution now has the workflow's id.
-func (p *pool) describe(ctx context.Context, meta execution.Meta) (d *cluster.Description, taken bool, err error) {
+func (p *pool) describe(ctx context.Context, meta execution.Meta) (d *dial.Description, taken bool, err error) {
 	c, err := p.temporal(ctx)
 	if err != nil {
 		return nil, false, err
 	}
-	if d, err = cluster.Describe(ctx, c, meta.ID, ""); d != nil && ticket.KeyOf(d) != meta.Key {
+	if d, err = dial.Describe(ctx, c, meta.ID, ""); d != nil && upload.KeyOf(d) != meta.Key {
 		return nil, true, nil
 	}
 	return d, false, err
@@ -135,18 +136,18 @@ func (p *pool) describe(ctx context.Context, meta execution.Meta) (d *cluster.De
 func (p *pool) find(ctx context.Context, name string) (execution.Found, error) {
 	c, unreachable := p.temporal(ctx)
 	if unreachable == nil {
-		d, err := cluster.Describe(ctx, c, name, "")
+		d, err := dial.Describe(ctx, c, name, "")
 		if err != nil {
 			return execution.Found{}, err
-		} else if d != nil && d.GetWorkflowExecutionInfo().GetType().GetName() == workflows.Name {
-			found, err := p.copyOf(ctx, ticket.KeyOf(d))
+		} else if d != nil && d.GetWorkflowExecutionInfo().GetType().GetName() == api.WorkflowType {
+			found, err := p.copyOf(ctx, upload.KeyOf(d))
 			if errors.Is(err, mirror.ErrNone) { // no worker has opened it yet
-				found.Meta.Own, err = execution.Own{ID: name, Key: ticket.KeyOf(d), Name: name}, nil
+				found.Meta.Own, err = execution.Own{ID: name, Key: upload.KeyOf(d), Name: name}, nil
 			}
 			return found, err
 		}
 	}
-	keys, err := mirror.List(ctx, p.bucket, ticket.Prefix(name)+".")
+	keys, err := mirror.List(ctx, p.bucket, protocol.KeyPrefix(name)+".")
 	if err == nil && len(keys) == 0 && bucket.CheckName(name) == nil {
 		keys, err = mirror.List(ctx, p.bucket, name)
 	}

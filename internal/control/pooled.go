@@ -10,28 +10,28 @@ import (
 
 	"go.temporal.io/api/workflowservice/v1"
 
-	"github.com/hankloom/hankloom/internal/bundle"
-	"github.com/hankloom/hankloom/internal/cluster"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/mirror"
-	"github.com/hankloom/hankloom/internal/parcel"
-	"github.com/hankloom/hankloom/internal/record"
-	"github.com/hankloom/hankloom/internal/ticket"
-	"github.com/hankloom/hankloom/workflows"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/pool/mirror"
+	"github.com/hankloom/hankloom/internal/pool/upload"
+	"github.com/hankloom/hankloom/internal/temporal/dial"
 )
 
 // pooledState returns a pool's execution's workflow, if that is open, and its timeline.
-func (c *Control) pooledState(ctx context.Context, found execution.Found) (*cluster.Description, record.Timeline, error) {
+func (c *Control) pooledState(ctx context.Context, found execution.Found) (*dial.Description, record.Current, error) {
 	d, taken, err := c.pool.describe(ctx, found.Meta)
 	if taken {
 		err = fmt.Errorf("a newer execution has the workflow id %s, so this one cannot go on; \"hankloom fork\" starts a new one from its checkpoints", found.Meta.ID)
 	}
 	if err = cmp.Or(err, c.pull(ctx, found, mirror.Record)); err != nil {
-		return nil, record.Timeline{}, err
+		return nil, record.Current{}, err
 	}
-	t, err := record.ReadTimeline(found.Dir.State())
-	if !cluster.IsRunning(d) {
+	t, err := record.ReadCurrent(found.Dir.State())
+	if !dial.IsRunning(d) {
 		d = nil
 	}
 	return d, t, err
@@ -82,7 +82,7 @@ func (c *Control) holdPooled(ctx context.Context, found execution.Found) (*held,
 	if err != nil {
 		return nil, err
 	}
-	if err := parcel.FetchObjects(ctx, c.pool.bucket, h.record.Timeline().Bundle, h.store); err != nil {
+	if err := upload.FetchObjects(ctx, c.pool.bucket, h.record.Current().Bundle, h.store); err != nil {
 		return nil, errors.Join(err, h.close())
 	}
 	return h, nil
@@ -102,10 +102,10 @@ func (c *Control) ResumePooled(ctx context.Context, found execution.Found, req R
 	case open == nil && t.Ended == event.Completed:
 		return false, nil
 	case unowned(open, t) && !amends:
-		return true, errors.Join(c.pool.client.SignalWorkflow(ctx, found.Meta.ID, "", workflows.Amended, nil), c.pool.client.SignalWorkflow(ctx, found.Meta.ID, "", workflows.Resume, nil))
+		return true, errors.Join(c.pool.client.SignalWorkflow(ctx, found.Meta.ID, "", protocol.Amended, nil), c.pool.client.SignalWorkflow(ctx, found.Meta.ID, "", api.Resume, nil))
 	case open != nil && !amends:
-		return true, c.pool.client.SignalWorkflow(ctx, found.Meta.ID, "", workflows.Resume, nil)
-	case open != nil && !t.Held:
+		return true, c.pool.client.SignalWorkflow(ctx, found.Meta.ID, "", api.Resume, nil)
+	case open != nil && !t.Paused:
 		return false, errRunning(found.Meta)
 	}
 
@@ -125,7 +125,7 @@ func (c *Control) ResumePooled(ctx context.Context, found execution.Found, req R
 			return false, err
 		}
 	}
-	return true, errors.Join(h.signal(ctx, workflows.Amended), h.endPause(ctx, open))
+	return true, errors.Join(h.signal(ctx, protocol.Amended), h.endPause(ctx, open))
 }
 
 // storedTarget takes the hank from the execution unless the request names a
@@ -145,7 +145,7 @@ func (c *Control) storedTarget(found execution.Found, req Request) *target {
 // saveBundle stores a bundle where the execution's worker finds it.
 func (h *held) saveBundle(ctx context.Context, b *bundle.Bundle) (string, error) {
 	if h.Meta.Pooled() {
-		return ticket.SendBundle(ctx, h.pool.bucket, h.store, b, h.Meta.Key)
+		return upload.SendBundle(ctx, h.pool.bucket, h.store, b, h.Meta.Key)
 	}
 	return b.Save(ctx, h.store)
 }
@@ -156,7 +156,7 @@ func (c *Control) cleanupPooled(ctx context.Context, found execution.Found, yes 
 	d, taken, err := p.describe(ctx, meta)
 	if err != nil {
 		return err
-	} else if cluster.IsRunning(d) {
+	} else if dial.IsRunning(d) {
 		return fmt.Errorf("the execution %s has not ended; cancel it first", meta.ID)
 	}
 	if !yes && !c.Confirm(fmt.Sprintf("Delete the execution %s from the store, with its checkpoints and outputs?", meta.ID)) {
@@ -164,10 +164,10 @@ func (c *Control) cleanupPooled(ctx context.Context, found execution.Found, yes 
 	}
 	users := []string{meta.Key}
 	if !taken {
-		users = append(users, ticket.Submitter(meta.ID))
+		users = append(users, upload.Submitter(meta.ID))
 	}
 	for _, user := range users {
-		if err := parcel.Release(ctx, p.bucket, user); err != nil {
+		if err := upload.Release(ctx, p.bucket, user); err != nil {
 			return err
 		}
 	}

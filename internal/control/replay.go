@@ -9,11 +9,11 @@ import (
 	"path/filepath"
 
 	"github.com/hankloom/hankloom/internal/agent/replay"
-	"github.com/hankloom/hankloom/internal/bundle"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/paths"
-	"github.com/hankloom/hankloom/internal/record"
-	"github.com/hankloom/hankloom/internal/store"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/storage/objects"
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 // PrepareReplay makes a temporary execution that plays the transcripts of the
@@ -83,7 +83,7 @@ func (c *Control) replayMeta(original execution.Found) execution.Meta {
 
 func (c *Control) fillReplay(ctx context.Context, copied execution.Found, original execution.Dir, req Request) error {
 	dir, meta := copied.Dir, copied.Meta
-	objects, err := store.OpenDir(dir.Store())
+	objects, err := objects.OpenDir(dir.Store())
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (c *Control) fillReplay(ctx context.Context, copied execution.Found, origin
 // standInHank gives a replay whose hank is gone the original's stored one, or
 // else the one in this folder. It returns the hank's path.
 func (c *Control) standInHank(ctx context.Context, dir, original execution.Dir, gone string) (string, error) {
-	timeline, err := record.ReadTimeline(original.State())
+	timeline, err := record.ReadCurrent(original.State())
 	if err != nil || timeline.Bundle == "" {
 		if here := filepath.Join(c.Cwd, "hank.json"); paths.Exists(here) {
 			c.noticef("The hank that %s ran is gone, so the replay uses %s", original, here)
@@ -122,7 +122,7 @@ func (c *Control) standInHank(ctx context.Context, dir, original execution.Dir, 
 		}
 		return "", fmt.Errorf("the hank that %s ran is not at %q; name it: hankloom HANK --replay DIR", original, gone)
 	}
-	from, to := store.Dir(original.Store()), store.Dir(dir.Store())
+	from, to := objects.Dir(original.Store()), objects.Dir(dir.Store())
 	b, err := bundle.Load(ctx, from, timeline.Bundle)
 	if err != nil {
 		return "", err
@@ -139,5 +139,5 @@ func (c *Control) standInHank(ctx context.Context, dir, original execution.Dir, 
 	if err != nil {
 		return "", err
 	}
-	return gone, errors.Join(r.Update(func(t *record.Timeline) { t.Bundle = id }), r.Close())
+	return gone, errors.Join(r.Update(func(t *record.Current) { t.Bundle = id }), r.Close())
 }

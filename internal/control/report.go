@@ -11,17 +11,17 @@ import (
 	"strings"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/bundle"
-	"github.com/hankloom/hankloom/internal/checkpoint"
-	"github.com/hankloom/hankloom/internal/durable"
 	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/hank"
-	"github.com/hankloom/hankloom/internal/mirror"
-	"github.com/hankloom/hankloom/internal/parcel"
-	"github.com/hankloom/hankloom/internal/paths"
-	"github.com/hankloom/hankloom/internal/record"
-	"github.com/hankloom/hankloom/internal/report"
-	"github.com/hankloom/hankloom/internal/store"
+	"github.com/hankloom/hankloom/internal/pool/mirror"
+	"github.com/hankloom/hankloom/internal/pool/upload"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
+	"github.com/hankloom/hankloom/internal/storage/objects"
+	"github.com/hankloom/hankloom/internal/sys/durable"
+	"github.com/hankloom/hankloom/internal/sys/paths"
+	"github.com/hankloom/hankloom/internal/ui/report"
 )
 
 // Reported is a page that has been written.
@@ -65,7 +65,7 @@ func (c *Control) Report(ctx context.Context, found execution.Found, w io.Writer
 		ID: s.ID, Name: s.Name, State: s.State, Failure: s.Failure, ForkedFrom: s.ForkedFrom, Rehearsal: s.Rehearsal,
 		Outputs: s.Outputs, Warnings: s.Warnings,
 	}}
-	t, err := record.ReadTimeline(found.Dir.State())
+	t, err := record.ReadCurrent(found.Dir.State())
 	if err != nil {
 		return report.Written{}, err
 	}
@@ -87,9 +87,9 @@ func (c *Control) Report(ctx context.Context, found execution.Found, w io.Writer
 
 // readHanks returns the bundle in force, and the secrets of it and of those that it amended.
 func (c *Control) readHanks(ctx context.Context, found execution.Found, id string) (*bundle.Bundle, []report.Secret, error) {
-	objects, err := store.OpenDir(found.Dir.Store())
+	objects, err := objects.OpenDir(found.Dir.Store())
 	if err == nil && found.Meta.Pooled() {
-		err = parcel.FetchObjects(ctx, c.pool.bucket, id, objects)
+		err = upload.FetchObjects(ctx, c.pool.bucket, id, objects)
 	}
 	if err != nil {
 		return nil, nil, err

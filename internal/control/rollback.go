@@ -13,14 +13,14 @@ import (
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
-	"github.com/hankloom/hankloom/internal/bundle"
-	"github.com/hankloom/hankloom/internal/checkpoint"
-	"github.com/hankloom/hankloom/internal/cluster"
-	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/excerpt"
 	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
+	"github.com/hankloom/hankloom/internal/temporal/dial"
 )
 
 // Rollback puts a stopped execution back at a checkpoint, from which its next
@@ -55,7 +55,7 @@ func (c *Control) Rollback(ctx context.Context, found execution.Found, point str
 
 // stored returns the bundle in force.
 func (h *held) stored(ctx context.Context) (*bundle.Bundle, error) {
-	return bundle.Load(ctx, h.store, h.record.Timeline().Bundle)
+	return bundle.Load(ctx, h.store, h.record.Current().Bundle)
 }
 
 // way is a rollback that has been found possible.
@@ -68,7 +68,7 @@ type way struct {
 }
 
 func (h *held) wayBack(point string) (w way, err error) {
-	all, err := readSeals(h.repo, h.record.Timeline())
+	all, err := readSeals(h.repo, h.record.Current())
 	if err != nil {
 		return w, err
 	}
@@ -86,7 +86,7 @@ func (h *held) wayBack(point string) (w way, err error) {
 
 // rewind makes a checkpoint the timeline's head. With hold, the run from there starts paused.
 func (h *held) rewind(ctx context.Context, w way, hold bool) (notice string, err error) {
-	t, to := h.record.Timeline(), w.to
+	t, to := h.record.Current(), w.to
 	started := event.RollbackStarted{
 		FromRun: t.Run, FromCodon: t.Head.State.At.String(),
 		ToCodon: to.Codon, ToCheckpoint: to.ID, CheckpointType: to.Type, CodonsToProcess: w.undone,
@@ -95,10 +95,10 @@ func (h *held) rewind(ctx context.Context, w way, hold bool) (notice string, err
 		return "", err
 	}
 	// From here the rollback has happened: the next run restores the files if this does not.
-	err = h.record.Update(func(t *record.Timeline) {
+	err = h.record.Update(func(t *record.Current) {
 		t.Head, t.Rewind, t.Owner = w.head, &started, ""
 		t.Ended, t.Failure, t.WaitUntil, t.Stop, t.Edits = "", "", time.Time{}, "", nil
-		t.Held, t.Unsaved, t.Questions = hold, w.omitted, nil
+		t.Paused, t.Unsaved, t.Questions = hold, w.omitted, nil
 	})
 	if err == nil && !h.Meta.Pooled() {
 		notice, err = h.standAt(ctx, to)
@@ -151,7 +151,7 @@ func (c *Control) stopPaused(ctx context.Context, found execution.Found, point s
 	open, t, err := c.pooledState(ctx, found)
 	if err != nil || open == nil {
 		return err
-	} else if !t.Held {
+	} else if !t.Paused {
 		return errRunning(found.Meta)
 	}
 	all, err := c.Checkpoints(ctx, found)
@@ -187,7 +187,7 @@ func (h *held) resetTo(ctx context.Context, head record.Head) (bool, error) {
 	if head.Owner == "" {
 		return false, nil
 	}
-	if d, err := cluster.Describe(ctx, h.client, h.Meta.ID, head.Owner); d == nil {
+	if d, err := dial.Describe(ctx, h.client, h.Meta.ID, head.Owner); d == nil {
 		return false, err
 	}
 	var scheduled int64

@@ -9,13 +9,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/checkpoint"
-	"github.com/hankloom/hankloom/internal/event"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/mirror"
-	"github.com/hankloom/hankloom/internal/paths"
+	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/pool/mirror"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 // Seal is a checkpoint, and whether it is on the present timeline.
@@ -27,7 +27,7 @@ type Seal struct {
 // seals are all of an execution's checkpoints, oldest first.
 type seals []Seal
 
-func readSeals(repo *checkpoint.Repo, t record.Timeline) (seals, error) {
+func readSeals(repo *checkpoint.Repo, t record.Current) (seals, error) {
 	checkpoints, err := repo.Checkpoints()
 	if err != nil {
 		return nil, fmt.Errorf("read the checkpoints: %w", err)
@@ -116,7 +116,7 @@ func (s seals) codonsAfter(to checkpoint.Checkpoint) []string {
 // shadow is an execution's checkpoints, open for reading beside any run.
 type shadow struct {
 	repo     *checkpoint.Repo
-	timeline record.Timeline
+	timeline record.Current
 	seals    seals
 }
 
@@ -126,7 +126,7 @@ func (c *Control) readShadow(ctx context.Context, found execution.Found) (*shado
 	} else if !paths.Exists(found.Dir.Shadow().Git) {
 		return nil, fmt.Errorf("the execution %s has not started yet", found.Meta.ID)
 	}
-	t, err := record.ReadTimeline(found.Dir.State())
+	t, err := record.ReadCurrent(found.Dir.State())
 	if err != nil {
 		return nil, err
 	}

@@ -12,15 +12,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/bucket"
-	"github.com/hankloom/hankloom/internal/cluster"
-	"github.com/hankloom/hankloom/internal/durable"
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/paths"
-	"github.com/hankloom/hankloom/internal/remote"
-	"github.com/hankloom/hankloom/internal/ticket"
+	"github.com/hankloom/hankloom/internal/hank/gitsource"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/storage/bucket"
+	"github.com/hankloom/hankloom/internal/sys/durable"
+	"github.com/hankloom/hankloom/internal/sys/paths"
+	"github.com/hankloom/hankloom/internal/temporal/dial"
 	"github.com/hankloom/hankloom/worker"
-	"github.com/hankloom/hankloom/workflows"
 )
 
 // WorkerOptions are a pool worker's own settings; see worker.Config.
@@ -38,7 +38,7 @@ func (c *Control) Work(ctx context.Context, o WorkerOptions, log *slog.Logger) e
 		return errors.New("--slots must be at least 1")
 	}
 	for _, root := range o.Allow {
-		if !remote.Is(root) && !paths.IsDir(c.abs(root)) {
+		if !gitsource.Is(root) && !paths.IsDir(c.abs(root)) {
 			return fmt.Errorf("--allow %s is neither a folder nor a URL", root)
 		}
 	}
@@ -46,7 +46,7 @@ func (c *Control) Work(ctx context.Context, o WorkerOptions, log *slog.Logger) e
 		o.Allow = []string{c.Cwd}
 	}
 	host, _ := os.Hostname()
-	name := ticket.Prefix(cmp.Or(o.Name, host, "worker"))
+	name := protocol.KeyPrefix(cmp.Or(o.Name, host, "worker"))
 	home, err := c.home()
 	if err != nil {
 		return err
@@ -55,7 +55,7 @@ func (c *Control) Work(ctx context.Context, o WorkerOptions, log *slog.Logger) e
 	if err != nil {
 		return err
 	}
-	client, err := cluster.Dial(ctx, p.options, slog.New(atLeast{log.Handler(), slog.LevelWarn}))
+	client, err := dial.Temporal(ctx, p.options, slog.New(atLeast{log.Handler(), slog.LevelWarn}))
 	if err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func (c *Control) Serve(ctx context.Context, start func(dir string, onFault func
 
 	info := serverInfo{
 		Store:     cmp.Or(c.Pool.Store, c.getenv("HANKLOOM_STORE"), filepath.Join(home.Root, "store")),
-		TaskQueue: cmp.Or(c.Pool.TaskQueue, workflows.TaskQueue),
+		TaskQueue: cmp.Or(c.Pool.TaskQueue, api.TaskQueue),
 	}
 	if !strings.Contains(info.Store, "://") {
 		info.Store = c.abs(info.Store)

@@ -13,13 +13,13 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/hankloom/hankloom/internal/cluster"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/mirror"
+	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan"
-	"github.com/hankloom/hankloom/internal/record"
-	"github.com/hankloom/hankloom/workflows"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/pool/mirror"
+	"github.com/hankloom/hankloom/internal/temporal/dial"
 )
 
 // States of an execution, beside event.Running, event.Completed, event.Failed and event.Crashed.
@@ -29,7 +29,7 @@ const (
 	Paused  = "paused"
 	Queued  = "queued"
 	// Asking is an execution with a step that waits for a person. Other branches may be running.
-	Asking = workflows.Asking
+	Asking = api.Asking
 	// Unknown is an unfinished execution of a pool whose Temporal cannot be reached.
 	Unknown = "unknown"
 )
@@ -74,12 +74,12 @@ type Status struct {
 	Warnings []string `json:"warnings"`
 }
 
-func summarize(found execution.Found, t record.Timeline, total record.Total) Summary {
+func summarize(found execution.Found, t record.Current, total record.Total) Summary {
 	m := found.Meta
 	s := Summary{
 		ID: m.ID, Key: m.Key, Name: m.Name, Hank: m.HankPath, Rehearsal: m.Options.Rehearse, Replay: m.Options.Replay != "",
 		ForkedFrom: m.ForkedFrom, CreatedAt: m.CreatedAt, State: Stopped, Total: total,
-		Sealed: t.Head.State.At.String(), Stage: t.Head.State.Stage, Failure: t.Failure, NeverStarted: t.Head.State.Starved,
+		Sealed: t.Head.State.At.String(), Stage: t.Head.State.Stage, Failure: t.Failure, NeverStarted: t.Head.State.NeverStarted,
 	}
 	if !m.Pooled() {
 		s.Dir = string(found.Dir)
@@ -95,14 +95,14 @@ func summarize(found execution.Found, t record.Timeline, total record.Total) Sum
 }
 
 // observe adds what only a look at the lock, or at Temporal, can tell.
-func (c *Control) observe(ctx context.Context, s *Summary, found execution.Found, t record.Timeline) (d *cluster.Description) {
+func (c *Control) observe(ctx context.Context, s *Summary, found execution.Found, t record.Current) (d *dial.Description) {
 	live := false
 	if found.Meta.Pooled() {
 		var err error
 		if d, _, err = c.pool.describe(ctx, found.Meta); err != nil && s.State == Stopped {
 			s.State = Unknown
 		}
-		live, s.Worker, s.QueuedBecause = cluster.IsRunning(d), t.Worker, whyQueued(d)
+		live, s.Worker, s.QueuedBecause = dial.IsRunning(d), t.Worker, whyQueued(d)
 		// A workflow can close without a word in the record, and one can be open again before it has said so.
 		if live && s.State != Asking {
 			s.State, s.Failure = Stopped, ""
@@ -118,7 +118,7 @@ func (c *Control) observe(ctx context.Context, s *Summary, found execution.Found
 	case !live || s.State != Stopped:
 	case s.QueuedBecause != "":
 		s.State = Queued
-	case t.Held:
+	case t.Paused:
 		s.State = Paused
 	case !s.WaitUntil.IsZero():
 		s.State = Waiting
@@ -129,7 +129,7 @@ func (c *Control) observe(ctx context.Context, s *Summary, found execution.Found
 }
 
 // whyQueued says what a pool's workflow is waiting for, if that is a worker.
-func whyQueued(d *cluster.Description) string {
+func whyQueued(d *dial.Description) string {
 	const nobody = "no worker has answered yet"
 	for _, pending := range d.GetPendingActivities() {
 		if name := pending.GetActivityType().GetName(); name == "Open" || name == "Place" {
@@ -137,14 +137,14 @@ func whyQueued(d *cluster.Description) string {
 		}
 	}
 	task := d.GetPendingWorkflowTask()
-	if cluster.IsRunning(d) && d.GetWorkflowExecutionInfo().GetHistoryLength() <= 2 ||
+	if dial.IsRunning(d) && d.GetWorkflowExecutionInfo().GetHistoryLength() <= 2 ||
 		task.GetState() == enumspb.PENDING_WORKFLOW_TASK_STATE_SCHEDULED && task.GetAttempt() <= 2 && time.Since(task.GetScheduledTime().AsTime()) > 5*time.Second {
 		return nobody
 	}
 	return ""
 }
 
-func closedBecause(ctx context.Context, c client.Client, d *cluster.Description) string {
+func closedBecause(ctx context.Context, c client.Client, d *dial.Description) string {
 	run := d.GetWorkflowExecutionInfo().GetExecution()
 	if known, ok := errors.AsType[*temporal.ApplicationError](c.GetWorkflow(ctx, run.GetWorkflowId(), run.GetRunId()).Get(ctx, nil)); ok {
 		return known.Message()
@@ -153,7 +153,7 @@ func closedBecause(ctx context.Context, c client.Client, d *cluster.Description)
 }
 
 func newStatus(found execution.Found, r *record.Record) Status {
-	s := Status{Summary: summarize(found, r.Timeline(), r.Total()), Codons: r.Codons(), Outputs: []string{}, Warnings: []string{}}
+	s := Status{Summary: summarize(found, r.Current(), r.Total()), Codons: r.Codons(), Outputs: []string{}, Warnings: []string{}}
 	listed := map[string]bool{}
 	for _, e := range r.Exports() {
 		for _, output := range e.Outputs {
@@ -189,11 +189,11 @@ func (c *Control) Status(ctx context.Context, found execution.Found) (Status, er
 	s := newStatus(found, r)
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	d := c.observe(ctx, &s.Summary, found, r.Timeline())
+	d := c.observe(ctx, &s.Summary, found, r.Current())
 	if s.Page = c.page(found); s.Holder != nil {
 		// The server may be on its way up or down, and the record has said the rest.
 		_ = c.tell(ctx, found, func(t client.Client) (err error) {
-			d, err = cluster.Describe(ctx, t, found.Meta.ID, "")
+			d, err = dial.Describe(ctx, t, found.Meta.ID, "")
 			return err
 		})
 	}
@@ -205,7 +205,7 @@ func (c *Control) Status(ctx context.Context, found execution.Found) (Status, er
 }
 
 // stuck describes a workflow task that keeps failing, which Temporal retries for ever.
-func stuck(d *cluster.Description, found execution.Found) string {
+func stuck(d *dial.Description, found execution.Found) string {
 	attempt := d.GetPendingWorkflowTask().GetAttempt()
 	switch {
 	case attempt <= 2:

@@ -5,14 +5,15 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
 // Step closes jobs, and takes a local execution as far as it goes without a
 // person. The jobs in its outcome count as handed out from then on.
-func (c *Control) Step(ctx context.Context, found execution.Found, closings []event.Answer, w Watcher) (*Outcome, error) {
+func (c *Control) Step(ctx context.Context, found execution.Found, closings []api.Answer, w Watcher) (*Outcome, error) {
 	if found.Meta.Pooled() {
 		return nil, fmt.Errorf("the execution %s is on a pool, whose workers drive it; \"hankloom attach\" watches it", found.Meta.ID)
 	}
@@ -29,7 +30,7 @@ func (c *Control) Step(ctx context.Context, found execution.Found, closings []ev
 	if err != nil {
 		return nil, err
 	}
-	err = h.record.Update(func(t *record.Timeline) {
+	err = h.record.Update(func(t *record.Current) {
 		for _, q := range t.Questions {
 			q.HandedOut = q.Kind == event.Job
 			t.Ask(q)

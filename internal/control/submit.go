@@ -13,14 +13,14 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/hankloom/hankloom/internal/bundle"
-	"github.com/hankloom/hankloom/internal/cluster"
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/parcel"
-	"github.com/hankloom/hankloom/internal/prepare"
-	"github.com/hankloom/hankloom/internal/record"
-	"github.com/hankloom/hankloom/internal/store"
-	"github.com/hankloom/hankloom/internal/ticket"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/execution/prepare"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/pool/upload"
+	"github.com/hankloom/hankloom/internal/storage/objects"
+	"github.com/hankloom/hankloom/internal/temporal/dial"
 	"github.com/hankloom/hankloom/workflows"
 )
 
@@ -71,9 +71,9 @@ func (c *Control) Submit(ctx context.Context, req Request, s Submission) (Submit
 	}
 
 	s.ID = cmp.Or(s.ID, record.NewID(6))
-	user := ticket.Submitter(s.ID)
+	user := upload.Submitter(s.ID)
 	if s.Cron != "" {
-		user = ticket.Scheduler(s.ID)
+		user = upload.Scheduler(s.ID)
 	}
 	id, err := c.send(ctx, t, b, user)
 	if err != nil {
@@ -93,7 +93,7 @@ func (c *Control) send(ctx context.Context, t *target, b *bundle.Bundle, user st
 		return "", err
 	}
 	defer os.RemoveAll(scratch)
-	objects := store.Dir(filepath.Join(scratch, "store"))
+	objects := objects.Dir(filepath.Join(scratch, "store"))
 	if b.Files, err = bundle.Freeze(ctx, objects, b.Hank); err != nil {
 		return "", err
 	}
@@ -103,23 +103,23 @@ func (c *Control) send(ctx context.Context, t *target, b *bundle.Bundle, user st
 		t.meta.DataPath = ""
 	}
 	if err == nil && t.meta.DataPath != "" {
-		t.meta.Data, err = parcel.SendTree(ctx, c.pool.bucket, t.meta.DataPath, t.unhashed(nil, t.Options.Output), user)
+		t.meta.Data, err = upload.SendTree(ctx, c.pool.bucket, t.meta.DataPath, t.unhashed(nil, t.Options.Output), user)
 	}
 	if err != nil {
 		return "", fmt.Errorf("send the data: %w", err)
 	}
-	return ticket.Ticket{Meta: t.meta, Bundle: b}.Send(ctx, c.pool.bucket, objects, user)
+	return upload.Submission{Meta: t.meta, Bundle: b}.Send(ctx, c.pool.bucket, objects, user)
 }
 
 func (p *pool) startOnce(ctx context.Context, options client.StartWorkflowOptions, in workflows.Input) (Submitted, error) {
 	submitted := Submitted{ID: options.ID, Page: p.page(options.ID)}
 	options.WorkflowIDReusePolicy, options.WorkflowExecutionErrorWhenAlreadyStarted = enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE, true
-	_, err := p.client.ExecuteWorkflow(ctx, options, workflows.Name, in)
+	_, err := p.client.ExecuteWorkflow(ctx, options, api.WorkflowType, in)
 	if _, submitted.Existed = errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); !submitted.Existed {
 		return submitted, err
 	}
-	d, err := cluster.Describe(ctx, p.client, options.ID, "")
-	if err == nil && cluster.Memo(d, contentMemo) != options.Memo[contentMemo] {
+	d, err := dial.Describe(ctx, p.client, options.ID, "")
+	if err == nil && dial.Memo(d, contentMemo) != options.Memo[contentMemo] {
 		err = fmt.Errorf("the id %s belongs to a run of another hank, other data or other settings; choose another --id", options.ID)
 	}
 	return submitted, err
@@ -129,7 +129,7 @@ func (p *pool) schedule(ctx context.Context, s Submission, options client.StartW
 	_, err := p.client.ScheduleClient().Create(ctx, client.ScheduleOptions{
 		ID: s.ID, Spec: client.ScheduleSpec{CronExpressions: []string{s.Cron}}, Overlap: enumspb.SCHEDULE_OVERLAP_POLICY_SKIP,
 		Action: &client.ScheduleWorkflowAction{
-			ID: s.ID, Workflow: workflows.Name, Args: []any{in}, TaskQueue: options.TaskQueue,
+			ID: s.ID, Workflow: api.WorkflowType, Args: []any{in}, TaskQueue: options.TaskQueue,
 			WorkflowTaskTimeout: options.WorkflowTaskTimeout, StaticSummary: options.StaticSummary,
 		},
 	})

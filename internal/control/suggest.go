@@ -6,10 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/checkpoint"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
 )
 
 // Suggestion is a word that fits on a command line. Suggestions come from this
@@ -104,10 +105,10 @@ func (c *Control) SuggestQuestions(name, verb string) []Suggestion {
 	if !ok {
 		return nil
 	}
-	t, _ := record.ReadTimeline(found.Dir.State())
+	t, _ := record.ReadCurrent(found.Dir.State())
 	var all []Suggestion
 	for _, q := range openQuestions(found, t) {
-		if (event.Answer{Verb: verb, Outcome: event.Completed}).Check(q.Kind) == nil {
+		if event.CheckAnswer(api.Answer{Verb: verb, Outcome: event.Completed}, q.Kind) == nil {
 			all = append(all, Suggestion{q.ID(), q.Message})
 		}
 	}

@@ -11,9 +11,9 @@ import (
 	"slices"
 
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/paths"
-	"github.com/hankloom/hankloom/internal/record"
-	"github.com/hankloom/hankloom/internal/remote"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/hank/gitsource"
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 // Request is a command line's choice of hank, data and execution. Paths are as typed.
@@ -46,10 +46,10 @@ type target struct {
 
 // locate finds the hank and the data, and the execution if the request names one.
 func (c *Control) locate(ctx context.Context, req Request) (*target, error) {
-	if remote.Is(req.Hank) {
+	if gitsource.Is(req.Hank) {
 		home, err := c.home()
 		if err == nil {
-			req.Hank, err = remote.Fetch(ctx, req.Hank, filepath.Join(home.Root, "hanks"))
+			req.Hank, err = gitsource.Fetch(ctx, req.Hank, filepath.Join(home.Root, "hanks"))
 		}
 		if err != nil {
 			return nil, err
@@ -170,7 +170,7 @@ func (c *Control) choose(ctx context.Context, t *target) (*target, error) {
 	}
 	if nearest != nil {
 		// A stray file in the data must not cost a run that is half done.
-		if timeline, err := record.ReadTimeline(nearest.Dir.State()); err == nil && timeline.Run != "" && timeline.Ended == "" {
+		if timeline, err := record.ReadCurrent(nearest.Dir.State()); err == nil && timeline.Run != "" && timeline.Ended == "" {
 			return nil, fmt.Errorf("the data has changed since the execution %s, which has not ended; go on with it with \"hankloom resume %[1]s --force\", or pass --start-new", nearest.Meta.ID)
 		}
 		c.noticef("The data has changed since the execution %s, so this is a new one. To go on with that one instead: hankloom resume %[1]s --force", nearest.Meta.ID)

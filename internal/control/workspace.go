@@ -6,27 +6,27 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/hankloom/hankloom/internal/checkpoint"
-	"github.com/hankloom/hankloom/internal/edits"
-	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/export"
-	"github.com/hankloom/hankloom/internal/paths"
-	"github.com/hankloom/hankloom/internal/record"
+	"github.com/hankloom/hankloom/internal/execution/edits"
+	"github.com/hankloom/hankloom/internal/execution/export"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 // checkWorkspace gives up a session whose files have been deleted, rather than
 // take the deletion for an edit and pay an agent to work in an empty folder.
 func (h *held) checkWorkspace() error {
-	if t := h.record.Timeline(); t.Head.State.Files.Snapshot == "" || t.Ended == event.Completed || paths.Exists(h.Dir.Workspace()) {
+	if t := h.record.Current(); t.Head.State.Files.Snapshot == "" || t.Ended == event.Completed || paths.Exists(h.Dir.Workspace()) {
 		return nil
 	}
 	h.Notice("The workspace is gone, so the run goes on from its last seal")
-	return h.record.Update(func(t *record.Timeline) { t.Owner, t.Stop = "", "" })
+	return h.record.Update(func(t *record.Current) { t.Owner, t.Stop = "", "" })
 }
 
 // standAt makes a local workspace what it was at a checkpoint, and notes that as a stop.
 func (h *held) standAt(ctx context.Context, c checkpoint.Checkpoint) (notice string, err error) {
-	if notice, err = edits.Restore(ctx, h.repo, c.Snapshot, h.record.Timeline().Edits); err != nil {
+	if notice, err = edits.Restore(ctx, h.repo, c.Snapshot, h.record.Current().Edits); err != nil {
 		return "", err
 	}
 	return notice, edits.Mark(ctx, h.repo, h.record)

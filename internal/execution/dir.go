@@ -13,8 +13,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/hankloom/hankloom/internal/checkpoint"
-	"github.com/hankloom/hankloom/internal/excerpt"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
 )
 
 const stateName = ".hankweave"
@@ -62,21 +62,21 @@ func (d Dir) Sentinels() string { return filepath.Join(d.State(), "sentinels") }
 // JobPrompt is the prompt of the external codon that has been handed out.
 func (d Dir) JobPrompt() string { return filepath.Join(d.State(), "job.md") }
 
-// Lanes holds the folders of the branches that are under way.
-func (d Dir) Lanes() string { return filepath.Join(d.State(), "branches") }
+// BranchDirs holds the folders of the branches that are under way.
+func (d Dir) BranchDirs() string { return filepath.Join(d.State(), "branches") }
 
-// Lane is a branch's own folder, with a workspace and conversations but no
+// BranchDir is a branch's own folder, with a workspace and conversations but no
 // record. The lane "" is the execution itself.
-func (d Dir) Lane(name string) Dir {
+func (d Dir) BranchDir(name string) Dir {
 	if name == "" {
 		return d
 	}
-	return Dir(filepath.Join(d.Lanes(), name))
+	return Dir(filepath.Join(d.BranchDirs(), name))
 }
 
-// LaneShadow is Shadow over a branch's folders.
-func (d Dir) LaneShadow(name string) checkpoint.Dirs {
-	dirs := d.Lane(name).Shadow()
+// BranchShadow is Shadow over a branch's folders.
+func (d Dir) BranchShadow(name string) checkpoint.Dirs {
+	dirs := d.BranchDir(name).Shadow()
 	dirs.Git = d.Shadow().Git
 	return dirs
 }

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/durable"
+	"github.com/hankloom/hankloom/internal/sys/durable"
 )
 
 // Home is where a user's executions are kept and listed.

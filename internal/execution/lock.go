@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/durable"
-	"github.com/hankloom/hankloom/internal/event"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/sys/durable"
 )
 
 // Holder is runtime.lock: who has the execution, and where to reach it. The

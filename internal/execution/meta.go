@@ -12,9 +12,9 @@ import (
 	"reflect"
 	"runtime"
 
-	"github.com/hankloom/hankloom/internal/durable"
-	"github.com/hankloom/hankloom/internal/event"
-	"github.com/hankloom/hankloom/internal/version"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/sys/durable"
+	"github.com/hankloom/hankloom/internal/sys/version"
 )
 
 // format covers the folder's layout, its record and its shadow repository.

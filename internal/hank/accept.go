@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/jsonfile"
 )
 
 func (l *loader) checkAccept(s placed) {

@@ -6,58 +6,48 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/policy"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
 )
 
 // tolerance lets shares that add up to 1 on paper do so in floating point.
 const tolerance = 1e-9
 
-// limits is the budget, or an empty one.
-func (b *Budget) limits() Budget {
-	if b == nil {
-		return Budget{}
-	}
-	return *b
-}
-
-func (b Budget) proportional() bool {
-	return b.Allocation == Proportional || b.Allocation == ProportionalStrict
-}
-
 // spends reports whether the step can call a model.
 func (s *Step) spends() bool {
-	return s.Type == TypeCodon || slices.ContainsFunc(s.Codons, func(child Step) bool { return child.spends() })
+	return s.Type == steptype.Codon || slices.ContainsFunc(s.Codons, func(child Step) bool { return child.spends() })
 }
 
 func (l *loader) checkBudgets() {
-	whole := l.hank.Overrides.Budget.limits()
+	whole := l.hank.Overrides.Budget.OrZero()
 	l.checkContainer("/overrides/budget", whole, "/hank", l.hank.Steps)
 	unpriced := map[string]bool{}
 	for s := range l.hank.all() {
-		own := s.Budget.limits()
+		own := s.Budget.OrZero()
 		if s.spends() && s.parent == nil && s.index > 0 &&
-			whole.MaxDollars > 0 && !whole.proportional() && cmp.Or(own.OnExceeded, whole.OnExceeded) == Fail {
+			whole.MaxDollars > 0 && !whole.IsProportional() && cmp.Or(own.OnExceeded, whole.OnExceeded) == policy.Fail {
 			l.warnf(s.at+"/budget/onExceeded",
 				`earlier steps can spend all of the hank's shared budget, and onExceeded "fail" then fails this one; reserve a share with "allocation": "proportional"`)
 		}
 		switch {
 		case s.IsContainer():
 			l.checkContainer(s.at+"/budget", own, s.at+"/codons", s.Codons)
-		case s.Type == TypeCodon:
+		case s.Type == steptype.Codon:
 			l.checkCodonLimits(s, whole, unpriced)
 		}
 	}
 }
 
 // checkContainer checks how the budget of the hank or of a container is divided.
-func (l *loader) checkContainer(at string, b Budget, childrenAt string, children []Step) {
-	if b.proportional() && !l.main.Has(at+"/maxDollars") {
+func (l *loader) checkContainer(at string, b policy.Budget, childrenAt string, children []Step) {
+	if b.IsProportional() && !l.main.Has(at+"/maxDollars") {
 		l.errorf(at+"/allocation", "%q divides maxDollars, which this budget lacks; add it here, as --max-cost does not count", b.Allocation)
 	}
 	if !l.main.Kept(at + "/shares") {
 		return
 	}
-	if !b.proportional() && !l.refused(at+"/allocation") {
+	if !b.IsProportional() && !l.refused(at+"/allocation") {
 		l.errorf(at+"/shares", `shares need "allocation": "proportional" or "proportional-strict"; add one`)
 	}
 
@@ -74,7 +64,7 @@ func (l *loader) checkContainer(at string, b Budget, childrenAt string, children
 	}
 	if total > 1+tolerance {
 		l.errorf(at+"/shares", "the shares add up to %.10g; lower them to 1 or less", total)
-	} else if b.proportional() && b.MaxDollars > 0 {
+	} else if b.IsProportional() && b.MaxDollars > 0 {
 		l.checkSlices(at, b, total, childrenAt, children)
 	}
 }
@@ -90,17 +80,17 @@ func adviseID(id string, ids []string) string {
 }
 
 // checkSlices warns of dollars that no child can spend, and of children that get none.
-func (l *loader) checkSlices(at string, b Budget, total float64, childrenAt string, children []Step) {
+func (l *loader) checkSlices(at string, b policy.Budget, total float64, childrenAt string, children []Step) {
 	allBound := true
 	for i, child := range children {
 		share, hasShare := b.Shares[child.ID]
-		own := child.Budget.limits().MaxDollars
+		own := child.Budget.OrZero().MaxDollars
 		switch slice := share * b.MaxDollars; {
 		case hasShare && own > slice+tolerance:
 			l.warnf(item(childrenAt, i)+"/budget/maxDollars",
 				"$%.10g is more than its share of $%.10g, which is the limit that holds; lower it, or raise the share", own, slice)
-		case hasShare || !child.spends() || child.Type == TypeCodon && own > 0:
-		case total >= 1-tolerance && child.Type == TypeCodon:
+		case hasShare || !child.spends() || child.Type == steptype.Codon && own > 0:
+		case total >= 1-tolerance && child.Type == steptype.Codon:
 			l.warnf(item(childrenAt, i), "the shares add up to 1 and this has none, so it gets $0; give it a share")
 		default:
 			allBound = false
@@ -112,11 +102,11 @@ func (l *loader) checkSlices(at string, b Budget, total float64, childrenAt stri
 }
 
 // checkCodonLimits warns of limits that work against the codon's other settings.
-func (l *loader) checkCodonLimits(s placed, whole Budget, unpriced map[string]bool) {
-	own := s.Budget.limits()
-	var outer Budget // of the nearest container that sets each
+func (l *loader) checkCodonLimits(s placed, whole policy.Budget, unpriced map[string]bool) {
+	own := s.Budget.OrZero()
+	var outer policy.Budget // of the nearest container that sets each
 	for p := range s.around() {
-		b := p.Budget.limits()
+		b := p.Budget.OrZero()
 		outer.MaxDollars = cmp.Or(outer.MaxDollars, b.MaxDollars)
 		outer.MaxTimeSeconds = cmp.Or(outer.MaxTimeSeconds, b.MaxTimeSeconds)
 		outer.OnExceeded = cmp.Or(outer.OnExceeded, b.OnExceeded)
@@ -133,7 +123,7 @@ func (l *loader) checkCodonLimits(s placed, whole Budget, unpriced map[string]bo
 		unpriced[name] = true
 		l.warnf(s.at+"/model", "%s has no known price, so maxDollars cannot stop it; give it one under providers in hankweave.json, or limit time or tokens", name)
 	}
-	if s.OnFailure == Retry && cmp.Or(own.OnExceeded, outer.OnExceeded, whole.OnExceeded) == Fail {
+	if s.OnFailure == policy.Retry && cmp.Or(own.OnExceeded, outer.OnExceeded, whole.OnExceeded) == policy.Fail {
 		l.warnf(s.at+"/onFailure", `passing a budget with onExceeded "fail" is never retried, and ends the run; use "complete" to go on`)
 	}
 }

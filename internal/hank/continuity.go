@@ -1,6 +1,11 @@
 package hank
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/hankloom/hankloom/internal/hank/policy"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
+)
 
 // checkContinuity checks each codon of a container, or for nil of the hank,
 // against the conversation that it would continue. previous is the last codon
@@ -8,17 +13,17 @@ import "slices"
 func (l *loader) checkContinuity(parent *placed, previous placed) placed {
 	before := previous
 	for s := range l.hank.children(parent) {
-		if parent != nil && parent.Type == TypeParallel {
+		if parent != nil && parent.Type == steptype.Parallel {
 			previous = before
 		}
 		switch {
-		case s.Type == TypeLoop:
+		case s.Type == steptype.Loop:
 			previous = l.checkContinuity(&s, previous)
 			l.checkNextIteration(s, previous)
 		case s.branches():
 			l.checkContinuity(&s, previous)
 			previous = s
-		case s.Type == TypeCodon:
+		case s.Type == steptype.Codon:
 			l.checkContinuation(s, previous)
 			previous = s
 		case s.Type == "":
@@ -36,7 +41,7 @@ func (l *loader) checkContinuation(s, previous placed) {
 		l.errorf(at, `a fresh conversation never fills up, so loop %q would not end; use "continue-previous"`, loop.ID)
 	case s.ContinuationMode != ContinuePrevious || s.Harness == External:
 	case previous.Step == nil:
-		if !s.inside(TypeLoop) {
+		if !s.inside(steptype.Loop) {
 			l.warnf(at, `the first codon has no conversation to continue, and will fail; use "fresh"`)
 		}
 	case previous.Type == "":
@@ -47,10 +52,10 @@ func (l *loader) checkContinuation(s, previous placed) {
 	case s.Harness != previous.Harness && s.Harness != "" && previous.Harness != "":
 		l.errorf(s.at+"/harness", `%s cannot continue the conversation that codon %q has on %s; use the same harness, or "fresh"`,
 			s.Harness, previous.ID, previous.Harness)
-	case !s.inside(TypeLoop):
+	case !s.inside(steptype.Loop):
 		l.checkSameModel(s, previous)
 		l.checkHandover(at, previous)
-	case previous.inside(TypeLoop) && s.parent.Step == previous.parent.Step:
+	case previous.inside(steptype.Loop) && s.parent.Step == previous.parent.Step:
 		l.checkSameModel(s, previous)
 	}
 }
@@ -62,7 +67,7 @@ func (s placed) fills() (placed, bool) {
 		if p.branches() {
 			break
 		}
-		if p.TerminateOn.Type == ContextExceeded {
+		if p.TerminateOn.Type == policy.ContextExceeded {
 			return p, true
 		}
 	}
@@ -71,7 +76,7 @@ func (s placed) fills() (placed, bool) {
 
 // checkNextIteration looks at how a loop goes on from last, where its iteration ends.
 func (l *loader) checkNextIteration(loop, last placed) {
-	if loop.TerminateOn.Type == ContextExceeded && len(loop.Codons) > 0 && !canFill(loop.Codons) {
+	if loop.TerminateOn.Type == policy.ContextExceeded && len(loop.Codons) > 0 && !canFill(loop.Codons) {
 		l.errorf(loop.at+"/terminateOn/type",
 			`no codon here can fill the context, so the loop would not end; add one outside any branch, or use "iterationLimit"`)
 	}
@@ -88,18 +93,18 @@ func (l *loader) checkNextIteration(loop, last placed) {
 
 func canFill(steps []Step) bool {
 	return slices.ContainsFunc(steps, func(s Step) bool {
-		return s.Type == "" || s.Type == TypeCodon && s.Harness != External || s.Type == TypeLoop && canFill(s.Codons)
+		return s.Type == "" || s.Type == steptype.Codon && s.Harness != External || s.Type == steptype.Loop && canFill(s.Codons)
 	})
 }
 
 // openers returns the codons in a step that no other codon of it comes before.
 func (l *loader) openers(s placed) []placed {
-	if s.Type == TypeCodon {
+	if s.Type == steptype.Codon {
 		return []placed{s}
 	}
 	var found []placed
 	for child := range l.hank.children(&s) {
-		if found = append(found, l.openers(child)...); len(found) > 0 && s.Type != TypeParallel {
+		if found = append(found, l.openers(child)...); len(found) > 0 && s.Type != steptype.Parallel {
 			break
 		}
 	}
@@ -123,7 +128,7 @@ func (l *loader) checkHandover(at string, previous placed) {
 	if len(previous.CheckpointedFiles) == 0 {
 		l.warnf(at, "this continues codon %q, which has no checkpointedFiles; add them there to record the work that this builds on", previous.ID)
 	}
-	if !previous.inside(TypeLoop) && previous.OnFailure == Ignore {
+	if !previous.inside(steptype.Loop) && previous.OnFailure == policy.Ignore {
 		l.warnf(at, `codon %q ignores failures, so there may be no conversation to continue; use "fresh", or change its onFailure`, previous.ID)
 	}
 }

@@ -1,6 +1,11 @@
 package hank
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/hankloom/hankloom/internal/hank/policy"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
+)
 
 const (
 	defaultTimeoutSeconds = 7200
@@ -11,27 +16,27 @@ const (
 )
 
 func (l *loader) fillDefaults() {
-	l.hank.Overrides.Budget.clamp()
+	clampTime(l.hank.Overrides.Budget)
 	for s := range l.hank.all() {
 		l.fillType(s)
-		s.Budget.clamp()
+		clampTime(s.Budget)
 		s.Name = cmp.Or(s.Name, s.ID)
 		s.TimeoutSeconds = min(s.TimeoutSeconds, foreverSeconds)
 		switch s.Type {
-		case TypeCodon:
+		case steptype.Codon:
 			l.fillWork(s)
 			s.MaxExtensions = cmp.Or(s.MaxExtensions, defaultMaxExtensions)
 			if s.Accept != nil && !l.main.Has(s.at+"/accept/retries") {
 				s.Accept.Retries = 1
 			}
-		case TypeCommand:
+		case steptype.Command:
 			l.fillWork(s)
 			s.TimeoutSeconds = cmp.Or(s.TimeoutSeconds, defaultTimeoutSeconds)
-		case TypeLoop:
-			if s.TerminateOn.Type == CommandSucceeds {
-				s.TerminateOn.OnLimit = cmp.Or(s.TerminateOn.OnLimit, Fail)
+		case steptype.Loop:
+			if s.TerminateOn.Type == policy.CommandSucceeds {
+				s.TerminateOn.OnLimit = cmp.Or(s.TerminateOn.OnLimit, policy.Fail)
 			}
-		case TypeParallel, TypeForEach:
+		case steptype.Parallel, steptype.ForEach:
 			s.MaxConcurrency = cmp.Or(s.MaxConcurrency, defaultMaxConcurrency)
 		}
 	}
@@ -44,21 +49,21 @@ func (l *loader) fillType(s placed) {
 	switch {
 	case s.Type != "":
 	case !has("type") && has("codons") && has("terminateOn"):
-		s.Type = TypeLoop
+		s.Type = steptype.Loop
 	case !l.main.Kept(s.at) || has("type") || !has("continuationMode") && (has("codons") || has("run") || has("message")):
 		*s.Step = Step{ID: s.ID}
 	default:
-		s.Type = TypeCodon
+		s.Type = steptype.Codon
 	}
 }
 
 // fillWork fills the fields that codons and commands share.
 func (l *loader) fillWork(s placed) {
-	s.OnFailure = cmp.Or(s.OnFailure, Abort)
-	if s.OnFailure == Block && !l.main.Has(s.at+"/repair/limit") {
+	s.OnFailure = cmp.Or(s.OnFailure, policy.Abort)
+	if s.OnFailure == policy.Block && !l.main.Has(s.at+"/repair/limit") {
 		s.Repair.Limit = 1
 	}
-	if s.OnFailure == Retry {
+	if s.OnFailure == policy.Retry {
 		s.RetryConfig.MaxAttempts = cmp.Or(s.RetryConfig.MaxAttempts, 3)
 		if !l.main.Has(s.at + "/retryConfig/delayMs") {
 			s.RetryConfig.DelayMs = 1000
@@ -84,7 +89,7 @@ func (c *Command) fill() {
 	c.TimeoutSeconds = min(cmp.Or(c.TimeoutSeconds, defaultTimeoutSeconds), foreverSeconds)
 }
 
-func (b *Budget) clamp() {
+func clampTime(b *policy.Budget) {
 	if b != nil {
 		b.MaxTimeSeconds = min(b.MaxTimeSeconds, foreverSeconds)
 	}

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/hankloom/hankloom/internal/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/jsonfile"
 )
 
 func (l *loader) checkRequirements() {

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/jsonfile"
 )
 
 var usesSentinel = one(`"sentinels": [{"sentinelConfig": "s/s.json"}]`)

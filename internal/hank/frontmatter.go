@@ -8,17 +8,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/hankloom/hankloom/internal/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/frontmatter"
+	"github.com/hankloom/hankloom/internal/hank/jsonfile"
 )
-
-// Frontmatter describes a prompt file to people. It configures nothing.
-type Frontmatter struct {
-	Name        string   `json:"name,omitempty"`
-	Description string   `json:"description,omitempty"`
-	Version     string   `json:"version,omitempty"`
-	Author      string   `json:"author,omitempty"`
-	Tags        []string `json:"tags,omitempty"`
-}
 
 var (
 	frontmatterKeys = []string{"name", "description", "version", "author", "tags"}
@@ -35,7 +27,7 @@ type entry struct {
 
 // splitFrontmatter parts a prompt file's text into frontmatter, nil if it has
 // none, and body. Findings carry the given file name.
-func splitFrontmatter(file, text string) (*Frontmatter, string, jsonfile.Findings) {
+func splitFrontmatter(file, text string) (*frontmatter.Fields, string, jsonfile.Findings) {
 	match := fenced.FindStringSubmatch(text)
 	if match == nil {
 		return nil, text, nil
@@ -55,8 +47,8 @@ func splitFrontmatter(file, text string) (*Frontmatter, string, jsonfile.Finding
 	if len(entries) == 0 && strings.TrimSpace(match[1]) != "" {
 		report(jsonfile.Warning, entry{}, "the text between the --- lines is taken for frontmatter, so the agent never sees it; remove the first --- to keep it")
 	}
-	var metadata *Frontmatter
-	var fm Frontmatter
+	var metadata *frontmatter.Fields
+	var fm frontmatter.Fields
 	for _, e := range entries {
 		if !slices.Contains(frontmatterKeys, e.key) {
 			report(jsonfile.Warning, e, "the key %.60q is ignored; frontmatter configures nothing, and takes only %s", e.key, strings.Join(frontmatterKeys, ", "))
@@ -65,7 +57,7 @@ func splitFrontmatter(file, text string) (*Frontmatter, string, jsonfile.Finding
 		// What YAML reads as a structure, such as {{author}}, may be plain text to the line rules.
 		i, oneLine := slices.BinarySearchFunc(byLine, e.line, func(other entry, line int) int { return other.line - line })
 		switch {
-		case fm.set(e) || oneLine && byLine[i].key == e.key && fm.set(byLine[i]):
+		case setField(&fm, e) || oneLine && byLine[i].key == e.key && setField(&fm, byLine[i]):
 			metadata = &fm
 		case e.key == "tags":
 			report(severityOf(oneLine), e, "tags must be a list of texts; write it as [a, b]")
@@ -84,8 +76,8 @@ func severityOf(oneLine bool) jsonfile.Severity {
 	return jsonfile.Warning
 }
 
-// set reports whether the entry's value is of the right kind for its key.
-func (fm *Frontmatter) set(e entry) bool {
+// setField reports whether the entry's value is of the right kind for its key.
+func setField(fm *frontmatter.Fields, e entry) bool {
 	if e.key == "tags" && e.list != nil {
 		fm.Tags = e.list
 		return true

@@ -4,8 +4,9 @@ package hank
 import (
 	"encoding/json"
 
-	"github.com/hankloom/hankloom/internal/jsonfile"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/hank/policy"
 )
 
 // Hank is a checked hank with its defaults filled in. Bundles store its JSON
@@ -56,7 +57,7 @@ type Overrides struct {
 	DataHashTimeLimit int              `json:"dataHashTimeLimit,omitempty"`
 	ShimIdleTimeout   int              `json:"shimIdleTimeout,omitempty"`
 	Sentinel          SentinelDefaults `json:"sentinel,omitzero"`
-	Budget            *Budget          `json:"budget,omitempty"`
+	Budget            *policy.Budget   `json:"budget,omitempty"`
 }
 
 // SentinelDefaults apply to all of a hank's sentinels.
@@ -80,33 +81,10 @@ type Requirements struct {
 
 // Values of the hank format's enumerations.
 const (
-	TypeCodon    = "codon"
-	TypeLoop     = "loop"
-	TypeCommand  = "command"
-	TypeApproval = "approval"
-	TypeParallel = "parallel"
-	TypeForEach  = "forEach"
-
 	Fresh            = "fresh"
 	ContinuePrevious = "continue-previous"
 
-	Abort  = "abort"
-	Retry  = "retry"
-	Ignore = "ignore"
-	Block  = "block"
-
 	External = "external"
-
-	IterationLimit  = "iterationLimit"
-	ContextExceeded = "contextExceeded"
-	CommandSucceeds = "commandSucceeds"
-
-	Shared             = "shared"
-	Proportional       = "proportional"
-	ProportionalStrict = "proportional-strict"
-
-	Complete = "complete"
-	Fail     = "fail"
 
 	RigCopy    = "copy"
 	RigCommand = "command"
@@ -117,13 +95,13 @@ const (
 
 // Step is a codon, a command, an approval, or a container of steps.
 type Step struct {
-	Type             string   `json:"type"`
-	ID               string   `json:"id"`
-	Name             string   `json:"name"`
-	Description      string   `json:"description,omitempty"`
-	Budget           *Budget  `json:"budget,omitempty"`
-	ArchiveOnSuccess []string `json:"archiveOnSuccess,omitempty"`
-	When             string   `json:"when,omitempty"`
+	Type             string         `json:"type"`
+	ID               string         `json:"id"`
+	Name             string         `json:"name"`
+	Description      string         `json:"description,omitempty"`
+	Budget           *policy.Budget `json:"budget,omitempty"`
+	ArchiveOnSuccess []string       `json:"archiveOnSuccess,omitempty"`
+	When             string         `json:"when,omitempty"`
 
 	// Of a container.
 	TerminateOn    TerminateOn `json:"terminateOn,omitzero"`
@@ -141,29 +119,29 @@ type Step struct {
 	TimeoutSeconds float64  `json:"timeoutSeconds,omitempty"`
 
 	// Of a codon, and in part of a command. Model is the string in force, after any override.
-	Model                  string            `json:"model,omitempty"`
-	Resolved               model.Spec        `json:"resolved,omitzero"`
-	ContinuationMode       string            `json:"continuationMode,omitempty"`
-	PromptFile             Refs              `json:"promptFile,omitempty"`
-	PromptText             string            `json:"promptText,omitempty"`
-	AppendSystemPromptFile Refs              `json:"appendSystemPromptFile,omitempty"`
-	AppendSystemPromptText string            `json:"appendSystemPromptText,omitempty"`
-	RigSetup               []RigItem         `json:"rigSetup,omitempty"`
-	CheckpointedFiles      []string          `json:"checkpointedFiles,omitempty"`
-	Env                    map[string]string `json:"env,omitempty"`
-	OutputFiles            []OutputGroup     `json:"outputFiles,omitempty"`
-	Sentinels              []Sentinel        `json:"sentinels,omitempty"`
-	OnFailure              string            `json:"onFailure,omitempty"`
-	RetryConfig            RetryConfig       `json:"retryConfig,omitzero"`
-	ExhaustWithPrompt      string            `json:"exhaustWithPrompt,omitempty"`
-	MaxExtensions          int               `json:"maxExtensions,omitempty"`
-	AutoCompact            bool              `json:"autoCompact,omitempty"`
-	ShimIdleTimeout        int               `json:"shimIdleTimeout,omitempty"` // seconds; 0 leaves it to the run
-	Accept                 *Accept           `json:"accept,omitempty"`
-	Repair                 Repair            `json:"repair,omitzero"`
-	Harness                string            `json:"harness,omitempty"`
-	Effort                 string            `json:"effort,omitempty"` // as written; Resolved has the one in force
-	Tools                  []string          `json:"tools,omitzero"`   // nil is all of them
+	Model                  string             `json:"model,omitempty"`
+	Resolved               model.Spec         `json:"resolved,omitzero"`
+	ContinuationMode       string             `json:"continuationMode,omitempty"`
+	PromptFile             Refs               `json:"promptFile,omitempty"`
+	PromptText             string             `json:"promptText,omitempty"`
+	AppendSystemPromptFile Refs               `json:"appendSystemPromptFile,omitempty"`
+	AppendSystemPromptText string             `json:"appendSystemPromptText,omitempty"`
+	RigSetup               []RigItem          `json:"rigSetup,omitempty"`
+	CheckpointedFiles      []string           `json:"checkpointedFiles,omitempty"`
+	Env                    map[string]string  `json:"env,omitempty"`
+	OutputFiles            []OutputGroup      `json:"outputFiles,omitempty"`
+	Sentinels              []Sentinel         `json:"sentinels,omitempty"`
+	OnFailure              string             `json:"onFailure,omitempty"`
+	RetryConfig            policy.RetryConfig `json:"retryConfig,omitzero"`
+	ExhaustWithPrompt      string             `json:"exhaustWithPrompt,omitempty"`
+	MaxExtensions          int                `json:"maxExtensions,omitempty"`
+	AutoCompact            bool               `json:"autoCompact,omitempty"`
+	ShimIdleTimeout        int                `json:"shimIdleTimeout,omitempty"` // seconds; 0 leaves it to the run
+	Accept                 *Accept            `json:"accept,omitempty"`
+	Repair                 Repair             `json:"repair,omitzero"`
+	Harness                string             `json:"harness,omitempty"`
+	Effort                 string             `json:"effort,omitempty"` // as written; Resolved has the one in force
+	Tools                  []string           `json:"tools,omitzero"`   // nil is all of them
 }
 
 // Accept is what a codon's work must pass before it is sealed as completed.
@@ -189,25 +167,6 @@ type TerminateOn struct {
 	Limit   int    `json:"limit,omitempty"`
 	Run     string `json:"run,omitempty"`
 	OnLimit string `json:"onLimit,omitempty"` // Fail or Complete
-}
-
-// Budget limits a codon, a container or the hank. Zero means no limit, and an
-// empty OnExceeded is inherited.
-type Budget struct {
-	MaxDollars       float64            `json:"maxDollars,omitempty"`
-	MaxTimeSeconds   float64            `json:"maxTimeSeconds,omitempty"`
-	MaxOutputTokens  int64              `json:"maxOutputTokens,omitempty"`
-	MaxContextTokens int64              `json:"maxContextTokens,omitempty"`
-	OnExceeded       string             `json:"onExceeded,omitempty"`
-	Allocation       string             `json:"allocation,omitempty"` // empty is Shared
-	Shares           map[string]float64 `json:"shares,omitempty"`
-}
-
-// RetryConfig is filled in for every step whose OnFailure is Retry.
-type RetryConfig struct {
-	MaxAttempts int `json:"maxAttempts"` // retries, not tries
-	DelayMs     int `json:"delayMs"`
-	MaxDelayMs  int `json:"maxDelayMs"`
 }
 
 // RigItem is one copy or command that prepares the workspace.

@@ -1,6 +1,10 @@
 package hank
 
-import "strconv"
+import (
+	"strconv"
+
+	"github.com/hankloom/hankloom/internal/hank/steptype"
+)
 
 // checkStep makes the checks that concern one step alone.
 func (l *loader) checkStep(s placed) {
@@ -10,22 +14,22 @@ func (l *loader) checkStep(s placed) {
 	l.checkCommand(s.at+"/when", s.When)
 	l.checkArchive(s)
 	switch s.Type {
-	case TypeCodon:
+	case steptype.Codon:
 		l.checkWork(s)
 		l.checkPrompts(s)
 		l.checkAccept(s)
 		l.checkExternal(s)
 		l.checkSentinels(s)
-	case TypeCommand:
+	case steptype.Command:
 		l.checkWork(s)
 		l.checkCommand(s.at+"/run", s.Run)
 		l.checkEffect(s)
-	case TypeApproval:
+	case steptype.Approval:
 		l.checkPatterns(s.at+"/files", s.Files)
 		l.checkVariables(s.at+"/message", variablesIn(s.Message), s)
-	case TypeLoop:
+	case steptype.Loop:
 		l.checkCommand(s.at+"/terminateOn/run", s.TerminateOn.Run)
-	case TypeForEach:
+	case steptype.ForEach:
 		l.checkItems(s)
 	}
 }
@@ -52,7 +56,7 @@ func (l *loader) checkExternal(s placed) {
 		return
 	}
 	const unmetered, unseen = "reports no usage", "runs outside Hankloom"
-	own := s.Budget.limits()
+	own := s.Budget.OrZero()
 	for _, field := range []struct {
 		used     bool
 		key, why string
@@ -73,11 +77,11 @@ func (l *loader) checkExternal(s placed) {
 	}
 	const capped = "an external agent reports no usage, so the maxDollars of %s cannot hold; cap the other codons one by one, or use another harness"
 	for p := range s.around() {
-		if p.Budget.limits().MaxDollars > 0 {
+		if p.Budget.OrZero().MaxDollars > 0 {
 			l.errorf(s.at+"/harness", capped, p.Type+" "+strconv.Quote(p.ID))
 		}
 	}
-	if l.hank.Overrides.Budget.limits().MaxDollars > 0 {
+	if l.hank.Overrides.Budget.OrZero().MaxDollars > 0 {
 		l.errorf(s.at+"/harness", capped, "the hank")
 	}
 }

@@ -5,7 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/policy"
 )
 
 const (
@@ -133,7 +134,7 @@ func TestNewStepsGetTheirDefaults(t *testing.T) {
 	expect(t, []bool{false, true}, []bool{a.Tools == nil, b.Tools == nil})
 	expect(t, Items{"x y", "3.10", "1e3", "true"}, h.Step("f").Items)
 	expect(t, []int{4, 4}, []int{h.Step("f").MaxConcurrency, h.Step("p").MaxConcurrency})
-	expect(t, []string{"c", Abort, Fail}, []string{c.Name, c.OnFailure, h.Step("l").TerminateOn.OnLimit})
+	expect(t, []string{"c", policy.Abort, policy.Fail}, []string{c.Name, c.OnFailure, h.Step("l").TerminateOn.OnLimit})
 	expect(t, []float64{7200, 0}, []float64{c.TimeoutSeconds, h.Step("q").TimeoutSeconds})
 	expect(t, []string{"any model", ""}, []string{e.Model, e.Resolved.ID})
 

@@ -15,7 +15,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/hankloom/hankloom/internal/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/policy"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
 )
 
 // sample draws no finding, and comes close to several.
@@ -65,13 +67,13 @@ func TestLoadFillsAndCleans(t *testing.T) {
 	want := &Hank{
 		Digest: fmt.Sprintf("%x", sha256.Sum256([]byte(sample["hank.json"]))),
 		Meta:   Meta{Name: "Sample", Version: "1"}, Requirements: Requirements{Env: []string{"KEY"}, Tools: []string{"git"}},
-		Overrides: Overrides{Budget: &Budget{MaxDollars: 10, MaxTimeSeconds: 1e9, Allocation: Proportional,
+		Overrides: Overrides{Budget: &policy.Budget{MaxDollars: 10, MaxTimeSeconds: 1e9, Allocation: policy.Proportional,
 			Shares: map[string]float64{"a": 0.33, "a#2": 0.56, "l": 0.11}}},
 		GlobalSystemPromptFile: Refs{"g.md"},
 		Steps: []Step{{
-			Type: TypeCodon, ID: "a", Name: "a", Model: "haiku", Resolved: haiku, ContinuationMode: Fresh, MaxExtensions: 100,
+			Type: steptype.Codon, ID: "a", Name: "a", Model: "haiku", Resolved: haiku, ContinuationMode: Fresh, MaxExtensions: 100,
 			PromptFile: Refs{"p.md", "p.md"}, CheckpointedFiles: []string{"src/**", "!a..b"},
-			OnFailure: Retry, RetryConfig: RetryConfig{3, 0, 60000}, Sentinels: []Sentinel{{
+			OnFailure: policy.Retry, RetryConfig: policy.RetryConfig{3, 0, 60000}, Sentinels: []Sentinel{{
 				ID: "s", Name: "S", Model: "haiku", Resolved: haiku, Source: "s/s.json", UserPromptFile: Refs{"p.md"},
 				Trigger:   Trigger{Type: EventTrigger, On: []string{"*"}, Options: SequenceOptions{true}},
 				Execution: Batching{Strategy: Immediate}, LLMParams: LLMParams{0, 8192, 2}, ErrorHandling: ErrorHandling{3},
@@ -83,13 +85,13 @@ func TestLoadFillsAndCleans(t *testing.T) {
 			},
 			OutputFiles: []OutputGroup{{[]string{"out"}, []GateItem{{RigCommand, Command{"true", InProject, 7200}}}}},
 		}, {
-			Type: TypeCodon, ID: "a#2", Name: "a#2", Model: "claude-haiku", Resolved: haiku, ContinuationMode: ContinuePrevious,
-			MaxExtensions: 3, PromptText: "Work.", OnFailure: Abort,
+			Type: steptype.Codon, ID: "a#2", Name: "a#2", Model: "claude-haiku", Resolved: haiku, ContinuationMode: ContinuePrevious,
+			MaxExtensions: 3, PromptText: "Work.", OnFailure: policy.Abort,
 		}, {
-			Type: TypeLoop, ID: "l", Name: "L", TerminateOn: TerminateOn{Type: IterationLimit, Limit: 2},
+			Type: steptype.Loop, ID: "l", Name: "L", TerminateOn: TerminateOn{Type: policy.IterationLimit, Limit: 2},
 			Codons: []Step{{
-				Type: TypeCodon, ID: "b", Name: "b", Model: "haiku", Resolved: haiku, ContinuationMode: Fresh, MaxExtensions: 100,
-				PromptText: "Work.", AppendSystemPromptFile: Refs{"g.md"}, OnFailure: Retry, RetryConfig: RetryConfig{3, 1000, 60000},
+				Type: steptype.Codon, ID: "b", Name: "b", Model: "haiku", Resolved: haiku, ContinuationMode: Fresh, MaxExtensions: 100,
+				PromptText: "Work.", AppendSystemPromptFile: Refs{"g.md"}, OnFailure: policy.Retry, RetryConfig: policy.RetryConfig{3, 1000, 60000},
 				RigSetup: []RigItem{{Type: RigCopy, AllowFailure: true, Copy: Copy{"p.md", "x/y/z"}}},
 			}},
 		}},

@@ -3,7 +3,8 @@ package hank
 import (
 	"cmp"
 
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
 )
 
 // resolveModels gives each codon the model in force. A codon's own model may be
@@ -27,7 +28,7 @@ func (l *loader) resolveModels() {
 	inForce := cmp.Or(l.opts.Model, override, l.opts.DefaultModel)
 
 	for s := range l.hank.all() {
-		if s.Type != TypeCodon || s.Harness == External {
+		if s.Type != steptype.Codon || s.Harness == External {
 			continue
 		}
 		switch at := s.at + "/model"; {

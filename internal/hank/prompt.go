@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/frontmatter"
+	"github.com/hankloom/hankloom/internal/hank/jsonfile"
 )
 
 var errPromptTooLarge = errors.New("together, the parts of this prompt pass the limit of 8 MiB; copy bulk into the workspace with a rig")
@@ -17,7 +18,7 @@ type Prompt struct {
 	// System is added to the harness's own system prompt. It may be empty.
 	System string
 	// Metadata is the frontmatter of the first prompt file; nil if it has none.
-	Metadata *Frontmatter
+	Metadata *frontmatter.Fields
 }
 
 // PromptWith assembles a codon's prompts. read returns the bytes of the file at a ref.

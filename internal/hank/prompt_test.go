@@ -6,7 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/frontmatter"
+	"github.com/hankloom/hankloom/internal/hank/jsonfile"
 )
 
 func (files tree) read(ref string) ([]byte, error) {
@@ -29,7 +30,7 @@ func TestPromptAssembly(t *testing.T) {
 	expect(t, Prompt{
 		User:     "Read /w/read_only_data_source.\nWrite.",
 		System:   "---\nname: Kept\n---\nIn /w.\n\nBe brief.",
-		Metadata: &Frontmatter{Name: "One"},
+		Metadata: &frontmatter.Fields{Name: "One"},
 	}, got)
 
 	got, err = (&Hank{}).PromptWith(&Step{PromptText: "---\nname: x\n---\n"}, Values{Workspace: "/w"}, nil)
@@ -67,7 +68,7 @@ func TestRender(t *testing.T) {
 func TestFrontmatter(t *testing.T) {
 	for _, c := range []struct {
 		name, text, body string
-		want             *Frontmatter
+		want             *frontmatter.Fields
 		warnings         int
 	}{
 		{"none", " Work.\n", " Work.\n", nil, 0},
@@ -75,12 +76,12 @@ func TestFrontmatter(t *testing.T) {
 		{"longer rule", "----\nname: a\n----\n", "----\nname: a\n----\n", nil, 0},
 		{"empty", "---\n---\nWork.\n---\nMore.", "Work.\n---\nMore.", nil, 0},
 		{"YAML", "--- \nname: &n a --- b # c\nauthor: *n\nversion: 1.10\ndescription: >-\n  two\n  lines\ntags:\n  - x\n  - 2\n---\n\nWork.\n", "Work.",
-			&Frontmatter{Name: "a --- b", Author: "a --- b", Version: "1.10", Description: "two lines", Tags: []string{"x", "2"}}, 0},
+			&frontmatter.Fields{Name: "a --- b", Author: "a --- b", Version: "1.10", Description: "two lines", Tags: []string{"x", "2"}}, 0},
 		{"not YAML", "---\nname: x\nname: 'Step: one'\n# a: b\ndescription: do: this\nauthor:\ntags: [a, \"b\"]\n---\nWork.", "Work.",
-			&Frontmatter{Name: "Step: one", Description: "do: this", Tags: []string{"a", "b"}}, 0},
-		{"no space", "---\nname:a\n---", "", &Frontmatter{Name: "a"}, 0},
-		{"text that YAML reads as a map", "---\nauthor: {{me}}\n---\nWork.", "Work.", &Frontmatter{Author: "{{me}}"}, 0},
-		{"block for a text", "---\nname: n\nauthor:\n  - a\n  - b\n---\nWork.", "Work.", &Frontmatter{Name: "n"}, 1},
+			&frontmatter.Fields{Name: "Step: one", Description: "do: this", Tags: []string{"a", "b"}}, 0},
+		{"no space", "---\nname:a\n---", "", &frontmatter.Fields{Name: "a"}, 0},
+		{"text that YAML reads as a map", "---\nauthor: {{me}}\n---\nWork.", "Work.", &frontmatter.Fields{Author: "{{me}}"}, 0},
+		{"block for a text", "---\nname: n\nauthor:\n  - a\n  - b\n---\nWork.", "Work.", &frontmatter.Fields{Name: "n"}, 1},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			got, body, findings := splitFrontmatter("p.md", c.text)

@@ -3,7 +3,8 @@ package hank
 import (
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
 )
 
 const largePrompt = 1 << 20
@@ -41,7 +42,7 @@ func (l *loader) checkGlobalPrompt() {
 	l.globalPromptSize = l.checkPromptFiles("/globalSystemPromptFile", h.GlobalSystemPromptFile, len(h.GlobalSystemPromptText), nil)
 	files, text := l.variablesOf(h.GlobalSystemPromptFile, false), variablesIn(h.GlobalSystemPromptText)
 	for s := range h.all() {
-		if s.Type == TypeCodon {
+		if s.Type == steptype.Codon {
 			l.checkVariables("/globalSystemPromptFile", files, s)
 			l.checkVariables("/globalSystemPromptText", text, s)
 		}

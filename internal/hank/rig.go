@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/hankloom/hankloom/internal/hank/steptype"
 )
 
 // dataLink is the workspace's link to the user's input.
@@ -29,7 +31,7 @@ func (l *loader) checkRig(s placed) {
 		}
 	}
 	strict := slices.IndexFunc(s.RigSetup, func(rig RigItem) bool { return rig.Type != "" && !rig.AllowFailure })
-	if s.inside(TypeLoop) && strict >= 0 {
+	if s.inside(steptype.Loop) && strict >= 0 {
 		l.warnf(item(s.at+"/rigSetup", strict),
 			`this runs in every iteration, and one failure fails the codon; add "allowFailure": true if it need not succeed`)
 	}
@@ -100,7 +102,7 @@ func (l *loader) checkCopyOverlaps() {
 func apart(a, b placed) bool {
 	for p := range a.around() {
 		if strings.HasPrefix(b.at, p.at+"/") {
-			return p.Type == TypeParallel && a.Step != b.Step
+			return p.Type == steptype.Parallel && a.Step != b.Step
 		}
 	}
 	return false

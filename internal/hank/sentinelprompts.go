@@ -4,8 +4,8 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/sentinel/eta"
-	"github.com/hankloom/hankloom/internal/sentinel/shape"
+	"github.com/hankloom/hankloom/internal/hank/template/eta"
+	"github.com/hankloom/hankloom/internal/hank/template/shape"
 )
 
 // TemplateJoin stands between the files and the text of a sentinel's prompt.

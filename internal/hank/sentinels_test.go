@@ -3,7 +3,7 @@ package hank
 import (
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/jsonfile"
 )
 
 func TestSentinelsAreCheckedInDepth(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/jsonfile"
-	"github.com/hankloom/hankloom/internal/sentinel/regex"
+	"github.com/hankloom/hankloom/internal/hank/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/template/regex"
 )
 
 func (l *loader) checkTrigger(in source, at string, t Trigger) {

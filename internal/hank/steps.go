@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/hankloom/hankloom/internal/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
 )
 
 // placed is a step and its place in the hank.
@@ -65,9 +66,9 @@ func (h *Hank) walk(parent *placed, yield func(placed) bool) bool {
 }
 
 // IsContainer reports whether the step is a loop, a parallel or a forEach.
-func (s *Step) IsContainer() bool { return s.Type == TypeLoop || s.branches() }
+func (s *Step) IsContainer() bool { return s.Type == steptype.Loop || s.branches() }
 
-func (s *Step) branches() bool { return s.Type == TypeParallel || s.Type == TypeForEach }
+func (s *Step) branches() bool { return s.Type == steptype.Parallel || s.Type == steptype.ForEach }
 
 // All returns every step in plan order, each container before its children.
 func (h *Hank) All() []*Step { return appendSteps(nil, h.Steps) }
@@ -81,7 +82,7 @@ func appendSteps(all []*Step, steps []Step) []*Step {
 
 // Codons returns the agent codons in plan order, those of a container once each.
 func (h *Hank) Codons() []*Step {
-	return slices.DeleteFunc(h.All(), func(s *Step) bool { return s.Type != TypeCodon })
+	return slices.DeleteFunc(h.All(), func(s *Step) bool { return s.Type != steptype.Codon })
 }
 
 // Step returns the step with the id, as written and so without any "#n". It is

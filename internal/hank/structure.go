@@ -5,6 +5,9 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+
+	"github.com/hankloom/hankloom/internal/hank/policy"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
 )
 
 var iterationID = regexp.MustCompile(`(?s)^(.+)#(0|[1-9][0-9]*)$`)
@@ -42,7 +45,7 @@ func (l *loader) checkRunTimeID(s placed, byID map[string]placed) {
 				outermost = *outermost.parent
 			}
 			part := "branch"
-			if outermost.Type == TypeLoop {
+			if outermost.Type == steptype.Loop {
 				part = "iteration"
 			}
 			l.errorf(s.at+"/id", "%s %q gets the same run-time id in %s %d of %s %q; choose another",
@@ -64,11 +67,11 @@ func (s placed) numbers() []span {
 	}
 	own := span{0, math.MaxInt}
 	switch p := s.parent; {
-	case p.Type == TypeParallel:
+	case p.Type == steptype.Parallel:
 		own = span{s.index, s.index}
-	case p.Type == TypeForEach && p.ItemsFrom == "":
+	case p.Type == steptype.ForEach && p.ItemsFrom == "":
 		own.high = len(p.Items) - 1
-	case p.Type == TypeLoop && p.TerminateOn.Type != ContextExceeded:
+	case p.Type == steptype.Loop && p.TerminateOn.Type != policy.ContextExceeded:
 		own.high = p.TerminateOn.Limit - 1
 	}
 	return append(s.parent.numbers(), own)
@@ -79,7 +82,7 @@ func (l *loader) line(at string) int { return l.main.Errorf(at, "").Line }
 func (l *loader) checkNames() {
 	first := map[string]string{}
 	for s := range l.hank.all() {
-		if s.Type != TypeCodon || s.Name == "" {
+		if s.Type != steptype.Codon || s.Name == "" {
 			continue
 		}
 		if id, taken := first[s.Name]; taken {
@@ -95,13 +98,13 @@ func (l *loader) checkFailurePolicy(s placed) {
 	if l.refused(s.at + "/onFailure") {
 		return
 	}
-	if s.OnFailure != Retry && l.main.Kept(s.at+"/retryConfig") {
+	if s.OnFailure != policy.Retry && l.main.Kept(s.at+"/retryConfig") {
 		l.errorf(s.at+"/retryConfig", `retryConfig needs "onFailure": "retry"; add that, or remove this`)
 	}
-	if s.OnFailure != Block && l.main.Kept(s.at+"/repair") {
+	if s.OnFailure != policy.Block && l.main.Kept(s.at+"/repair") {
 		l.errorf(s.at+"/repair", `repair needs "onFailure": "block"; add that, or remove this`)
 	}
-	if s.Type == TypeCodon && s.inside(TypeLoop) && s.OnFailure == Abort {
+	if s.Type == steptype.Codon && s.inside(steptype.Loop) && s.OnFailure == policy.Abort {
 		l.warnf(s.at+"/onFailure", `one failure in any iteration ends the run; consider "onFailure": "retry" or "ignore"`)
 	}
 }

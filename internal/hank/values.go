@@ -7,7 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
 )
 
 const (
@@ -73,9 +74,9 @@ func (l *loader) checkVariables(at string, tokens []string, s placed) {
 	for _, token := range tokens {
 		name, isParam := strings.CutPrefix(strings.TrimSuffix(token, "%>"), paramPrefix)
 		switch {
-		case token == itemToken && !s.inside(TypeForEach):
+		case token == itemToken && !s.inside(steptype.ForEach):
 			l.warnf(at, "%s has a value only inside a forEach, and stays as written here; move the step, or remove it", token)
-		case token == iterationToken && !s.inside(TypeLoop):
+		case token == iterationToken && !s.inside(steptype.Loop):
 			l.warnf(at, "%s has a value only inside a loop, and stays as written here; move the step, or remove it", token)
 		case !isParam || l.main.Has(jsonfile.Member("/params", name)) || l.refused("/params"):
 		case l.main.Has("/params"):

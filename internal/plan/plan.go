@@ -6,15 +6,16 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/hank/policy"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
 )
 
 // Step is a step of any type. The hank itself is the outermost container, with no id.
 type Step struct {
-	ID     string      `json:"id,omitempty"`
-	Name   string      `json:"name,omitempty"`
-	Type   string      `json:"type,omitempty"`
-	Budget hank.Budget `json:"budget,omitzero"`
+	ID     string        `json:"id,omitempty"`
+	Name   string        `json:"name,omitempty"`
+	Type   string        `json:"type,omitempty"`
+	Budget policy.Budget `json:"budget,omitzero"`
 	// When is set if a command decides whether the step runs.
 	When     bool `json:"when,omitempty"`
 	Archives bool `json:"archives,omitempty"`
@@ -31,9 +32,9 @@ type Step struct {
 	// Outputs is a digest of the codon's outputs and gates.
 	Outputs string `json:"outputs,omitempty"`
 	// Gated has an entry for each group of outputs: whether a gate stands before it.
-	Gated     []bool           `json:"gated,omitempty"`
-	OnFailure string           `json:"onFailure,omitempty"`
-	Retry     hank.RetryConfig `json:"retry,omitzero"`
+	Gated     []bool             `json:"gated,omitempty"`
+	OnFailure string             `json:"onFailure,omitempty"`
+	Retry     policy.RetryConfig `json:"retry,omitzero"`
 	// Repairs is how many blocks allow a repair.
 	Repairs int `json:"repairs,omitempty"`
 	// Accept is how often refused work is done again; nil if it is not judged.
@@ -69,7 +70,7 @@ func (s *Step) At(c Cursor) *Step { return s.Path(c)[len(c)] }
 // c. Loops and branches expand one step at a time, so their number costs nothing.
 func (s *Step) Enter(c Cursor, n int) Cursor {
 	container, first := s.At(c), 0
-	if container.Type == hank.TypeParallel {
+	if container.Type == steptype.Parallel {
 		first = n
 	}
 	inside := append(slices.Clone(c), Frame{ID: container.Steps[first].ID})
@@ -83,7 +84,7 @@ func (s *Step) Enter(c Cursor, n int) Cursor {
 func (s *Step) After(c Cursor) Cursor {
 	container := s.At(c.Container())
 	i := container.Index(c.Codon()) + 1
-	if i == len(container.Steps) || container.Type == hank.TypeParallel {
+	if i == len(container.Steps) || container.Type == steptype.Parallel {
 		return nil
 	}
 	return append(slices.Clone(c[:len(c)-1]), Frame{ID: container.Steps[i].ID})
@@ -98,11 +99,11 @@ func (s *Step) Following(c Cursor) Cursor {
 	}
 	for ; next == nil && len(c) > 0; c = c.Container() {
 		loop := s.At(c.Container())
-		if next = s.After(c); next == nil && loop.Type == hank.TypeLoop && (c.Iteration()+1 < loop.Iterations || loop.Iterations == 0) {
+		if next = s.After(c); next == nil && loop.Type == steptype.Loop && (c.Iteration()+1 < loop.Iterations || loop.Iterations == 0) {
 			next = s.Enter(c.Container(), c.Iteration()+1)
 		}
 	}
-	for next != nil && s.At(next).Type == hank.TypeLoop {
+	for next != nil && s.At(next).Type == steptype.Loop {
 		next = s.Enter(next, 0)
 	}
 	return next
@@ -121,7 +122,7 @@ func (s *Step) IDs() (ids []string) {
 func (s Step) Around(c Cursor) Step {
 	i := s.Index(c[0].ID)
 	// A share depends on the other steps.
-	if i < 0 || cmp.Or(s.Budget.Allocation, hank.Shared) != hank.Shared || (len(c) == 1 && s.Type != hank.TypeParallel) {
+	if i < 0 || cmp.Or(s.Budget.Allocation, policy.Shared) != policy.Shared || (len(c) == 1 && s.Type != steptype.Parallel) {
 		return s
 	} else if len(c) > 1 {
 		s.Steps = []Step{s.Steps[i].Around(c[1:])}

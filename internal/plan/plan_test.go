@@ -8,13 +8,13 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
 )
 
 func init() { _, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true") }
 
 func loop(id string, iterations int, steps ...Step) Step {
-	return Step{ID: id, Type: hank.TypeLoop, Iterations: iterations, Steps: steps}
+	return Step{ID: id, Type: steptype.Loop, Iterations: iterations, Steps: steps}
 }
 
 func sample(iterations int) *Step {
@@ -101,7 +101,7 @@ func TestWalkingEqualsEagerExpansion(t *testing.T) {
 
 func TestABranchEndsWithItsOwnSteps(t *testing.T) {
 	children := []Step{{ID: "x"}, {ID: "y"}}
-	root := Step{Steps: []Step{loop("round", 2, Step{ID: "both", Type: hank.TypeParallel, Steps: children}, Step{ID: "each", Type: hank.TypeForEach, Steps: children})}}
+	root := Step{Steps: []Step{loop("round", 2, Step{ID: "both", Type: steptype.Parallel, Steps: children}, Step{ID: "each", Type: steptype.ForEach, Steps: children})}}
 	both := root.Enter(root.Enter(nil, 0), 1)
 	if first, second := root.Enter(both, 0), root.Enter(both, 1); second.String() != "y#1#1" || root.After(first) != nil {
 		t.Errorf("the branches start at %s and %s, and %s follows the first", first, second, root.After(first))

@@ -29,10 +29,10 @@ type State struct {
 	// Rig and BeforeRig let a resumed run redo a rig that has been edited.
 	Rig       string `json:"rig,omitempty"`
 	BeforeRig Point  `json:"beforeRig,omitzero"`
-	// Cut is why this step ends the loop around it, if it does.
-	Cut string `json:"cut,omitempty"`
-	// Starved counts the codons so far that never started for lack of budget.
-	Starved int `json:"starved,omitempty"`
+	// LoopEnd is why this step ends the loop around it, if it does.
+	LoopEnd string `json:"cut,omitempty"`
+	// NeverStarted counts the codons so far that never started for lack of budget.
+	NeverStarted int `json:"starved,omitempty"`
 	// Previous is the last codon, whose conversation the next may continue.
 	Previous Cursor `json:"previous,omitempty"`
 }
@@ -46,7 +46,7 @@ type Point struct {
 
 // To returns the state at another step or stage, with only what outlasts a step.
 func (s State) To(at Cursor, stage Stage) State {
-	return State{At: at, Stage: stage, Files: s.Files, Starved: s.Starved, Previous: s.Previous}
+	return State{At: at, Stage: stage, Files: s.Files, NeverStarted: s.NeverStarted, Previous: s.Previous}
 }
 
 // Owing returns the state in which the step owes its outputs from the given

@@ -7,7 +7,7 @@ import (
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/agent/builtin/llm"
 	"github.com/hankloom/hankloom/internal/agent/builtin/tools"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
 )
 
 // CheckLaunch says why the harness cannot run the model at its effort with the

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/agent/builtin/llm"
+	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
 const (
@@ -27,7 +28,7 @@ const (
 )
 
 func overflowed(err error) bool {
-	f, ok := errors.AsType[*agent.Failure](err)
+	f, ok := errors.AsType[*event.Failure](err)
 	return ok && f.ContextExceeded
 }
 

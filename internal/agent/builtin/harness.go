@@ -13,7 +13,7 @@ import (
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/agent/builtin/llm"
 	"github.com/hankloom/hankloom/internal/agent/builtin/tools"
-	"github.com/hankloom/hankloom/internal/proc"
+	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 const (

@@ -16,8 +16,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 // The SDKs get none of this machine's variables or credentials files.
@@ -55,7 +56,7 @@ func (d *diary) want(t *testing.T, lines ...string) {
 	}
 }
 
-func newRequest(t *testing.T, s *apitest.Server) agent.Request {
+func newRequest(t *testing.T, s *fakeapi.Server) agent.Request {
 	return agent.Request{
 		Model:     model.Spec{Provider: "anthropic", Wire: model.WireAnthropic, ID: "claude-haiku-4-5", KeyEnv: "ANTHROPIC_API_KEY"},
 		Workspace: t.TempDir(), Dir: t.TempDir(), Scratch: t.TempDir(), Prompt: "the task", System: "house style",
@@ -64,12 +65,12 @@ func newRequest(t *testing.T, s *apitest.Server) agent.Request {
 }
 
 // inTurn gives the replies in order of request, and the last one from then on.
-func inTurn(t *testing.T, replies ...apitest.Reply) *apitest.Server {
-	queue := make(chan apitest.Reply, len(replies))
+func inTurn(t *testing.T, replies ...fakeapi.Reply) *fakeapi.Server {
+	queue := make(chan fakeapi.Reply, len(replies))
 	for _, r := range replies {
 		queue <- r
 	}
-	return apitest.New(t, func(apitest.Request) apitest.Reply {
+	return fakeapi.New(t, func(fakeapi.Request) fakeapi.Reply {
 		select {
 		case r := <-queue:
 			return r
@@ -91,25 +92,25 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func wantFailure(t *testing.T, err error, kind string, retriable bool) agent.Failure {
+func wantFailure(t *testing.T, err error, kind string, retriable bool) event.Failure {
 	t.Helper()
-	f, ok := errors.AsType[*agent.Failure](err)
+	f, ok := errors.AsType[*event.Failure](err)
 	if !ok || f.Type != kind || f.Retriable != retriable {
 		t.Fatalf("got %#v, want a failure of type %s, retriable: %v", err, kind, retriable)
 	}
 	return *f
 }
 
-var done = apitest.Reply{Text: "done"}
+var done = fakeapi.Reply{Text: "done"}
 
 func TestResumeFromEveryCrash(t *testing.T) {
-	script := func(r apitest.Request) apitest.Reply {
+	script := func(r fakeapi.Request) fakeapi.Reply {
 		if r.Turns > 0 {
 			return done
 		}
-		return apitest.Reply{Thinking: "hm", Text: "working", Calls: []apitest.Call{apitest.Write("a", "a"), apitest.Bash("echo b >> b")}}
+		return fakeapi.Reply{Thinking: "hm", Text: "working", Calls: []fakeapi.Call{fakeapi.Write("a", "a"), fakeapi.Bash("echo b >> b")}}
 	}
-	first := newRequest(t, apitest.New(t, script))
+	first := newRequest(t, fakeapi.New(t, script))
 	d, err := run(t, first)
 	must(t, err)
 	d.want(t, "started", "called", "thinking hm", "message working", "tool_use Write", "result Write", "tool_use Bash", "result Bash", "called", "message done")
@@ -130,7 +131,7 @@ func TestResumeFromEveryCrash(t *testing.T) {
 	}
 	for i, stage := range stages {
 		t.Run(stage.name, func(t *testing.T) {
-			s := apitest.New(t, script)
+			s := fakeapi.New(t, script)
 			req := newRequest(t, s)
 			req.Resume, req.Notice = true, "the worker died"
 			kept := slices.Concat(lines[:i+1]...)
@@ -188,7 +189,7 @@ func TestUnusableTranscript(t *testing.T) {
 }
 
 func TestCallIsChargedFirstAndKeptWhenStopped(t *testing.T) {
-	s := inTurn(t, apitest.Reply{Text: "paid for", Calls: []apitest.Call{apitest.Bash("true")}}, done)
+	s := inTurn(t, fakeapi.Reply{Text: "paid for", Calls: []fakeapi.Call{fakeapi.Bash("true")}}, done)
 	req := newRequest(t, s)
 	overBudget := errors.New("over budget")
 	d := &diary{on: func(line string) error {
@@ -211,12 +212,12 @@ func TestCallIsChargedFirstAndKeptWhenStopped(t *testing.T) {
 }
 
 func TestNoticeIsSentOnce(t *testing.T) {
-	denied := apitest.Reply{Error: &apitest.Error{Status: 401, Message: "no"}}
+	denied := fakeapi.Reply{Error: &fakeapi.Error{Status: 401, Message: "no"}}
 	s := inTurn(t, denied)
 	req := newRequest(t, s)
 	for range 3 {
 		_, err := run(t, req)
-		wantFailure(t, err, agent.APIError, false)
+		wantFailure(t, err, event.APIFailure, false)
 		req.Resume, req.Notice = true, "try again"
 	}
 	if r := s.Requests(); len(r) != 3 || r[2].Prompt != "the task\ntry again" {
@@ -225,27 +226,27 @@ func TestNoticeIsSentOnce(t *testing.T) {
 }
 
 func TestRetries(t *testing.T) {
-	busy := func(seconds string) apitest.Reply {
-		return apitest.Reply{Error: &apitest.Error{Status: 429, Message: "busy", Header: http.Header{"Retry-After": {seconds}}}}
+	busy := func(seconds string) fakeapi.Reply {
+		return fakeapi.Reply{Error: &fakeapi.Error{Status: 429, Message: "busy", Header: http.Header{"Retry-After": {seconds}}}}
 	}
-	d, err := run(t, newRequest(t, inTurn(t, apitest.Reply{Text: "half of it", Cut: true}, busy("0"), done)))
+	d, err := run(t, newRequest(t, inTurn(t, fakeapi.Reply{Text: "half of it", Cut: true}, busy("0"), done)))
 	must(t, err)
 	d.want(t, "started", "called", "noted", "noted", "called", "message done")
 
 	d, err = run(t, newRequest(t, inTurn(t, busy("0"))))
-	wantFailure(t, err, agent.RateLimit, true)
+	wantFailure(t, err, event.RateLimitFailure, true)
 	d.want(t, "started", "noted", "noted")
 
 	d, err = run(t, newRequest(t, inTurn(t, busy("30"))))
-	if f := wantFailure(t, err, agent.RateLimit, true); f.RetryAfterMs == nil || *f.RetryAfterMs != 30_000 {
+	if f := wantFailure(t, err, event.RateLimitFailure, true); f.RetryAfterMs == nil || *f.RetryAfterMs != 30_000 {
 		t.Errorf("got %+v", f)
 	}
 	d.want(t, "started")
 }
 
 func TestStumbles(t *testing.T) {
-	cutOff := apitest.Reply{Text: "half", Calls: []apitest.Call{apitest.Bash("true")}, Truncated: true}
-	s := inTurn(t, cutOff, apitest.Reply{Thinking: "hm"}, done)
+	cutOff := fakeapi.Reply{Text: "half", Calls: []fakeapi.Call{fakeapi.Bash("true")}, Truncated: true}
+	s := inTurn(t, cutOff, fakeapi.Reply{Thinking: "hm"}, done)
 	d, err := run(t, newRequest(t, s))
 	must(t, err)
 	d.want(t, "started", "called", "message half", "noted", "called", "thinking hm", "noted", "called", "message done")
@@ -253,12 +254,12 @@ func TestStumbles(t *testing.T) {
 		t.Errorf("the model was told %q", got)
 	}
 
-	for _, reply := range []apitest.Reply{cutOff, {}} {
+	for _, reply := range []fakeapi.Reply{cutOff, {}} {
 		s := inTurn(t, reply)
 		req := newRequest(t, s)
 		for launch := 1; launch <= 2; launch++ {
 			_, err := run(t, req)
-			wantFailure(t, err, agent.APIError, true)
+			wantFailure(t, err, event.APIFailure, true)
 			if n := len(s.Requests()); n != launch*maxStumbles {
 				t.Errorf("%d calls after %d launches", n, launch)
 			}
@@ -270,7 +271,7 @@ func TestStumbles(t *testing.T) {
 func TestSilence(t *testing.T) {
 	ctx, cancel := context.WithCancelCause(t.Context())
 	stop := errors.New("stop")
-	req := newRequest(t, apitest.New(t, func(r apitest.Request) apitest.Reply {
+	req := newRequest(t, fakeapi.New(t, func(r fakeapi.Request) fakeapi.Reply {
 		if r.Prompt == "cancel" {
 			cancel(stop)
 		}
@@ -279,7 +280,7 @@ func TestSilence(t *testing.T) {
 	}))
 	req.IdleTimeout = 50 * time.Millisecond
 	_, err := run(t, req)
-	wantFailure(t, err, agent.Timeout, true)
+	wantFailure(t, err, event.TimeoutFailure, true)
 
 	req.IdleTimeout, req.Prompt = 0, "cancel"
 	if err := (Harness{}).Run(ctx, req, &diary{}); !errors.Is(err, stop) {

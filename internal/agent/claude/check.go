@@ -6,7 +6,7 @@ import (
 	"regexp"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
 )
 
 // toolNames are the tools that work with nobody watching. The program silently

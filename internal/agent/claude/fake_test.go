@@ -14,9 +14,10 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/agent/agenttest"
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model/usage"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/testing/agenttest"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 // prelude gives a fake program the parts of a sound conversation.
@@ -31,17 +32,17 @@ result() { printf %s '{"type":"result",'"$1"'}'; }
 success() { result '"subtype":"success","result":"ok"'; echo; }
 `
 
-var oneCall = []model.Tokens{{Input: 10, Output: 5}}
+var oneCall = []usage.Tokens{{Input: 10, Output: 5}}
 
 func fake(t *testing.T, script string) (Harness, agent.Request) {
 	path := filepath.Join(t.TempDir(), "claude")
 	if err := os.WriteFile(path, []byte(prelude+script), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	return Harness{Path: path}, agenttest.Request(t, apitest.New(t, agenttest.Steps()), agenttest.Sonnet)
+	return Harness{Path: path}, agenttest.Request(t, fakeapi.New(t, agenttest.Steps()), agenttest.Sonnet)
 }
 
-func wantUsage(t *testing.T, heard *agenttest.Recorder, want []model.Tokens) {
+func wantUsage(t *testing.T, heard *agenttest.Recorder, want []usage.Tokens) {
 	t.Helper()
 	if got := heard.Usage(); !slices.Equal(got, want) {
 		t.Errorf("usage %v, want %v", got, want)
@@ -102,26 +103,26 @@ func TestNothingLingersAfterTheResult(t *testing.T) {
 func TestProgramsThatFail(t *testing.T) {
 	const isError = `result '"subtype":"success","is_error":true,`
 	const made = `echo '{"type":"assistant","message":{"model":"<synthetic>","content":"`
-	for script, want := range map[string]agent.Failure{
-		`hello; turn`:              {Type: agent.APIError, Retriable: true, Message: "exited with status 0 and gave no result"},
-		`hello; kill -9 $$`:        {Type: agent.APIError, Retriable: true, Message: "killed by SIGKILL"},
-		`echo no such flag >&2`:    {Type: agent.APIError, Message: "no such flag"},
-		`echo EAI_AGAIN >&2; exit`: {Type: agent.APIError, Retriable: true, Message: "EAI_AGAIN"},
-		`hello; success`:           {Type: agent.APIError, Message: "without calling the model"},
+	for script, want := range map[string]event.Failure{
+		`hello; turn`:              {Type: event.APIFailure, Retriable: true, Message: "exited with status 0 and gave no result"},
+		`hello; kill -9 $$`:        {Type: event.APIFailure, Retriable: true, Message: "killed by SIGKILL"},
+		`echo no such flag >&2`:    {Type: event.APIFailure, Message: "no such flag"},
+		`echo EAI_AGAIN >&2; exit`: {Type: event.APIFailure, Retriable: true, Message: "EAI_AGAIN"},
+		`hello; success`:           {Type: event.APIFailure, Message: "without calling the model"},
 
-		`hello; turn; ` + isError + `"result":"Credit balance is too low"'`: {Type: agent.APIError, Message: "Credit"},
-		`hello; turn; ` + isError + `"result":"Rate limit reached"'`:        {Type: agent.RateLimit, Retriable: true, Message: "Rate"},
+		`hello; turn; ` + isError + `"result":"Credit balance is too low"'`: {Type: event.APIFailure, Message: "Credit"},
+		`hello; turn; ` + isError + `"result":"Rate limit reached"'`:        {Type: event.RateLimitFailure, Retriable: true, Message: "Rate"},
 		`hello; turn; result '"subtype":"error_during_execution","errors":["socket hang up"]'`: {
-			Type: agent.APIError, Retriable: true, Message: "socket hang up",
+			Type: event.APIFailure, Retriable: true, Message: "socket hang up",
 		},
 		`hello; turn; result '"subtype":"success","terminal_reason":"aborted_tools","result":"on rate limits"'`: {
-			Type: agent.APIError, Retriable: true, Message: "aborted_tools",
+			Type: event.APIFailure, Retriable: true, Message: "aborted_tools",
 		},
-		`hello; ` + made + `API Error: Request timed out."}}'; sleep 300`: {Type: agent.Timeout, Retriable: true, Message: "timed out"},
-		`hello; ` + made + `API Error: terminated"}}'`:                    {Type: agent.APIError, ContextExceeded: true, Message: "terminated"},
+		`hello; ` + made + `API Error: Request timed out."}}'; sleep 300`: {Type: event.TimeoutFailure, Retriable: true, Message: "timed out"},
+		`hello; ` + made + `API Error: terminated"}}'`:                    {Type: event.APIFailure, ContextExceeded: true, Message: "terminated"},
 		`hello; echo '{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":RESET}}'; ` +
 			isError + `"api_error_status":429,"result":"usage limit reached"'`: {
-			Type: agent.APIError, ResetAt: time.Unix(time.Now().Unix()+7200, 0), Message: "usage limit",
+			Type: event.APIFailure, ResetAt: time.Unix(time.Now().Unix()+7200, 0), Message: "usage limit",
 		},
 	} {
 		h, req := fake(t, strings.ReplaceAll(script, "RESET", strconv.FormatInt(want.ResetAt.Unix(), 10)))
@@ -161,7 +162,7 @@ func TestProgramThatIgnoresSIGTERMIsKilled(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	agenttest.WantDead(t, filepath.Join(req.Workspace, "pids"))
-	wantUsage(t, heard, []model.Tokens{{Input: 10, Output: 1}})
+	wantUsage(t, heard, []usage.Tokens{{Input: 10, Output: 1}})
 }
 
 func TestProgramIsSuspendedWhereNoHookHoldsIt(t *testing.T) {
@@ -195,7 +196,7 @@ func TestCallsOutsideTheStreamAreChargedFromTheResult(t *testing.T) {
 	if err := h.Run(t.Context(), req, heard); err != nil {
 		t.Fatal(err)
 	}
-	wantUsage(t, heard, []model.Tokens{oneCall[0], {Input: 7, CacheRead: 2}})
+	wantUsage(t, heard, []usage.Tokens{oneCall[0], {Input: 7, CacheRead: 2}})
 	if last := heard.Calls[len(heard.Calls)-1]; last.Model != "small" || last.ID == "" {
 		t.Errorf("got %+v", last)
 	}

@@ -83,7 +83,7 @@ func (s *session) onRetry(r retry) {
 	}
 }
 
-func (s *session) onEvent(speaker string, e event) {
+func (s *session) onEvent(speaker string, e streamEvent) {
 	switch {
 	case e.Type == "message_start":
 		s.beginCall(speaker, e.Message)
@@ -105,7 +105,7 @@ func (s *session) beginCall(speaker string, msg message) *call {
 	return s.meter.begin(speaker, msg)
 }
 
-func (s *session) finishCall(c *call, final usage, stopReason string) {
+func (s *session) finishCall(c *call, final wireUsage, stopReason string) {
 	report := func() { s.meter.finish(c, final) }
 	if s.gated && (stopReason == "tool_use" || stopReason == "end_turn") {
 		report()

@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/proc"
+	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 // settings outrank the user's. The program deletes transcripts that are older

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/agent/agenttest"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/testing/agenttest"
 )
 
 func write(t *testing.T, path, text string) {

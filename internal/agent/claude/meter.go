@@ -8,7 +8,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/hank/model/usage"
 )
 
 // meter reports each model call of one launch once.
@@ -18,7 +19,7 @@ type meter struct {
 	own     map[string]bool // the families that the request's model goes by
 	seen    map[string]bool // call ids
 	open    []*call         // their final usage is not known yet
-	charged map[string]model.Tokens
+	charged map[string]usage.Tokens
 }
 
 type call struct {
@@ -29,7 +30,7 @@ type call struct {
 func newMeter(spec model.Spec, report func(agent.Call)) *meter {
 	return &meter{
 		report: report,
-		own:    map[string]bool{family(spec.ID): true}, seen: map[string]bool{}, charged: map[string]model.Tokens{},
+		own:    map[string]bool{family(spec.ID): true}, seen: map[string]bool{}, charged: map[string]usage.Tokens{},
 	}
 }
 
@@ -51,7 +52,7 @@ func (m *meter) begin(speaker string, msg message) *call {
 	if speaker == "" {
 		m.own[family(msg.Model)] = true
 	}
-	c := &call{agent.Call{ID: msg.ID, Model: m.foreign(msg.Model), Tokens: msg.Usage.over(model.Tokens{})}, speaker}
+	c := &call{agent.Call{ID: msg.ID, Model: m.foreign(msg.Model), Tokens: msg.Usage.over(usage.Tokens{})}, speaker}
 	m.seen[c.ID] = true
 	m.open = append(m.open, c)
 	return c
@@ -69,7 +70,7 @@ func only(speaker string) func(string) bool {
 func everyone(string) bool { return true }
 
 // finish reports an open call, with whatever is known of its usage.
-func (m *meter) finish(c *call, final usage) {
+func (m *meter) finish(c *call, final wireUsage) {
 	m.open = slices.DeleteFunc(m.open, func(other *call) bool { return other == c })
 	c.Tokens = final.over(c.Tokens)
 	m.charge(c.Call)
@@ -85,10 +86,10 @@ func (m *meter) charge(c agent.Call) {
 // calls that the stream showed, such as the one behind a web fetch. The bound
 // on the sum keeps a model that goes by two names from being charged twice.
 func (m *meter) reconcile(increments map[string]modelUsage) {
-	var counted, charged model.Tokens
+	var counted, charged usage.Tokens
 	byModel := map[string]agent.Call{}
 	for _, id := range slices.Sorted(maps.Keys(increments)) {
-		tokens, name := model.Tokens(increments[id]), family(m.foreign(id))
+		tokens, name := usage.Tokens(increments[id]), family(m.foreign(id))
 		counted = counted.Plus(tokens)
 		byModel[name] = agent.Call{Model: m.foreign(id), Tokens: byModel[name].Tokens.Plus(tokens)}
 	}
@@ -109,8 +110,8 @@ func (m *meter) reconcile(increments map[string]modelUsage) {
 	clear(m.charged)
 }
 
-func excess(a, b model.Tokens) model.Tokens {
-	return model.Tokens{
+func excess(a, b usage.Tokens) usage.Tokens {
+	return usage.Tokens{
 		Input: max(a.Input-b.Input, 0), Output: max(a.Output-b.Output, 0),
 		CacheWrite: max(a.CacheWrite-b.CacheWrite, 0), CacheRead: max(a.CacheRead-b.CacheRead, 0),
 	}

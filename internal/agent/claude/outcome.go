@@ -12,7 +12,8 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/proc"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 const (
@@ -72,10 +73,10 @@ func (s *session) lostConversation() bool {
 	return s.req.Resume && len(s.meter.seen) == 0 && strings.Contains(said, "No conversation found")
 }
 
-func (s *session) resultFailure() *agent.Failure {
+func (s *session) resultFailure() *event.Failure {
 	r := s.result
 	if succeeded(r) {
-		return &agent.Failure{Type: agent.APIError, Message: "Claude Code finished without calling the model; " +
+		return &event.Failure{Type: event.APIFailure, Message: "Claude Code finished without calling the model; " +
 			"check that the prompt is not empty and that no hook in your Claude settings blocks it"}
 	}
 	// Unless it is flagged as an error, the text is the agent's own prose.
@@ -98,7 +99,7 @@ func retryAt(unix int64) http.Header {
 	return http.Header{"Retry-After": {time.Unix(unix, 0).UTC().Format(http.TimeFormat)}}
 }
 
-func (s *session) retryFailure() *agent.Failure {
+func (s *session) retryFailure() *event.Failure {
 	r := s.gaveUp
 	s.saved.catchUp(r.Subagent) // only the transcript has the provider's words
 	e := agent.Evidence{Text: "API Error: " + cmp.Or(s.saved.lastError, r.describe()), Status: r.Status, Now: s.gaveUpAt}
@@ -120,7 +121,7 @@ func (r retry) describe() string {
 }
 
 // crash is the failure of a program that exited with no result.
-func (s *session) crash() *agent.Failure {
+func (s *session) crash() *event.Failure {
 	how := fmt.Sprintf("exited with status %d", s.exit.Code)
 	if s.exit.Code < 0 {
 		how = "was killed by " + cmp.Or(s.exit.Signal, "a signal")
@@ -130,7 +131,7 @@ func (s *session) crash() *agent.Failure {
 	f := agent.Classify(agent.Evidence{Text: text})
 	f.ContextExceeded = agent.Classify(agent.Evidence{Text: s.apiError}).ContextExceeded
 	// A program that refuses to start will do so again, unless the cause is outside it.
-	outside := s.exit.Code < 0 || f.Type != agent.APIError || agent.IsNetworkError(said)
+	outside := s.exit.Code < 0 || f.Type != event.APIFailure || agent.IsNetworkError(said)
 	f.Retriable = f.Retriable && !f.ContextExceeded && (s.prompted || outside)
 	return f
 }

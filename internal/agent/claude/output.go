@@ -5,7 +5,7 @@ import (
 	"regexp"
 
 	"github.com/hankloom/hankloom/internal/agent/content"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model/usage"
 )
 
 const maxLine = 16 << 20
@@ -15,10 +15,10 @@ type line struct {
 	Type    string `json:"type"`
 	Subtype string `json:"subtype"`
 
-	Message       message `json:"message"`
-	Event         event   `json:"event"`
-	AgentID       string  `json:"agent_id"`
-	ParentToolUse string  `json:"parent_tool_use_id"`
+	Message       message     `json:"message"`
+	Event         streamEvent `json:"event"`
+	AgentID       string      `json:"agent_id"`
+	ParentToolUse string      `json:"parent_tool_use_id"`
 
 	RequestID string  `json:"request_id"`
 	Request   request `json:"request"`
@@ -51,16 +51,16 @@ type message struct {
 	Model      string         `json:"model"`
 	Content    content.Blocks `json:"content"`
 	StopReason string         `json:"stop_reason"`
-	Usage      usage          `json:"usage"`
+	Usage      wireUsage      `json:"usage"`
 }
 
 // synthetic is the model of a message that the program made up, to report an error.
 const synthetic = "<synthetic>"
 
-type event struct {
-	Type    string  `json:"type"`
-	Message message `json:"message"`
-	Usage   usage   `json:"usage"`
+type streamEvent struct {
+	Type    string    `json:"type"`
+	Message message   `json:"message"`
+	Usage   wireUsage `json:"usage"`
 	Delta   struct {
 		StopReason string `json:"stop_reason"`
 	} `json:"delta"`
@@ -97,7 +97,7 @@ type result struct {
 	Increments     map[string]modelUsage `json:"model_usage_since_last_result"`
 }
 
-type usage struct {
+type wireUsage struct {
 	Input      int64 `json:"input_tokens"`
 	Output     int64 `json:"output_tokens"`
 	CacheWrite int64 `json:"cache_creation_input_tokens"`
@@ -105,8 +105,8 @@ type usage struct {
 }
 
 // over updates earlier counts, of which a later event may repeat only some.
-func (u usage) over(old model.Tokens) model.Tokens {
-	return model.Tokens{
+func (u wireUsage) over(old usage.Tokens) usage.Tokens {
+	return usage.Tokens{
 		Input: cmp.Or(u.Input, old.Input), Output: cmp.Or(u.Output, old.Output),
 		CacheWrite: cmp.Or(u.CacheWrite, old.CacheWrite), CacheRead: cmp.Or(u.CacheRead, old.CacheRead),
 	}

@@ -20,14 +20,15 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/agent/agenttest"
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model/usage"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/testing/agenttest"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
-func installed(t *testing.T, script func(apitest.Request) apitest.Reply) (Harness, *apitest.Server, agent.Request) {
+func installed(t *testing.T, script func(fakeapi.Request) fakeapi.Reply) (Harness, *fakeapi.Server, agent.Request) {
 	t.Parallel()
-	h, api := Harness{Path: agenttest.Claude(t)}, apitest.New(t, script)
+	h, api := Harness{Path: agenttest.Claude(t)}, fakeapi.New(t, script)
 	return h, api, agenttest.Request(t, api, agenttest.Sonnet)
 }
 
@@ -41,7 +42,7 @@ func succeed(t *testing.T, h Harness, req agent.Request) *agenttest.Recorder {
 }
 
 func TestUserSettingsApplyAndTheWorkspacesDoNot(t *testing.T) {
-	h, api, req := installed(t, agenttest.Steps(apitest.Bash("echo $FROM_SETTINGS")))
+	h, api, req := installed(t, agenttest.Steps(fakeapi.Bash("echo $FROM_SETTINGS")))
 	const hook = `{"env":{"FROM_SETTINGS":"%s"},"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"touch %[1]s"}]}]}}`
 	user := filepath.Join(req.Env.Get("HOME"), ".claude")
 	write(t, filepath.Join(user, "settings.json"), fmt.Sprintf(hook, "user"))
@@ -106,14 +107,14 @@ func TestBrokenStreamsAreMeteredWithWhatIsKnown(t *testing.T) {
 	defer front.Close()
 	req.Env.Codon = map[string]string{"CLAUDE_CODE_MAX_RETRIES": "0", "ANTHROPIC_BASE_URL": front.URL}
 	heard := succeed(t, h, req)
-	wantUsage(t, heard, []model.Tokens{{Input: 9, Output: 1}, agenttest.Billed(api)[0]})
+	wantUsage(t, heard, []usage.Tokens{{Input: 9, Output: 1}, agenttest.Billed(api)[0]})
 }
 
 func TestRetriesAreNoted(t *testing.T) {
 	var failed atomic.Bool
-	h, _, req := installed(t, func(r apitest.Request) apitest.Reply {
+	h, _, req := installed(t, func(r fakeapi.Request) fakeapi.Reply {
 		if !failed.Swap(true) {
-			return apitest.Reply{Error: &apitest.Error{Status: 529, Message: "Overloaded"}}
+			return fakeapi.Reply{Error: &fakeapi.Error{Status: 529, Message: "Overloaded"}}
 		}
 		return agenttest.Steps()(r)
 	})
@@ -124,8 +125,8 @@ func TestRetriesAreNoted(t *testing.T) {
 }
 
 func TestOutputLimitIsExhaustion(t *testing.T) {
-	h, api, req := installed(t, func(apitest.Request) apitest.Reply {
-		return apitest.Reply{Text: "And so", Truncated: true, Usage: oneCall[0]}
+	h, api, req := installed(t, func(fakeapi.Request) fakeapi.Reply {
+		return fakeapi.Reply{Text: "And so", Truncated: true, Usage: oneCall[0]}
 	})
 	heard := &agenttest.Recorder{}
 	if f := agenttest.Failure(t, h.Run(t.Context(), req, heard)); !f.ContextExceeded {
@@ -135,11 +136,11 @@ func TestOutputLimitIsExhaustion(t *testing.T) {
 }
 
 // delegate scripts a main agent that hands one task to a subagent on another model.
-func delegate(subagent func(apitest.Request) apitest.Reply) func(apitest.Request) apitest.Reply {
-	main := agenttest.Steps(apitest.Call{
+func delegate(subagent func(fakeapi.Request) fakeapi.Reply) func(fakeapi.Request) fakeapi.Reply {
+	main := agenttest.Steps(fakeapi.Call{
 		Name: "Agent", Input: `{"description":"help","prompt":"Lend a hand.","subagent_type":"general-purpose","model":"haiku"}`,
 	})
-	return func(r apitest.Request) apitest.Reply {
+	return func(r fakeapi.Request) fakeapi.Reply {
 		if r.Model == agenttest.Sonnet.ID {
 			return main(r)
 		}
@@ -148,7 +149,7 @@ func delegate(subagent func(apitest.Request) apitest.Reply) func(apitest.Request
 }
 
 func TestSubagentsAreMeteredCallByCall(t *testing.T) {
-	h, api, req := installed(t, delegate(agenttest.Steps(apitest.Bash("true"))))
+	h, api, req := installed(t, delegate(agenttest.Steps(fakeapi.Bash("true"))))
 	heard := succeed(t, h, req)
 	wantUsage(t, heard, agenttest.Billed(api))
 	var models []string
@@ -163,7 +164,7 @@ func TestSubagentsAreMeteredCallByCall(t *testing.T) {
 func TestBudgetStopsSubagentsToo(t *testing.T) {
 	for limit := 1; limit <= 3; limit++ {
 		t.Run(fmt.Sprint(limit), func(t *testing.T) {
-			h, api, req := installed(t, delegate(agenttest.Steps(apitest.Bash("true"))))
+			h, api, req := installed(t, delegate(agenttest.Steps(fakeapi.Bash("true"))))
 			enough := errors.New("over budget")
 			heard := &agenttest.Recorder{}
 			heard.On = func(method string) error {
@@ -182,18 +183,18 @@ func TestBudgetStopsSubagentsToo(t *testing.T) {
 }
 
 func TestLongWaitOfASubagentEndsTheLaunch(t *testing.T) {
-	h, _, req := installed(t, delegate(func(apitest.Request) apitest.Reply {
-		return apitest.Reply{Error: &apitest.Error{Status: 429, Message: "not today", Header: http.Header{"Retry-After": {"7200"}}}}
+	h, _, req := installed(t, delegate(func(fakeapi.Request) fakeapi.Reply {
+		return fakeapi.Reply{Error: &fakeapi.Error{Status: 429, Message: "not today", Header: http.Header{"Retry-After": {"7200"}}}}
 	}))
-	if f := agenttest.Failure(t, h.Run(t.Context(), req, &agenttest.Recorder{})); f.Type != agent.RateLimit || f.ResetAt.IsZero() {
+	if f := agenttest.Failure(t, h.Run(t.Context(), req, &agenttest.Recorder{})); f.Type != event.RateLimitFailure || f.ResetAt.IsZero() {
 		t.Errorf("got %+v", *f)
 	}
 }
 
 func TestQuotaResetAndTheProvidersWords(t *testing.T) {
 	reset := time.Now().Add(10 * time.Hour).Unix()
-	h, _, req := installed(t, func(apitest.Request) apitest.Reply {
-		return apitest.Reply{Error: &apitest.Error{Status: 429, Message: "not today", Header: http.Header{
+	h, _, req := installed(t, func(fakeapi.Request) fakeapi.Reply {
+		return fakeapi.Reply{Error: &fakeapi.Error{Status: 429, Message: "not today", Header: http.Header{
 			"Anthropic-Ratelimit-Unified-Status": {"rejected"}, "Anthropic-Ratelimit-Unified-Reset": {fmt.Sprint(reset)},
 		}}}
 	})
@@ -214,8 +215,8 @@ func TestKilledProgramLosesOneCallAtMost(t *testing.T) {
 				return method == c.method && count.Add(1) == int64(c.count) && syscall.Kill(int(pid.Load()), syscall.SIGKILL) == nil
 			}
 			total := c.count + 3
-			steps := agenttest.Steps(slices.Repeat([]apitest.Call{apitest.Bash("true")}, total-1)...)
-			h, api, req := installed(t, func(r apitest.Request) apitest.Reply {
+			steps := agenttest.Steps(slices.Repeat([]fakeapi.Call{fakeapi.Bash("true")}, total-1)...)
+			h, api, req := installed(t, func(r fakeapi.Request) fakeapi.Reply {
 				if strike("") {
 					<-r.Done
 				}
@@ -240,7 +241,7 @@ func TestKilledProgramLosesOneCallAtMost(t *testing.T) {
 }
 
 func TestSlowHandshakeStillRunsTheSession(t *testing.T) {
-	h, api, req := installed(t, agenttest.Steps(apitest.Bash("true")))
+	h, api, req := installed(t, agenttest.Steps(fakeapi.Bash("true")))
 	heard := &agenttest.Recorder{}
 	if err := h.run(t.Context(), req, heard, time.Millisecond); err != nil {
 		t.Fatal(err)

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/proc"
+	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 // exitGrace is how long the program may linger after its result.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/agent/content"
-	"github.com/hankloom/hankloom/internal/proc"
+	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 // entry is the fields that we use from a line of a transcript.
@@ -30,8 +30,8 @@ type transcript struct {
 	hasTurn bool                 // an earlier launch sent the request's prompt
 
 	// What this launch has saved so far.
-	usage     map[string]usage // final, by message id
-	results   map[string]bool  // by tool use id
+	usage     map[string]wireUsage // final, by message id
+	results   map[string]bool      // by tool use id
 	lastError string
 }
 
@@ -44,7 +44,7 @@ type follower struct {
 func openTranscript(req agent.Request) (*transcript, error) {
 	t := &transcript{
 		dir: req.Dir, id: req.SessionID,
-		files: map[string]*follower{}, usage: map[string]usage{}, results: map[string]bool{},
+		files: map[string]*follower{}, usage: map[string]wireUsage{}, results: map[string]bool{},
 	}
 	stem, found := t.find()
 	switch {

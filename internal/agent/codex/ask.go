@@ -6,12 +6,13 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
 // ask calls the model until it replies, and charges each call whose usage is known.
 func (s *session) ask(ctx context.Context, req request) (id string, r reply, err error) {
 	for try := 0; ; try++ {
-		var failure *agent.Failure
+		var failure *event.Failure
 		r, failure, err = s.api.call(ctx, req)
 		// Our own id: not every provider gives a new one each time.
 		if id = uuid.NewString(); r.usage != nil {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/proc"
+	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 // catalogue is what the program knows of models.

@@ -12,7 +12,8 @@ import (
 	"path/filepath"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/proc"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 // Harness runs the program at Path.
@@ -69,6 +70,6 @@ func (h Harness) Run(ctx context.Context, req agent.Request, obs agent.Observer)
 	return s.run(ctx, r.calls)
 }
 
-func permanent(format string, args ...any) *agent.Failure {
-	return &agent.Failure{Type: agent.APIError, Message: fmt.Sprintf(format, args...)}
+func permanent(format string, args ...any) *event.Failure {
+	return &event.Failure{Type: event.APIFailure, Message: fmt.Sprintf(format, args...)}
 }

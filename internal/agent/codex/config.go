@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/proc"
+	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 // endless is a context window that no conversation fills.

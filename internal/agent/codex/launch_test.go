@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/agent/agenttest"
-	"github.com/hankloom/hankloom/internal/apitest"
+	"github.com/hankloom/hankloom/internal/testing/agenttest"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 func TestFind(t *testing.T) {
@@ -61,8 +61,8 @@ func TestALaunchThatCannotWorkSaysWhy(t *testing.T) {
 }
 
 func TestAFailureNeverRepeatsTheKey(t *testing.T) {
-	_, req := setUp(t, func(apitest.Request) apitest.Reply {
-		return apitest.Reply{Error: &apitest.Error{Status: 401, Message: "Incorrect key: " + apitest.Key}}
+	_, req := setUp(t, func(fakeapi.Request) fakeapi.Reply {
+		return fakeapi.Reply{Error: &fakeapi.Error{Status: 401, Message: "Incorrect key: " + fakeapi.Key}}
 	})
 	f := agenttest.Failure(t, run(t, req, &agenttest.Recorder{}))
 	want(t, f.Message, strings.Contains(f.Message, "Incorrect key: [key]"), true)

@@ -6,16 +6,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/agent/agenttest"
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model/usage"
+	"github.com/hankloom/hankloom/internal/testing/agenttest"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 const summary = "THE SUMMARY"
 
-var overflow = apitest.Reply{Error: &apitest.Error{Status: 400, Message: "Your input exceeds the context window of this model"}}
+var overflow = fakeapi.Reply{Error: &fakeapi.Error{Status: 400, Message: "Your input exceeds the context window of this model"}}
 
-func summarizing(r apitest.Request) bool { return len(r.Tools) == 0 }
+func summarizing(r fakeapi.Request) bool { return len(r.Tools) == 0 }
 
 func compactions(heard *agenttest.Recorder) int {
 	return len(slices.DeleteFunc(slices.Clone(heard.Methods), func(m string) bool { return m != "Compacted" }))
@@ -27,7 +27,7 @@ func TestAFullConversation(t *testing.T) {
 		model       string
 		auto        bool
 		used        int64 // by the first call
-		refused     func(apitest.Request) bool
+		refused     func(fakeapi.Request) bool
 		compactions int
 		exceeded    bool
 	}{
@@ -35,25 +35,25 @@ func TestAFullConversation(t *testing.T) {
 		"nearly full, off": {used: 990_000},
 		"unlisted, off":    {model: "unlisted", used: 990_000},
 		"room left":        {auto: true, used: 600_000},
-		"refused":          {auto: true, refused: func(r apitest.Request) bool { return len(r.Results) > 0 && !summarizing(r) }, compactions: 1},
-		"refused, off":     {refused: func(r apitest.Request) bool { return len(r.Results) > 0 }, exceeded: true},
-		"summary refused":  {auto: true, refused: func(r apitest.Request) bool { return len(r.Results) > 0 }, compactions: 1},
-		"prompt too long":  {auto: true, refused: func(apitest.Request) bool { return true }, exceeded: true},
-		"summary is no use": {auto: true, refused: func(r apitest.Request) bool {
+		"refused":          {auto: true, refused: func(r fakeapi.Request) bool { return len(r.Results) > 0 && !summarizing(r) }, compactions: 1},
+		"refused, off":     {refused: func(r fakeapi.Request) bool { return len(r.Results) > 0 }, exceeded: true},
+		"summary refused":  {auto: true, refused: func(r fakeapi.Request) bool { return len(r.Results) > 0 }, compactions: 1},
+		"prompt too long":  {auto: true, refused: func(fakeapi.Request) bool { return true }, exceeded: true},
+		"summary is no use": {auto: true, refused: func(r fakeapi.Request) bool {
 			return !summarizing(r) && (len(r.Results) > 0 || strings.Contains(r.Prompt, summary))
 		}, compactions: 1, exceeded: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			api, req := setUp(t, func(r apitest.Request) apitest.Reply {
+			api, req := setUp(t, func(r fakeapi.Request) fakeapi.Reply {
 				switch {
 				case c.refused != nil && c.refused(r):
 					return overflow
 				case summarizing(r):
-					return apitest.Reply{Text: summary, Usage: model.Tokens{Input: 7, Output: 7}}
+					return fakeapi.Reply{Text: summary, Usage: usage.Tokens{Input: 7, Output: 7}}
 				case len(r.Results) > 0 || strings.Contains(r.Prompt, summary):
-					return apitest.Reply{Text: "Done."}
+					return fakeapi.Reply{Text: "Done."}
 				}
-				return apitest.Reply{Calls: []apitest.Call{apitest.Bash("true")}, Usage: model.Tokens{Input: c.used}}
+				return fakeapi.Reply{Calls: []fakeapi.Call{fakeapi.Bash("true")}, Usage: usage.Tokens{Input: c.used}}
 			})
 			if req.AutoCompact, req.System = c.auto, "THE RULES"; c.model != "" {
 				req.Model.ID = c.model
@@ -76,13 +76,13 @@ func TestATurnIsSentOnceWhereverItIsStopped(t *testing.T) {
 	t.Parallel()
 	for _, method := range []string{"Started", "Called", "Compacted", "Acted"} {
 		t.Run(method, func(t *testing.T) {
-			api, req := setUp(t, func(r apitest.Request) apitest.Reply {
+			api, req := setUp(t, func(r fakeapi.Request) fakeapi.Reply {
 				if summarizing(r) {
-					return apitest.Reply{Text: summary}
+					return fakeapi.Reply{Text: summary}
 				} else if strings.Contains(r.Prompt, summary) {
-					return apitest.Reply{Text: "Done again."}
+					return fakeapi.Reply{Text: "Done again."}
 				}
-				return apitest.Reply{Text: "Done.", Usage: model.Tokens{Input: 990_000}}
+				return fakeapi.Reply{Text: "Done.", Usage: usage.Tokens{Input: 990_000}}
 			})
 			req.System = "OLD RULES"
 			succeed(t, req)

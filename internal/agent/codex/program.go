@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/proc"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 const (
@@ -81,14 +81,14 @@ func (p *program) failure(started bool) error {
 	return crash(p.exit, p.stderr.String(), started)
 }
 
-func crash(exit proc.Exit, stderr string, started bool) *agent.Failure {
+func crash(exit proc.Exit, stderr string, started bool) *event.Failure {
 	how := fmt.Sprintf("exited with status %d", exit.Code)
 	if exit.Code < 0 {
 		how = "was killed by " + cmp.Or(exit.Signal, "a signal")
 	}
 	text := strings.TrimSuffix(fmt.Sprintf("Codex %s and gave no result: %s", how, complaint(stderr)), ": ")
 	// A program that refuses to start will do so again.
-	return &agent.Failure{Type: agent.APIError, Message: text, Retriable: started || exit.Code < 0}
+	return &event.Failure{Type: event.APIFailure, Message: text, Retriable: started || exit.Code < 0}
 }
 
 // complaint leaves out the warnings, which the program prints on good days too.
@@ -99,6 +99,6 @@ func complaint(stderr string) string {
 	return strings.ToValidUTF8(strings.TrimSpace(strings.Join(lines, "\n")), "\uFFFD")
 }
 
-func stalled() *agent.Failure {
-	return &agent.Failure{Type: agent.Timeout, Retriable: true, Message: "Codex stopped responding between two model calls"}
+func stalled() *event.Failure {
+	return &event.Failure{Type: event.TimeoutFailure, Retriable: true, Message: "Codex stopped responding between two model calls"}
 }

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
 const (
@@ -64,7 +65,7 @@ func (p *provider) close() { p.transport.CloseIdleConnections() }
 
 // call makes one model call under the idle timer. A call that the provider
 // failed has a failure, and may have usage; err is for one that we ended.
-func (p *provider) call(ctx context.Context, req request) (r reply, failure *agent.Failure, err error) {
+func (p *provider) call(ctx context.Context, req request) (r reply, failure *event.Failure, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	timer := time.AfterFunc(p.idle, func() { cancel(agent.IdleFailure(p.idle)) })
@@ -90,7 +91,7 @@ func (p *provider) call(ctx context.Context, req request) (r reply, failure *age
 	return r, failure, nil
 }
 
-func (p *provider) classify(said string, refusal *http.Response) *agent.Failure {
+func (p *provider) classify(said string, refusal *http.Response) *event.Failure {
 	e := agent.Evidence{Text: said}
 	if p.key != "" {
 		e.Text = strings.ReplaceAll(said, p.key, "[key]")
@@ -101,7 +102,7 @@ func (p *provider) classify(said string, refusal *http.Response) *agent.Failure 
 	return agent.Classify(e)
 }
 
-func (p *provider) read(resp *http.Response, r *reply, alive func()) *agent.Failure {
+func (p *provider) read(resp *http.Response, r *reply, alive func()) *event.Failure {
 	if resp.StatusCode != http.StatusOK {
 		body, _ := io.ReadAll(io.LimitReader(resp.Body, maxRefusal)) // the status says enough
 		return p.classify(string(body), resp)
@@ -117,7 +118,7 @@ func (p *provider) read(resp *http.Response, r *reply, alive func()) *agent.Fail
 		if !ok {
 			continue
 		}
-		var e event
+		var e streamEvent
 		if data = append(data, piece...); json.Unmarshal(data, &e) != nil {
 			continue // an event may take several lines
 		}
@@ -134,7 +135,7 @@ func (p *provider) read(resp *http.Response, r *reply, alive func()) *agent.Fail
 			return nil
 		case "response.incomplete":
 			reason := e.Response.Incomplete.Reason
-			return &agent.Failure{Type: agent.APIError, Retriable: reason != "content_filter", Message: "the model's reply was cut short: " + reason}
+			return &event.Failure{Type: event.APIFailure, Retriable: reason != "content_filter", Message: "the model's reply was cut short: " + reason}
 		case "response.failed":
 			return p.classify("the model call failed: "+string(e.Response.Error), nil)
 		case "error":

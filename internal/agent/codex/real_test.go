@@ -15,13 +15,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/agent/agenttest"
-	"github.com/hankloom/hankloom/internal/apitest"
+	"github.com/hankloom/hankloom/internal/testing/agenttest"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
-func setUp(t *testing.T, script func(apitest.Request) apitest.Reply) (*apitest.Server, agent.Request) {
+func setUp(t *testing.T, script func(fakeapi.Request) fakeapi.Reply) (*fakeapi.Server, agent.Request) {
 	t.Parallel()
-	api := apitest.New(t, script)
+	api := fakeapi.New(t, script)
 	return api, agenttest.Request(t, api, agenttest.GPT)
 }
 
@@ -45,7 +45,7 @@ func want[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func last(api *apitest.Server) apitest.Request { return api.Requests()[len(api.Requests())-1] }
+func last(api *fakeapi.Server) fakeapi.Request { return api.Requests()[len(api.Requests())-1] }
 
 func put(t *testing.T, path, content string) {
 	t.Helper()
@@ -84,7 +84,7 @@ func TestEffortAndToolsReachTheModel(t *testing.T) {
 }
 
 func TestAToolThatIsNotOfferedDoesNotRun(t *testing.T) {
-	_, req := setUp(t, agenttest.Steps(apitest.Call{Name: "exec_command", Input: `{"cmd":"touch made"}`}))
+	_, req := setUp(t, agenttest.Steps(fakeapi.Call{Name: "exec_command", Input: `{"cmd":"touch made"}`}))
 	req.Tools = []string{}
 	want(t, "refused", succeed(t, req).Results[0].IsError, true)
 	want(t, "ran", exists(filepath.Join(req.Workspace, "made")), false)
@@ -118,7 +118,7 @@ func TestOddPromptsAreSent(t *testing.T) {
 }
 
 func TestTheUsersSetUpIsLeftAloneAndNobodyElseIsCalled(t *testing.T) {
-	api, req := setUp(t, agenttest.Steps(apitest.Bash("echo $PATH")))
+	api, req := setUp(t, agenttest.Steps(fakeapi.Bash("echo $PATH")))
 	proxy := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		t.Errorf("a request went to the proxy: %s %s", r.Method, r.Host)
 	}))
@@ -147,14 +147,14 @@ func TestTheUsersSetUpIsLeftAloneAndNobodyElseIsCalled(t *testing.T) {
 }
 
 func TestACommandMayOutlastItsCall(t *testing.T) {
-	_, req := setUp(t, func(r apitest.Request) apitest.Reply {
+	_, req := setUp(t, func(r fakeapi.Request) fakeapi.Reply {
 		if len(r.Results) == 0 {
-			return apitest.Reply{Calls: []apitest.Call{{Name: "exec_command", Input: `{"cmd":"read x; echo got $x","tty":true,"yield_time_ms":250}`}}}
+			return fakeapi.Reply{Calls: []fakeapi.Call{{Name: "exec_command", Input: `{"cmd":"read x; echo got $x","tty":true,"yield_time_ms":250}`}}}
 		}
 		if id := regexp.MustCompile(`session ID (\d+)`).FindStringSubmatch(r.Results[len(r.Results)-1].Text); id != nil {
-			return apitest.Reply{Calls: []apitest.Call{{Name: "write_stdin", Input: fmt.Sprintf(`{"session_id":%s,"chars":"it\n"}`, id[1])}}}
+			return fakeapi.Reply{Calls: []fakeapi.Call{{Name: "write_stdin", Input: fmt.Sprintf(`{"session_id":%s,"chars":"it\n"}`, id[1])}}}
 		}
-		return apitest.Reply{Text: "Done."}
+		return fakeapi.Reply{Text: "Done."}
 	})
 	var said string
 	for _, r := range succeed(t, req).Results {
@@ -165,9 +165,9 @@ func TestACommandMayOutlastItsCall(t *testing.T) {
 }
 
 func TestAPatchIsAnActionForEachFile(t *testing.T) {
-	_, req := setUp(t, agenttest.Steps(apitest.Call{Name: "apply_patch", Input: "*** Begin Patch\n*** Add File: a\n+new\n" +
+	_, req := setUp(t, agenttest.Steps(fakeapi.Call{Name: "apply_patch", Input: "*** Begin Patch\n*** Add File: a\n+new\n" +
 		"*** Update File: b\n*** Move to: d\n@@\n one\n-two\n+2\n*** Delete File: c\n*** End Patch"},
-		apitest.Edit("missing", "x", "y")))
+		fakeapi.Edit("missing", "x", "y")))
 	put(t, filepath.Join(req.Workspace, "b"), "one\ntwo\n")
 	put(t, filepath.Join(req.Workspace, "c"), "")
 	heard := succeed(t, req)
@@ -185,9 +185,9 @@ func TestAPatchIsAnActionForEachFile(t *testing.T) {
 }
 
 func TestBrokenRepliesAreRetriedAndRunNothing(t *testing.T) {
-	var api *apitest.Server
-	api, req := setUp(t, func(r apitest.Request) apitest.Reply {
-		reply := agenttest.Steps(apitest.Bash("echo ran >>log"))(r)
+	var api *fakeapi.Server
+	api, req := setUp(t, func(r fakeapi.Request) fakeapi.Reply {
+		reply := agenttest.Steps(fakeapi.Bash("echo ran >>log"))(r)
 		reply.Cut, reply.Truncated = len(api.Requests()) == 1, len(api.Requests()) == 2
 		return reply
 	})
@@ -199,7 +199,7 @@ func TestBrokenRepliesAreRetriedAndRunNothing(t *testing.T) {
 }
 
 func TestAKilledProgramIsARetriableFailure(t *testing.T) {
-	_, req := setUp(t, agenttest.Steps(apitest.Bash("true")))
+	_, req := setUp(t, agenttest.Steps(fakeapi.Bash("true")))
 	heard := &agenttest.Recorder{}
 	heard.On = func(method string) error {
 		if method == "ToolReturned" {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
 const (
@@ -85,7 +86,7 @@ func (s *session) finish(v verdict) error {
 	}
 	err := s.save(func() bool { return s.saved.complete })
 	if errors.Is(err, errGone) {
-		return &agent.Failure{Type: agent.APIError, Retriable: true, Message: "Codex exited before it had saved the conversation"}
+		return &event.Failure{Type: event.APIFailure, Retriable: true, Message: "Codex exited before it had saved the conversation"}
 	}
 	return err
 }
@@ -122,7 +123,7 @@ func (s *session) relay(ctx context.Context, x exchange) error {
 		return full
 	}
 	id, r, err := s.ask(ctx, req)
-	failure, failed := errors.AsType[*agent.Failure](err)
+	failure, failed := errors.AsType[*event.Failure](err)
 	switch full := failed && failure.ContextExceeded && s.req.AutoCompact && req.history; {
 	case full && req.compaction:
 		x.answer <- tooLong

@@ -19,7 +19,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/durable"
+	"github.com/hankloom/hankloom/internal/sys/durable"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model/usage"
 )
 
 // object is JSON of which we change a part and keep the rest.
@@ -115,8 +115,8 @@ func message(role, said string) json.RawMessage {
 	return fmt.Appendf(nil, `{"type":"message","role":%q,"content":[{"type":"input_text","text":%s}]}`, role, encode(said))
 }
 
-// event is one of a reply's stream.
-type event struct {
+// streamEvent is one of a reply's stream.
+type streamEvent struct {
 	Type     string          `json:"type"`
 	Item     json.RawMessage `json:"item"`
 	Response struct {
@@ -124,11 +124,11 @@ type event struct {
 		Incomplete struct {
 			Reason string `json:"reason"`
 		} `json:"incomplete_details"`
-		Usage *usage `json:"usage"`
+		Usage *wireUsage `json:"usage"`
 	} `json:"response"`
 }
 
-type usage struct {
+type wireUsage struct {
 	Input   int64 `json:"input_tokens"` // cached ones included
 	Output  int64 `json:"output_tokens"`
 	Details struct {
@@ -137,16 +137,16 @@ type usage struct {
 	} `json:"input_tokens_details"`
 }
 
-func (u usage) tokens() model.Tokens {
+func (u wireUsage) tokens() usage.Tokens {
 	d := u.Details
-	return model.Tokens{Input: max(u.Input-d.Read-d.Write, 0), Output: u.Output, CacheRead: d.Read, CacheWrite: d.Write}
+	return usage.Tokens{Input: max(u.Input-d.Read-d.Write, 0), Output: u.Output, CacheRead: d.Read, CacheWrite: d.Write}
 }
 
 // reply is what came of a call.
 type reply struct {
 	events []json.RawMessage // those that the program needs
 	items  []item
-	usage  *usage // nil is unknown
+	usage  *wireUsage // nil is unknown
 }
 
 func (r *reply) keep(data []byte) { r.events = append(r.events, bytes.Clone(data)) }

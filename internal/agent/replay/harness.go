@@ -8,15 +8,16 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/store"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/storage/objects"
 )
 
 // Harness plays the set, whose transcripts are in objects.
-func (s *Set) Harness(objects store.Store) agent.Harness { return harness{s, objects} }
+func (s *Set) Harness(objects objects.Store) agent.Harness { return harness{s, objects} }
 
 type harness struct {
 	set     *Set
-	objects store.Store
+	objects objects.Store
 }
 
 // Run implements agent.Harness.
@@ -70,6 +71,6 @@ func (s *Set) find(step agent.Step) (Attempt, error) {
 }
 
 // refusal is a failure that no retry can mend.
-func refusal(format string, args ...any) *agent.Failure {
-	return &agent.Failure{Type: agent.Unknown, Message: fmt.Sprintf(format, args...)}
+func refusal(format string, args ...any) *event.Failure {
+	return &event.Failure{Type: event.UnknownFailure, Message: fmt.Sprintf(format, args...)}
 }

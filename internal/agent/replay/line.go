@@ -18,17 +18,17 @@ type line struct {
 		ID      string         `json:"id"`
 		Model   string         `json:"model"`
 		Content content.Blocks `json:"content"`
-		Usage   *usage         `json:"usage"`
+		Usage   *wireUsage     `json:"usage"`
 	} `json:"message"`
 	Compaction struct {
 		Trigger string `json:"trigger"`
 	} `json:"compact_metadata"`
 
-	IsError bool     `json:"is_error"`
-	Result  string   `json:"result"`
-	Errors  []string `json:"errors"`
-	Status  int      `json:"api_error_status"`
-	Usage   usage    `json:"usage"`
+	IsError bool      `json:"is_error"`
+	Result  string    `json:"result"`
+	Errors  []string  `json:"errors"`
+	Status  int       `json:"api_error_status"`
+	Usage   wireUsage `json:"usage"`
 }
 
 // time is zero for a line that has none.
@@ -37,7 +37,7 @@ func (l line) time() time.Time {
 	return t
 }
 
-type usage struct {
+type wireUsage struct {
 	Input      int64 `json:"input_tokens"`
 	Output     int64 `json:"output_tokens"`
 	CacheWrite int64 `json:"cache_creation_input_tokens"`

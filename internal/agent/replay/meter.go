@@ -2,7 +2,8 @@ package replay
 
 import (
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/hank/model/usage"
 )
 
 // meter finds the model calls in a transcript. Claude Code repeats a call's
@@ -13,8 +14,8 @@ type meter struct {
 
 	open   *agent.Call
 	seen   map[string]bool // message ids, since the agent was last launched
-	all    model.Tokens
-	prompt model.Tokens // since the last result
+	all    usage.Tokens
+	prompt usage.Tokens // since the last result
 }
 
 // read returns the calls that are complete before a line is played.
@@ -28,13 +29,13 @@ func (m *meter) read(l line) []agent.Call {
 	case l.Type == "system" && l.Subtype == "init":
 		clear(m.seen)
 	case l.Type == "result":
-		return append(calls, m.reconcile(model.Tokens(l.Usage))...)
+		return append(calls, m.reconcile(usage.Tokens(l.Usage))...)
 	case l.Type != "assistant" || msg.Usage == nil || msg.Model == synthetic:
 	case m.open != nil:
-		m.open.Tokens = m.open.Tokens.Plus(excess(model.Tokens(*msg.Usage), m.open.Tokens))
+		m.open.Tokens = m.open.Tokens.Plus(excess(usage.Tokens(*msg.Usage), m.open.Tokens))
 	case msg.ID == "" || !m.seen[msg.ID]:
 		m.seen[msg.ID] = true
-		m.open = &agent.Call{ID: msg.ID, Tokens: excess(model.Tokens(*msg.Usage), model.Tokens{})}
+		m.open = &agent.Call{ID: msg.ID, Tokens: excess(usage.Tokens(*msg.Usage), usage.Tokens{})}
 		if msg.Model != m.spec.ID {
 			m.open.Model = msg.Model
 		}
@@ -57,7 +58,7 @@ func (m *meter) close() []agent.Call {
 // reconcile charges what a result counts beyond the messages, whose output
 // tokens Claude Code writes before it has them all. Some results count from
 // the first prompt, and some from their own.
-func (m *meter) reconcile(total model.Tokens) []agent.Call {
+func (m *meter) reconcile(total usage.Tokens) []agent.Call {
 	counted := m.all
 	if total.Total()-total.Output < counted.Total()-counted.Output {
 		counted = m.prompt
@@ -66,12 +67,12 @@ func (m *meter) reconcile(total model.Tokens) []agent.Call {
 		m.open = &agent.Call{Tokens: rest}
 	}
 	calls := m.close()
-	m.prompt = model.Tokens{}
+	m.prompt = usage.Tokens{}
 	return calls
 }
 
-func excess(a, b model.Tokens) model.Tokens {
-	return model.Tokens{
+func excess(a, b usage.Tokens) usage.Tokens {
+	return usage.Tokens{
 		Input: max(a.Input-b.Input, 0), Output: max(a.Output-b.Output, 0),
 		CacheWrite: max(a.CacheWrite-b.CacheWrite, 0), CacheRead: max(a.CacheRead-b.CacheRead, 0),
 	}

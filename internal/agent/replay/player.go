@@ -12,6 +12,7 @@ import (
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/agent/content"
+	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
 // player plays one prompt of a transcript: the lines up to a result.
@@ -153,7 +154,7 @@ func (p *player) exhaustion() error {
 	return nil
 }
 
-func (p *player) failure(e agent.Evidence) *agent.Failure {
+func (p *player) failure(e agent.Evidence) *event.Failure {
 	f := agent.Classify(e)
 	f.ResetAt = time.Time{}
 	if recorded := p.attempt.Failure; recorded != nil && recorded.Message != "" {

@@ -14,9 +14,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/agent/agenttest"
-	"github.com/hankloom/hankloom/internal/model"
-	"github.com/hankloom/hankloom/internal/store"
+	"github.com/hankloom/hankloom/internal/hank/model/usage"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/storage/objects"
+	"github.com/hankloom/hankloom/internal/testing/agenttest"
 )
 
 const success = `{"type":"result","subtype":"success"}` + "\n"
@@ -35,7 +36,7 @@ func equal[T any](t *testing.T, what string, got, want T) {
 // execution writes files under .hankweave, and collects them.
 func execution(t *testing.T, files map[string]string) (agent.Harness, error) {
 	t.Helper()
-	dir, objects := t.TempDir(), store.Dir(t.TempDir())
+	dir, objects := t.TempDir(), objects.Dir(t.TempDir())
 	for name, content := range files {
 		path := filepath.Join(dir, ".hankweave", name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644)); err != nil {
@@ -58,12 +59,12 @@ func oneCodon(t *testing.T, members, transcript string) agent.Harness {
 	return h
 }
 
-func play(t *testing.T, h agent.Harness, step agent.Step) (*agenttest.Recorder, *agent.Failure) {
+func play(t *testing.T, h agent.Harness, step agent.Step) (*agenttest.Recorder, *event.Failure) {
 	t.Helper()
 	heard := &agenttest.Recorder{}
 	env := agent.Env{Host: []string{speedVariable + "=0", maxDelayVariable + "=0"}}
 	err := h.Run(t.Context(), agent.Request{Step: step, Env: env}, heard)
-	failure, ok := errors.AsType[*agent.Failure](err)
+	failure, ok := errors.AsType[*event.Failure](err)
 	if err != nil && !ok {
 		t.Fatal(err)
 	}
@@ -141,7 +142,7 @@ func TestUsageToolsAndExtensions(t *testing.T) {
 {"type":"result","subtype":"success","usage":{"input_tokens":200,"output_tokens":9}}
 {"type":"assistant","message":{"id":"m3","usage":{"input_tokens":300,"output_tokens":3},"content":"three"}}
 {"type":"result","subtype":"success","usage":{"input_tokens":600,"output_tokens":42}}`)
-	for extension, want := range [][]model.Tokens{{{Input: 100, Output: 5}, {Output: 25}}, {{Input: 200, Output: 2}, {Output: 7}}, {{Input: 300, Output: 3}}} {
+	for extension, want := range [][]usage.Tokens{{{Input: 100, Output: 5}, {Output: 25}}, {{Input: 200, Output: 2}, {Output: 7}}, {{Input: 300, Output: 3}}} {
 		heard, failure := play(t, h, agent.Step{ID: "a", Extension: extension})
 		equal(t, "failure", failure, nil)
 		equal(t, "usage", heard.Usage(), want)
@@ -167,13 +168,13 @@ func TestEndings(t *testing.T) {
 	}
 	for _, c := range []struct {
 		members, transcript string
-		want                *agent.Failure
+		want                *event.Failure
 	}{
-		{failed, errorResult("rate limit; retry-after 30"), &agent.Failure{Type: agent.RateLimit, Retriable: true, Message: "rate limit; retry-after 30", RetryAfterMs: new(int64(0))}},
-		{completed, errorResult("Prompt is too long"), &agent.Failure{Type: agent.APIError, Message: "Prompt is too long", ContextExceeded: true}},
-		{completed, madeUp("API Error: terminated") + success, &agent.Failure{Type: agent.APIError, Message: "API Error: terminated", ContextExceeded: true}},
-		{failed, madeUp("API Error: Request timed out."), &agent.Failure{Type: agent.Timeout, Retriable: true, Message: "API Error: Request timed out."}},
-		{failed + `,"failureReason":{"type":"api-error","message":"no","resetAt":"2999-01-01T00:00:00Z"}`, errorResult("no"), &agent.Failure{Type: agent.APIError, Message: "no"}},
+		{failed, errorResult("rate limit; retry-after 30"), &event.Failure{Type: event.RateLimitFailure, Retriable: true, Message: "rate limit; retry-after 30", RetryAfterMs: new(int64(0))}},
+		{completed, errorResult("Prompt is too long"), &event.Failure{Type: event.APIFailure, Message: "Prompt is too long", ContextExceeded: true}},
+		{completed, madeUp("API Error: terminated") + success, &event.Failure{Type: event.APIFailure, Message: "API Error: terminated", ContextExceeded: true}},
+		{failed, madeUp("API Error: Request timed out."), &event.Failure{Type: event.TimeoutFailure, Retriable: true, Message: "API Error: Request timed out."}},
+		{failed + `,"failureReason":{"type":"api-error","message":"no","resetAt":"2999-01-01T00:00:00Z"}`, errorResult("no"), &event.Failure{Type: event.APIFailure, Message: "no"}},
 		{completed, says("stopped by its budget"), nil},
 		{failed, says("killed"), refusal("the transcript of a that is replayed ends with no result, since its agent was stopped; resume that execution first")},
 	} {

@@ -11,8 +11,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/store"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/storage/objects"
 )
 
 // Set is what the agents of an execution said.
@@ -28,12 +28,12 @@ type Attempt struct {
 	// still lack a result, as when a budget stopped the agent.
 	Ended bool `json:"ended,omitempty"`
 	// Failure was classified with more evidence than the transcript keeps.
-	Failure *agent.Failure `json:"failure,omitempty"`
+	Failure *event.Failure `json:"failure,omitempty"`
 }
 
 // Collect stores the transcripts of the present timeline of the execution in
 // dir: what a rollback or a resume left behind is not part of it.
-func Collect(ctx context.Context, dir string, s store.Store) (*Set, error) {
+func Collect(ctx context.Context, dir string, s objects.Store) (*Set, error) {
 	set, err := collect(ctx, dir, s)
 	if err != nil {
 		return nil, fmt.Errorf("replay %s: %w", dir, err)
@@ -41,7 +41,7 @@ func Collect(ctx context.Context, dir string, s store.Store) (*Set, error) {
 	return set, nil
 }
 
-func collect(ctx context.Context, dir string, s store.Store) (*Set, error) {
+func collect(ctx context.Context, dir string, s objects.Store) (*Set, error) {
 	// The state names the files, and may have come from anyone.
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -76,7 +76,7 @@ func collect(ctx context.Context, dir string, s store.Store) (*Set, error) {
 	return set, nil
 }
 
-func put(ctx context.Context, s store.Store, root *os.Root, path string) (string, error) {
+func put(ctx context.Context, s objects.Store, root *os.Root, path string) (string, error) {
 	info, err := root.Stat(path)
 	if err != nil {
 		return "", err

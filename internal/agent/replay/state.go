@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
 const statePath = ".hankweave/state.json"
@@ -39,7 +39,7 @@ type record struct {
 	CodonID string         `json:"codonId"`
 	Status  string         `json:"status"`
 	LogPath string         `json:"claudeLogPath"`
-	Failure *agent.Failure `json:"failureReason"`
+	Failure *event.Failure `json:"failureReason"`
 
 	Rigged    string `json:"rigSetupCheckpoint"`
 	Completed string `json:"completionCheckpoint"`

@@ -10,7 +10,7 @@ import (
 	"charm.land/fantasy"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
 )
 
 // AnswerSchema is the shape that a reply must have. The model is offered it as

@@ -7,19 +7,19 @@ import (
 	"testing"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 func TestAnswerFromAModelThatRefusesATemperature(t *testing.T) {
 	const schema = `{"type":"object","properties":{"n":{"$ref":"#/$defs/n"}},"$defs":{"n":{"type":"integer"}}}`
 	forced := regexp.MustCompile(`"tool_choice":\{[^}]*"the_count"|"allowedFunctionNames":\["the_count"\]`)
 	for _, spec := range []model.Spec{claude, gpt, deepseek, routed, gemini, bedrock} {
-		s := apitest.New(t, func(r apitest.Request) apitest.Reply {
+		s := fakeapi.New(t, func(r fakeapi.Request) fakeapi.Reply {
 			if bytes.Contains(r.Body, []byte(`"temperature"`)) {
-				return apitest.Reply{Error: &apitest.Error{Status: 400, Message: "temperature is not supported"}}
+				return fakeapi.Reply{Error: &fakeapi.Error{Status: 400, Message: "temperature is not supported"}}
 			}
-			return apitest.Reply{Calls: []apitest.Call{apitest.Answer(`{"n":3}`)}}
+			return fakeapi.Reply{Calls: []fakeapi.Call{fakeapi.Answer(`{"n":3}`)}}
 		})
 		c, err := Open(t.Context(), agent.Request{Model: spec, Env: agent.Env{Host: s.Env()}})
 		if err != nil {

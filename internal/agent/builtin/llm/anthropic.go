@@ -9,7 +9,8 @@ import (
 	"charm.land/fantasy"
 	"charm.land/fantasy/providers/anthropic"
 
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/hank/model/usage"
 )
 
 // Claude takes an effort level from 4.6 on; other models take a thinking budget.
@@ -97,12 +98,12 @@ func (anthropicWire) watch(data []byte, f *facts) {
 	f.stop = cmp.Or(event.Delta.StopReason, f.stop)
 	// The closing counts replace the opening ones, and may leave some out.
 	for _, counts := range []json.RawMessage{event.Message.Usage, event.Usage} {
-		var usage anthropicUsage
+		var used anthropicUsage
 		if f.usage != nil {
-			usage = anthropicUsage(*f.usage)
+			used = anthropicUsage(*f.usage)
 		}
-		if present(counts) && json.Unmarshal(counts, &usage) == nil {
-			f.usage = new(model.Tokens(usage))
+		if present(counts) && json.Unmarshal(counts, &used) == nil {
+			f.usage = new(usage.Tokens(used))
 		}
 	}
 }

@@ -15,7 +15,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
 // awsSigner signs calls to Bedrock.
@@ -57,7 +58,7 @@ func (s *awsSigner) sign(req *http.Request, body []byte) error {
 	return v4.NewSigner().SignHTTP(req.Context(), keys, req, hex.EncodeToString(sum[:]), "bedrock", s.region, time.Now())
 }
 
-func noCredentials(err error) *agent.Failure {
+func noCredentials(err error) *event.Failure {
 	f := permanent("Bedrock needs AWS credentials: set AWS_BEARER_TOKEN_BEDROCK, a key pair or AWS_PROFILE in the worker's environment (%v)", err)
 	f.Retriable = agent.IsNetworkError(err.Error())
 	return f

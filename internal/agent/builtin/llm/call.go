@@ -8,7 +8,7 @@ import (
 	"charm.land/fantasy"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
 )
 
 const (

@@ -11,7 +11,8 @@ import (
 	"charm.land/fantasy/providers/openaicompat"
 	"charm.land/fantasy/providers/openrouter"
 
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/hank/model/usage"
 )
 
 // chatWire is the Chat Completions API, as many providers serve it.
@@ -43,8 +44,8 @@ type cacheCounts struct {
 	Write int64 `json:"cache_write_tokens"`
 }
 
-func (c cacheCounts) split(input, output int64) *model.Tokens {
-	return &model.Tokens{Input: max(input-c.Read-c.Write, 0), Output: output, CacheRead: c.Read, CacheWrite: c.Write}
+func (c cacheCounts) split(input, output int64) *usage.Tokens {
+	return &usage.Tokens{Input: max(input-c.Read-c.Write, 0), Output: output, CacheRead: c.Read, CacheWrite: c.Write}
 }
 
 func (chatWire) watch(data []byte, f *facts) {

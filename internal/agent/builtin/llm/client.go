@@ -16,7 +16,8 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
 // An SDK that has no key looks for one in the process's environment and in
@@ -101,8 +102,8 @@ func Open(ctx context.Context, req agent.Request) (*Client, error) {
 // Close drops the client's connections.
 func (c *Client) Close() { c.tap.transport.CloseIdleConnections() }
 
-func permanent(format string, args ...any) *agent.Failure {
-	return &agent.Failure{Type: agent.APIError, Message: fmt.Sprintf(format, args...)}
+func permanent(format string, args ...any) *event.Failure {
+	return &event.Failure{Type: event.APIFailure, Message: fmt.Sprintf(format, args...)}
 }
 
 // newTransport takes its proxy from the agent's environment, not the process's.
@@ -203,7 +204,7 @@ func (c *Client) judge(f *facts, err error) (Stop, error) {
 		if urlErr, ok := errors.AsType[*url.Error](err); ok {
 			err = urlErr.Err
 		}
-		if failure, ok := errors.AsType[*agent.Failure](err); ok {
+		if failure, ok := errors.AsType[*event.Failure](err); ok {
 			return "", failure
 		}
 		return "", c.failed(f, "connection error: "+err.Error())

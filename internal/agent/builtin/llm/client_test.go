@@ -12,8 +12,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/hank/model/usage"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 var (
@@ -24,7 +26,7 @@ var (
 	gemini   = model.Spec{Provider: "google", Wire: model.WireGoogle, ID: "gemini-3.7-flash", KeyEnv: "GEMINI_API_KEY"}
 	bedrock  = model.Spec{Provider: "amazon-bedrock", Wire: model.WireBedrock, ID: "us.anthropic.claude-haiku-4-5-20251001-v1:0", KeyEnv: "AWS_BEARER_TOKEN_BEDROCK"}
 
-	usage = model.Tokens{Input: 11, Output: 600, CacheWrite: 70, CacheRead: 9000}
+	someTokens = usage.Tokens{Input: 11, Output: 600, CacheWrite: 70, CacheRead: 9000}
 )
 
 func everyWire(t *testing.T, test func(*testing.T, model.Spec)) {
@@ -53,15 +55,15 @@ func complete(t *testing.T, spec model.Spec, env []string, after ...Message) (Re
 	return c.Complete(t.Context(), p, func() {})
 }
 
-func always(t *testing.T, reply apitest.Reply) *apitest.Server {
-	return apitest.New(t, func(apitest.Request) apitest.Reply { return reply })
+func always(t *testing.T, reply fakeapi.Reply) *fakeapi.Server {
+	return fakeapi.New(t, func(fakeapi.Request) fakeapi.Reply { return reply })
 }
 
 // serve is for what apitest would not send. It returns the environment that leads there.
 func serve(t *testing.T, spec model.Spec, handler http.HandlerFunc) []string {
 	s := httptest.NewServer(handler)
 	t.Cleanup(s.Close)
-	return []string{spec.KeyEnv + "=" + apitest.Key, strings.ToUpper(spec.Provider) + "_BASE_URL=" + s.URL}
+	return []string{spec.KeyEnv + "=" + fakeapi.Key, strings.ToUpper(spec.Provider) + "_BASE_URL=" + s.URL}
 }
 
 func events(data ...string) http.HandlerFunc {
@@ -91,7 +93,7 @@ func answered(t *testing.T, reply Reply) []Message {
 	return messages
 }
 
-func sent(t *testing.T, s *apitest.Server, want ...string) string {
+func sent(t *testing.T, s *fakeapi.Server, want ...string) string {
 	t.Helper()
 	requests := s.Requests()
 	body := string(requests[len(requests)-1].Body)
@@ -113,7 +115,7 @@ func TestConversation(t *testing.T) {
 		model.WireGoogle:     `"thoughtSignature":` + signature,
 	}
 	everyWire(t, func(t *testing.T, spec model.Spec) {
-		s := always(t, apitest.Reply{Thinking: "let me see", Text: "on it", Calls: []apitest.Call{apitest.Bash("a"), apitest.Bash("b")}, Usage: usage})
+		s := always(t, fakeapi.Reply{Thinking: "let me see", Text: "on it", Calls: []fakeapi.Call{fakeapi.Bash("a"), fakeapi.Bash("b")}, Usage: someTokens})
 		reply, err := complete(t, spec, s.Env())
 		if err != nil || reply.Stop != Complete {
 			t.Fatal(reply.Stop, err)
@@ -160,7 +162,7 @@ func TestRequestOptions(t *testing.T) {
 		{with(gemini, "gemini-2.5-pro", "high"), `"thinkingBudget":16384`, "thinkingLevel"},
 	} {
 		t.Run(c.spec.ID, func(t *testing.T) {
-			s := always(t, apitest.Reply{Text: "done"})
+			s := always(t, fakeapi.Reply{Text: "done"})
 			if _, err := complete(t, c.spec, s.Env()); err != nil {
 				t.Fatal(err)
 			}
@@ -174,7 +176,7 @@ func TestRequestOptions(t *testing.T) {
 func TestOutputLimitShrinksAsTheWindowFills(t *testing.T) {
 	spec := model.Spec{ContextWindow: 200_000, MaxOutputTokens: 64_000}
 	for used, want := range map[int64]int64{1000: 64_000, 160_000: 38_000, 199_000: smallOutput} {
-		p := Prompt{Messages: []Message{{Reply: &Reply{Usage: &model.Tokens{CacheRead: used}}}}}
+		p := Prompt{Messages: []Message{{Reply: &Reply{Usage: &usage.Tokens{CacheRead: used}}}}}
 		if got := outputLimit(spec, p); got != want {
 			t.Errorf("after %d tokens: got %d, want %d", used, got, want)
 		}
@@ -183,16 +185,16 @@ func TestOutputLimitShrinksAsTheWindowFills(t *testing.T) {
 
 func TestUnfinishedToolCallIsNotComplete(t *testing.T) {
 	everyWire(t, func(t *testing.T, spec model.Spec) {
-		calls := []apitest.Call{apitest.Bash("rm -r build/cache")}
-		reply, err := complete(t, spec, always(t, apitest.Reply{Calls: calls, Truncated: true, Usage: usage}).Env())
+		calls := []fakeapi.Call{fakeapi.Bash("rm -r build/cache")}
+		reply, err := complete(t, spec, always(t, fakeapi.Reply{Calls: calls, Truncated: true, Usage: someTokens}).Env())
 		if err != nil || reply.Stop != Truncated || reply.Usage == nil {
 			t.Errorf("truncated: got %+v, %v", reply, err)
 		}
-		reply, err = complete(t, spec, always(t, apitest.Reply{Calls: calls, Cut: true, Usage: usage}).Env())
+		reply, err = complete(t, spec, always(t, fakeapi.Reply{Calls: calls, Cut: true, Usage: someTokens}).Env())
 		if e, ok := errors.AsType[*Error](err); !ok || !agent.Classify(e.Evidence).Retriable {
 			t.Errorf("cut: got %v", err)
 		}
-		if spec.Wire == model.WireAnthropic && (reply.Usage == nil || reply.Usage.CacheRead != usage.CacheRead) {
+		if spec.Wire == model.WireAnthropic && (reply.Usage == nil || reply.Usage.CacheRead != someTokens.CacheRead) {
 			t.Errorf("the input of a cut call is known, but got %+v", reply.Usage)
 		}
 	})
@@ -200,7 +202,7 @@ func TestUnfinishedToolCallIsNotComplete(t *testing.T) {
 
 func TestErrorKeepsItsEvidence(t *testing.T) {
 	everyWire(t, func(t *testing.T, spec model.Spec) {
-		s := always(t, apitest.Reply{Error: &apitest.Error{Status: 429, Message: "slow down, " + apitest.Key, Header: http.Header{"Retry-After": {"30"}}}})
+		s := always(t, fakeapi.Reply{Error: &fakeapi.Error{Status: 429, Message: "slow down, " + fakeapi.Key, Header: http.Header{"Retry-After": {"30"}}}})
 		_, err := complete(t, spec, s.Env())
 		e, ok := errors.AsType[*Error](err)
 		if !ok || e.Evidence.Status != 429 || e.Evidence.Header.Get("Retry-After") != "30" || !strings.Contains(e.Error(), "slow down, [key]") {
@@ -240,7 +242,7 @@ func TestOddEndings(t *testing.T) {
 	} {
 		t.Run(c.spec.Provider+" "+c.name, func(t *testing.T) {
 			_, err := complete(t, c.spec, serve(t, c.spec, events(c.events...)))
-			f, ok := errors.AsType[*agent.Failure](err)
+			f, ok := errors.AsType[*event.Failure](err)
 			if e, raw := errors.AsType[*Error](err); raw {
 				f, ok = agent.Classify(e.Evidence), true
 			}
@@ -252,7 +254,7 @@ func TestOddEndings(t *testing.T) {
 }
 
 func TestCompatibleUsageDialects(t *testing.T) {
-	for counts, want := range map[string]*model.Tokens{
+	for counts, want := range map[string]*usage.Tokens{
 		`{"prompt_tokens":100,"completion_tokens":5,"prompt_cache_hit_tokens":80}`: {Input: 20, Output: 5, CacheRead: 80},
 		`{"prompt_tokens":100,"completion_tokens":5,"cached_tokens":80}`:           {Input: 20, Output: 5, CacheRead: 80},
 		`{"prompt_tokens":100,"completion_tokens":5,"total_tokens":150}`:           {Input: 100, Output: 50},
@@ -293,7 +295,7 @@ func TestProofsComeBackUnchanged(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			s := always(t, apitest.Reply{Text: "done"})
+			s := always(t, fakeapi.Reply{Text: "done"})
 			if _, err := complete(t, c.spec, s.Env(), answered(t, reply)...); err != nil {
 				t.Fatal(err)
 			}

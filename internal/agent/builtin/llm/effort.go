@@ -3,7 +3,7 @@ package llm
 import (
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
 )
 
 // Efforts lists the efforts that can be applied to a model. For one that the

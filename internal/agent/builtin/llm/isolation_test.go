@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/apitest"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
 // The SDKs get none of this machine's variables or credentials files.
@@ -49,7 +49,7 @@ func TestProcessEnvironmentIsNotUsed(t *testing.T) {
 			if len(headers) == 0 {
 				t.Fatalf("no request was made: %v", err)
 			}
-			if got := <-headers; strings.Contains(got, "ambient") || strings.Contains(got, placeholderKey) || strings.Contains(got, apitest.Key) != keyed {
+			if got := <-headers; strings.Contains(got, "ambient") || strings.Contains(got, placeholderKey) || strings.Contains(got, fakeapi.Key) != keyed {
 				t.Errorf("sent %s", got)
 			}
 		}
@@ -76,7 +76,7 @@ func TestHopelessSetUp(t *testing.T) {
 		{bedrock, []string{"ANTHROPIC_BEDROCK_BASE_URL=" + offLimits(t), noMetadata, "AWS_PROFILE=absent"}, "absent"},
 	} {
 		_, err := complete(t, c.spec, c.env)
-		if f, ok := errors.AsType[*agent.Failure](err); !ok || f.Retriable || !strings.Contains(f.Message, c.want) {
+		if f, ok := errors.AsType[*event.Failure](err); !ok || f.Retriable || !strings.Contains(f.Message, c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model/usage"
 )
 
 // Model answers a conversation.
@@ -93,7 +93,7 @@ type Reply struct {
 	CallID string        `json:"callId"`
 	Blocks []Block       `json:"blocks"`
 	Stop   Stop          `json:"stop"`
-	Usage  *model.Tokens `json:"usage,omitempty"` // nil is unknown
+	Usage  *usage.Tokens `json:"usage,omitempty"` // nil is unknown
 	// By is the model that made it, as provider/id.
 	By string `json:"by,omitempty"`
 	// Mark is a scripted model's note of where it was.

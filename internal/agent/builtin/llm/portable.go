@@ -9,7 +9,7 @@ import (
 	"charm.land/fantasy/providers/google"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
 )
 
 // unsigned is what Google asks for in place of a signature on another model's call.

@@ -10,7 +10,7 @@ import (
 	"charm.land/fantasy/providers/openai"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
 )
 
 // These models refuse a request that mentions reasoning.

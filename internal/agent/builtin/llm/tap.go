@@ -13,7 +13,8 @@ import (
 	"charm.land/fantasy/providers/openrouter"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/model"
+	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/hank/model/usage"
 )
 
 const maxErrorBody = 16 << 10
@@ -21,7 +22,7 @@ const maxErrorBody = 16 << 10
 // facts are read from the response itself, because fantasy loses the usage of
 // a broken stream, sums Google's running totals and drops cache writes.
 type facts struct {
-	usage     *model.Tokens
+	usage     *usage.Tokens
 	stop      string            // in the provider's words
 	encrypted map[string]string // reasoning, by its id
 	reasoning strings.Builder   // OpenRouter's text of it

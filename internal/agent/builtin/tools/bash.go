@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/agent/builtin/llm"
-	"github.com/hankloom/hankloom/internal/proc"
+	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 const (

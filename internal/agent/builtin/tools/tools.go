@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/agent/builtin/llm"
-	"github.com/hankloom/hankloom/internal/proc"
+	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 // fileTimeout bounds a search of a vast tree, since no idle timer runs during a tool.

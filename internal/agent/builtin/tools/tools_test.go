@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/hankloom/hankloom/internal/agent/builtin/llm"
-	"github.com/hankloom/hankloom/internal/proc"
+	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 type (

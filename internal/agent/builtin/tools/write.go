@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/hankloom/hankloom/internal/agent/builtin/llm"
-	"github.com/hankloom/hankloom/internal/durable"
+	"github.com/hankloom/hankloom/internal/sys/durable"
 )
 
 var writeTool = tool{

@@ -1,0 +1,94 @@
+package bundle
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"unicode/utf8"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/storage/objects"
+)
+
+// Freeze puts every file that a checked hank refers to in the store.
+func Freeze(ctx context.Context, s objects.Store, h *hank.Hank) ([]File, error) {
+	modes, err := list(h)
+	if err != nil {
+		return nil, fmt.Errorf("store the hank's files: %w", err)
+	}
+	files := make([]File, len(modes))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(16) // the time goes into waiting for the disk
+	for i, path := range slices.Sorted(maps.Keys(modes)) {
+		files[i] = File{Path: path, Perm: modes[path].Perm()}
+		if modes[path].IsDir() {
+			continue
+		}
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			f, err := os.Open(filepath.Join(h.Root, path))
+			if err != nil {
+				return err
+			}
+			defer f.Close()
+			if files[i].Object, err = s.Put(ctx, f); err != nil {
+				return fmt.Errorf("store %s: %w", f.Name(), err)
+			}
+			return nil
+		})
+	}
+	return files, group.Wait()
+}
+
+func list(h *hank.Hank) (map[string]fs.FileMode, error) {
+	modes := map[string]fs.FileMode{}
+	for _, ref := range h.Files() {
+		top := filepath.Join(h.Root, ref)
+		err := filepath.WalkDir(top, func(path string, d fs.DirEntry, err error) error {
+			if err != nil {
+				return err
+			}
+			if d.Name() == ".git" && path != top {
+				if d.IsDir() {
+					return fs.SkipDir
+				}
+				return nil
+			}
+			info, err := d.Info()
+			if err != nil {
+				return err
+			}
+			rel, err := filepath.Rel(h.Root, path)
+			switch {
+			case !info.IsDir() && !info.Mode().IsRegular():
+				return fmt.Errorf("%s is a link or a special file; replace it with a real one", path)
+			case !utf8.ValidString(rel):
+				return fmt.Errorf("the name %q is not UTF-8; rename the file", path)
+			}
+			modes[filepath.ToSlash(rel)] = info.Mode()
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return modes, nil
+}
+
+// CopyTo puts the bundle's files in another store.
+func (b *Bundle) CopyTo(ctx context.Context, to objects.Store, from objects.Dir) error {
+	for _, object := range b.Objects() {
+		if err := from.CopyTo(ctx, to, object); err != nil {
+			return fmt.Errorf("copy the stored hank: %w", err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,85 @@
+package bundle
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/hank/policy"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
+	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
+)
+
+// Plan returns the outline that the workflow follows.
+func (b *Bundle) Plan() plan.Step {
+	root := b.outline(hank.Step{Name: cmp.Or(b.Hank.Meta.Name, "hank"), Budget: b.Hank.Overrides.Budget, Codons: b.Hank.Steps})
+	root.Budget.MaxDollars, root.Budget.MaxTimeSeconds = b.Settings.MaxDollars, b.Settings.MaxTimeSeconds
+	return root
+}
+
+func (b *Bundle) outline(s hank.Step) plan.Step {
+	step := plan.Step{
+		ID: s.ID, Name: excerpt.Line(s.Name, 60), Type: s.Type, When: s.When != "", Archives: len(s.ArchiveOnSuccess) > 0,
+		Until: s.TerminateOn.Type, Iterations: s.TerminateOn.Limit, Concurrency: s.MaxConcurrency,
+		FailAtLimit: s.TerminateOn.Type == policy.CommandSucceeds && s.TerminateOn.OnLimit != policy.Complete,
+		OnFailure:   s.OnFailure, Retry: s.RetryConfig, Repairs: s.Repair.Limit,
+		External: b.Harnesses[s.ID] == agent.External, Sentinels: len(s.Sentinels) > 0 && b.Replay == nil,
+	}
+	if s.Budget != nil {
+		step.Budget = *s.Budget
+	}
+	if s.Accept != nil {
+		step.Accept = new(s.Accept.Retries)
+	}
+	for _, child := range s.Codons {
+		step.Steps = append(step.Steps, b.outline(child))
+	}
+	for _, group := range s.OutputFiles {
+		step.Gated = append(step.Gated, len(group.BeforeCopy) > 0)
+	}
+	if len(s.OutputFiles) > 0 {
+		step.Outputs = Digest(s.OutputFiles...)
+	}
+	if len(s.RigSetup) > 0 && b.Replay == nil {
+		var sources []File
+		for _, item := range s.RigSetup {
+			sources = append(sources, b.Tree(item.Copy.From)...)
+		}
+		step.Rig = Digest(Digest(s.RigSetup...), Digest(sources...))
+	}
+	return step
+}
+
+// Patterns are the checkpointedFiles in force at a step: its own and those of
+// every step that has run before it.
+func (b *Bundle) Patterns(at plan.Cursor) []string {
+	var patterns []string
+	steps := b.Hank.Steps
+	for depth, frame := range at {
+		for _, step := range steps {
+			// All of a container has run once it is past its first iteration.
+			if step.ID == frame.ID && depth < len(at)-1 && (step.Type != steptype.Loop || frame.Iteration == 0) {
+				steps = step.Codons
+				break
+			} else if patterns = appendPatterns(patterns, step); step.ID == frame.ID {
+				return patterns
+			}
+		}
+	}
+	return patterns
+}
+
+func appendPatterns(patterns []string, step hank.Step) []string {
+	for _, pattern := range step.CheckpointedFiles {
+		// A seal reuses the last one's trees only while the list stays the same.
+		if !slices.Contains(patterns, pattern) {
+			patterns = append(patterns, pattern)
+		}
+	}
+	for _, child := range step.Codons {
+		patterns = appendPatterns(patterns, child)
+	}
+	return patterns
+}

@@ -1,0 +1,78 @@
+// Package edits tells what a person changed in a workspace while its run stood
+// still, so that no restore on the way back to work undoes it.
+package edits
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
+)
+
+// Mark snapshots the workspace for Keep to compare with. A run that has stood
+// still since an earlier mark keeps that one.
+func Mark(ctx context.Context, repo *checkpoint.Repo, r *record.Record) error {
+	if r.Current().Stop != "" {
+		return nil
+	}
+	stop, err := repo.Snapshot(ctx, "stop", nil)
+	if err != nil {
+		return fmt.Errorf("snapshot the workspace: %w", err)
+	}
+	return r.Update(func(t *record.Current) { t.Stop = stop.ID })
+}
+
+// Keep records what has changed since the mark, and returns a notice if anything has.
+func Keep(ctx context.Context, repo *checkpoint.Repo, r *record.Record) (notice string, err error) {
+	stop := r.Current().Stop
+	if stop == "" {
+		return "", nil
+	}
+	now, err := repo.Snapshot(ctx, "resume", nil)
+	if err != nil {
+		return "", fmt.Errorf("snapshot the workspace: %w", err)
+	}
+	changes, err := repo.Changes(stop, now.ID)
+	if err != nil {
+		return "", err
+	}
+	if len(changes) > 0 {
+		notice = "Keeping what was changed in the workspace since the stop: " + names(changes)
+	}
+	return notice, r.Update(func(t *record.Current) {
+		if t.Stop = ""; len(changes) > 0 {
+			t.Edits = append(t.Edits, checkpoint.Edit{From: stop, To: now.ID})
+		}
+	})
+}
+
+// Restore makes the workspace a snapshot with edits on top. If that
+// changes a file, it returns a notice that says where the file as it lay is kept.
+func Restore(ctx context.Context, repo *checkpoint.Repo, snapshot string, edits []checkpoint.Edit) (notice string, err error) {
+	rescue, err := repo.Restore(ctx, snapshot, edits...)
+	if err != nil {
+		return "", fmt.Errorf("restore the workspace: %w", err)
+	} else if rescue == "" {
+		return "", nil
+	}
+	restored, err := repo.Snapshot(ctx, "restored", nil)
+	if err != nil {
+		return "", fmt.Errorf("snapshot the workspace: %w", err)
+	}
+	changes, err := repo.Changes(rescue, restored.ID)
+	if len(changes) > 0 {
+		notice = fmt.Sprintf("Restored %s. The files as they lay are in the shadow repository, in the tree %.10s", names(changes), rescue)
+	}
+	return notice, err
+}
+
+func names(changes []checkpoint.Change) string {
+	var paths []string
+	for _, change := range changes[:min(len(changes), 50)] {
+		paths = append(paths, change.Path)
+	}
+	return excerpt.Line(strings.Join(paths, ", "), 300)
+}

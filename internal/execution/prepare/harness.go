@@ -1,0 +1,79 @@
+package prepare
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/agent/builtin"
+	"github.com/hankloom/hankloom/internal/agent/claude"
+	"github.com/hankloom/hankloom/internal/agent/codex"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/hank/model"
+)
+
+var launchChecks = map[string]func(model.Spec, []string) error{
+	agent.Claude: claude.CheckLaunch, agent.Builtin: builtin.CheckLaunch, agent.Codex: codex.CheckLaunch,
+}
+
+// HasClaude reports whether a machine has Claude Code, or has been told that it has.
+func HasClaude(environ []string) bool {
+	_, err := claude.Find(agent.Env{Host: environ}.Get)
+	return !errors.Is(err, claude.ErrNotFound)
+}
+
+// ChooseHarnesses gives each codon its harness, and refuses what that cannot do.
+// A codon keeps the one that it had in last, so that a change of PATH does not make it start over.
+func ChooseHarnesses(b *bundle.Bundle, forced string, hasClaude bool, last *bundle.Bundle) error {
+	b.Harnesses = map[string]string{}
+	var errs []error
+	for _, codon := range b.Hank.Codons() {
+		harness := cmp.Or(forced, codon.Harness, usualHarness(codon, hasClaude, last))
+		err := checkLaunch(b, codon, harness)
+		switch {
+		case err != nil && forced != "" && codon.Harness != agent.External:
+			errs = append(errs, fmt.Errorf("--harness %s cannot run the codon %s: %w; drop the flag, or add --model", forced, codon.ID, err))
+		case err != nil:
+			errs = append(errs, fmt.Errorf("the codon %s cannot be launched: %w", codon.ID, err))
+		case b.Rehearsal != nil || b.Replay != nil:
+			harness = agent.Builtin
+		case codon.Harness == agent.External:
+			harness = agent.External
+		}
+		b.Harnesses[codon.ID] = harness
+	}
+	return errors.Join(errs...)
+}
+
+func usualHarness(codon *hank.Step, hasClaude bool, last *bundle.Bundle) string {
+	if last != nil && last.Harnesses[codon.ID] != "" {
+		if was := last.Hank.Step(codon.ID); was.Model == codon.Model && was.Harness == "" {
+			return last.Harnesses[codon.ID]
+		}
+	}
+	if hasClaude && !codon.Resolved.Builtin && claude.Runs(codon.Resolved) {
+		return agent.Claude
+	}
+	return agent.Builtin
+}
+
+func checkLaunch(b *bundle.Bundle, codon *hank.Step, harness string) error {
+	if codon.Harness != agent.External {
+		return launchChecks[harness](codon.Resolved, codon.Tools)
+	} else if b.Settings.MaxDollars > 0 {
+		return errors.New("it is external and reports no usage, so the dollar cap could not hold; remove the cap")
+	}
+	return nil
+}
+
+// RefuseExternal is for a pool, where no person can reach the workspace.
+func RefuseExternal(b *bundle.Bundle) error {
+	for _, codon := range b.Hank.Codons() {
+		if b.Harnesses[codon.ID] == agent.External {
+			return fmt.Errorf("the codon %s is external, and its job cannot be done in a workspace on a worker; run the hank locally", codon.ID)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+package prepare
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/agent/claude"
+	"github.com/hankloom/hankloom/internal/agent/codex"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/hank/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+)
+
+const anthropicKey = "ANTHROPIC_API_KEY"
+
+// NeedsOf lists a bundle's needs. A rehearsal or a replay needs no model's key, even one that the hank requires.
+func NeedsOf(b *bundle.Bundle) protocol.Needs {
+	n := protocol.Needs{Env: slices.Clone(b.Hank.Requirements.Env), Tools: b.Hank.Requirements.Tools, SentinelKeys: sentinelKeys(b, true)}
+	for _, codon := range b.Hank.Codons() {
+		key, harness := codon.Resolved.KeyEnv, b.Harnesses[codon.ID]
+		switch {
+		case b.Rehearsal != nil || b.Replay != nil:
+			n.Env = slices.DeleteFunc(n.Env, func(name string) bool { return name == key })
+		case codon.Resolved.Wire == model.WireBedrock:
+			n.AWS = n.AWS || !model.HasAWSCredentials(func(name string) string { return codon.Env[name] })
+		case key == "" || codon.Env[key] != "":
+		case harness == agent.Claude:
+			n.ClaudeKey = true
+		case !slices.Contains(n.Keys, key):
+			n.Keys = append(n.Keys, key)
+		}
+		n.Claude, n.Codex = n.Claude || harness == agent.Claude, n.Codex || harness == agent.Codex
+	}
+	return n
+}
+
+// missingKeys names the keys that a machine lacks.
+func missingKeys(n protocol.Needs, env agent.Env) []string {
+	keys := slices.Clone(n.Keys)
+	if n.ClaudeKey && !claude.HasLogin(env.Get) && !slices.Contains(keys, anthropicKey) {
+		keys = append(keys, anthropicKey)
+	}
+	return slices.DeleteFunc(keys, func(name string) bool { return env.Get(name) != "" })
+}
+
+// Missing names what a machine lacks.
+func Missing(n protocol.Needs, environ []string) []string {
+	env := agent.Env{Host: environ}
+	missing := slices.DeleteFunc(slices.Concat(missingKeys(n, env), n.Env), func(name string) bool { return env.Get(name) != "" })
+	missing = append(missing, missingSentinelKeys(env, n.SentinelKeys)...)
+	for _, tool := range n.Tools {
+		if _, err := lookPath(env, tool); err != nil {
+			missing = append(missing, "the program "+tool)
+		}
+	}
+	if _, err := claude.Find(env.Get); n.Claude && err != nil {
+		missing = append(missing, "Claude Code")
+	}
+	if _, err := codex.Find(env.Get); n.Codex && err != nil {
+		missing = append(missing, "Codex")
+	}
+	if n.AWS && !mayReachAWS(env) {
+		missing = append(missing, "AWS credentials")
+	}
+	slices.Sort(missing)
+	return slices.Compact(missing)
+}
+
+// Unmet is Missing for a person at this machine: with the place in the hank, and the fix.
+func Unmet(environ []string, b *bundle.Bundle) jsonfile.Findings {
+	env, needs := agent.Env{Host: environ}, NeedsOf(b)
+	getenv := func(name string) string {
+		if slices.Contains(b.Hank.Requirements.Env, name) && !slices.Contains(needs.Env, name) {
+			return "not needed"
+		}
+		return env.Get(name)
+	}
+	findings := b.Hank.Unmet(getenv, func(tool string) (string, error) { return lookPath(env, tool) })
+	for _, key := range missingKeys(needs, env) {
+		findings = append(findings, jsonfile.Finding{Severity: jsonfile.Error,
+			Message: key + " is not set, and the hank's models need it; set it, or try the hank without a model with --rehearse"})
+	}
+	for _, key := range missingSentinelKeys(env, needs.SentinelKeys) {
+		findings = append(findings, sentinelFinding(jsonfile.Error, key, "a sentinel with failCodonIfNotLoaded needs it"))
+	}
+	if _, err := claude.Find(env.Get); needs.Claude && err != nil {
+		findings = append(findings, jsonfile.Finding{Severity: jsonfile.Error, Message: err.Error() + "; or use --harness builtin"})
+	}
+	if _, err := codex.Find(env.Get); needs.Codex && err != nil {
+		findings = append(findings, jsonfile.Finding{Severity: jsonfile.Error, Message: err.Error()})
+	}
+	if needs.AWS && !mayReachAWS(env) {
+		findings = append(findings, jsonfile.Finding{Severity: jsonfile.Error,
+			Message: "there are no AWS credentials for Bedrock; set AWS_BEARER_TOKEN_BEDROCK, AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; for an instance's own role, set AWS_REGION"})
+	}
+	return findings
+}
+
+// mayReachAWS takes a region for a sign of an instance role, which only a call could confirm.
+func mayReachAWS(env agent.Env) bool {
+	return model.HasAWSCredentials(env.Get) || (env.Get("AWS_REGION") != "" && !strings.EqualFold(env.Get("AWS_EC2_METADATA_DISABLED"), "true"))
+}
+
+func lookPath(env agent.Env, program string) (string, error) {
+	for _, dir := range filepath.SplitList(env.Get("PATH")) {
+		path := filepath.Join(dir, program)
+		if info, err := os.Stat(path); err == nil && !info.IsDir() && info.Mode()&0o111 != 0 {
+			return path, nil
+		}
+	}
+	return "", os.ErrNotExist
+}

@@ -1,0 +1,81 @@
+package record
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/hankloom/hankloom/api"
+	"github.com/hankloom/hankloom/internal/plan/event"
+)
+
+// Started is the state of an effect that may or may not have happened. The
+// others are event.Completed and event.Absent.
+const Started = "started"
+
+// Effect is what is known of a "once" step's effect on the outside world.
+type Effect struct {
+	Time event.Time `json:"time"`
+	Step string     `json:"step"` // the run-time id
+	// Items is a digest of the forEach items around the step, which tell it
+	// from another that gets the same id from a different list.
+	Items string `json:"items,omitempty"`
+	State string `json:"state"`
+}
+
+type effects struct {
+	log    lineLog
+	newest map[string]Effect
+}
+
+// key leaves out the items' places in their lists, which may change between runs.
+func (e Effect) key() string {
+	if e.Items != "" {
+		return e.Items
+	}
+	return "step " + e.Step
+}
+
+func (x *effects) open(path string, write bool) error {
+	x.newest = map[string]Effect{}
+	return x.log.open(path, write, func(line []byte) error {
+		var e Effect
+		err := json.Unmarshal(line, &e)
+		if err == nil {
+			x.newest[e.key()] = e
+		}
+		return err
+	})
+}
+
+// AddEffect records the state of an effect, durably.
+func (r *Record) AddEffect(e Effect) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	e.Time = event.Now()
+	if err := appendJSON(&r.effects.log, e, true); err != nil {
+		return fmt.Errorf("record the effect of %s: %w", e.Step, err)
+	}
+	r.effects.newest[e.key()] = e
+	return nil
+}
+
+// EffectState returns the state of an effect, which is absent until it is started.
+func (r *Record) EffectState(e Effect) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if known, ok := r.effects.newest[e.key()]; ok {
+		return known.State
+	} else if r.whole != nil {
+		return r.whole.EffectState(e)
+	}
+	return api.Absent
+}
+
+// Effects lists the newest state of each effect, oldest first.
+func (r *Record) Effects() []Effect {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.SortedFunc(maps.Values(r.effects.newest), func(a, b Effect) int { return a.Time.Compare(b.Time.Time) })
+}

@@ -1,0 +1,115 @@
+package record
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
+	"github.com/hankloom/hankloom/internal/sys/durable"
+)
+
+// Current says where the execution stands, and who may move it on.
+type Current struct {
+	// Bundle is the hank in force, with every amendment.
+	Bundle string `json:"bundle"`
+	// Origin is the workspace before the first step.
+	Origin plan.Point `json:"origin,omitzero"`
+	// Head is the last seal, or the last gate or export after it.
+	Head Head `json:"head,omitzero"`
+
+	Run   string                   `json:"run,omitempty"`
+	Start event.StartingConditions `json:"start,omitzero"`
+	// Owner is the id of the Temporal run that drives Run. Work from any other is stale.
+	Owner string `json:"owner,omitempty"`
+	// Ended is event.Completed or event.Failed once Run has ended.
+	Ended   string `json:"ended,omitempty"`
+	Failure string `json:"failure,omitempty"`
+	// Rewind is set from a rollback until a run has started from Head.
+	Rewind *event.RollbackStarted `json:"rewind,omitempty"`
+	// WaitUntil is when the run's next attempt is due.
+	WaitUntil time.Time `json:"waitUntil,omitzero"`
+	// Paused is set while the run is paused.
+	Paused bool `json:"held,omitempty"`
+	// Questions are what Run's steps wait for people to settle.
+	Questions []Question `json:"questions,omitempty"`
+
+	// Worker names the pool's worker that last had the execution. Saved is the
+	// snapshot for the next to go on from, and Unsaved what that leaves out.
+	Worker  string   `json:"worker,omitempty"`
+	Saved   string   `json:"saved,omitempty"`
+	Unsaved []string `json:"unsaved,omitempty"`
+	// Gathered has an entry for each branch that is at work on a pool.
+	Gathered map[string]Gathered `json:"gathered,omitempty"`
+	// BranchDir is set in the record of such a branch, and LaneEnded once that is complete.
+	BranchDir   string `json:"lane,omitempty"`
+	BranchEnded bool   `json:"laneEnded,omitempty"`
+
+	// Stop is the snapshot taken at an orderly stop, while the execution is stopped.
+	Stop string `json:"stop,omitempty"`
+	// Edits are what people changed during stops since Head. A restore keeps them.
+	Edits []checkpoint.Edit `json:"edits,omitempty"`
+}
+
+// Head is a state to go on from, and the activity that reached it.
+type Head struct {
+	State    plan.State `json:"state"`
+	Owner    string     `json:"owner,omitempty"`
+	Activity string     `json:"activity,omitempty"`
+	// Branch is set for a state inside a branch, which no whole run can start from.
+	Branch string `json:"branch,omitempty"`
+}
+
+func timelinePath(dir string) string { return filepath.Join(dir, "timeline.json") }
+
+// ReadCurrent reads only the timeline of the record in dir, which is quick.
+func ReadCurrent(dir string) (Current, error) {
+	var t Current
+	data, err := os.ReadFile(timelinePath(dir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return t, nil
+	} else if err != nil {
+		return t, err
+	}
+	if err := json.Unmarshal(data, &t); err != nil {
+		return t, fmt.Errorf("%s is damaged (%w); restore it from a backup, or start anew with --start-new", timelinePath(dir), err)
+	}
+	return t, nil
+}
+
+// Current returns the present timeline.
+func (r *Record) Current() Current {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.timeline
+}
+
+// Update changes the timeline, durably. The journal so far is made durable
+// first, so that it is never behind.
+func (r *Record) Update(change func(*Current)) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.journal.log.file == nil {
+		return os.ErrClosed
+	}
+	t := r.timeline
+	change(&t)
+	data, err := encode(t)
+	if err == nil {
+		err = r.journal.log.file.Sync()
+	}
+	if err == nil {
+		err = durable.WriteFile(timelinePath(r.dir), data, 0o644)
+	}
+	if err != nil {
+		return fmt.Errorf("save the timeline: %w", err)
+	}
+	r.timeline = t
+	return nil
+}

@@ -1,0 +1,129 @@
+// Package config reads the settings that come from outside a hank, and layers
+// them with the hank's own and with flags.
+package config
+
+import (
+	"cmp"
+	"path/filepath"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/hank/jsonfile"
+	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/hank/policy"
+)
+
+// Settings is one layer of settings, or all of them merged. Zero means not set.
+type Settings struct {
+	Model             string                `json:"model"`
+	AnthropicBaseURL  string                `json:"anthropicBaseUrl"`
+	OutputDirectory   string                `json:"outputDirectory"`
+	ExecutionBaseDir  string                `json:"executionBaseDir"`
+	Port              int                   `json:"port"`
+	ShimIdleTimeout   int                   `json:"shimIdleTimeout"`   // seconds
+	DataHashTimeLimit int                   `json:"dataHashTimeLimit"` // milliseconds
+	Autostart         *bool                 `json:"autostart"`
+	IgnoreRigFailures *bool                 `json:"ignoreRigFailures"`
+	ShowCosts         *bool                 `json:"showCosts"`
+	WithoutProxy      *bool                 `json:"withoutProxy"`
+	Sentinel          hank.SentinelDefaults `json:"sentinel"`
+	// The file has these two under budget.
+	MaxDollars     float64 `json:"-"`
+	MaxTimeSeconds float64 `json:"-"`
+}
+
+// Config is what the launch directory and the environment say.
+type Config struct {
+	File, Env Settings
+	// Providers are those of hankweave.json over those of Pi, by lower-case name.
+	Providers map[string]model.Provider
+}
+
+// Load reads hankweave.json in dir, the HANKWEAVE_RUNTIME_ variables and Pi's
+// models.json. After an error the Config lacks what was wrong, perhaps a
+// budget, so nothing may run on it.
+func Load(dir string, environ []string) (Config, jsonfile.Findings) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return Config{}, jsonfile.Findings{{Severity: jsonfile.Error, Message: "find the launch directory: " + err.Error()}}
+	}
+	env := map[string]string{}
+	for _, entry := range environ {
+		name, value, _ := strings.Cut(entry, "=")
+		env[name] = value
+	}
+
+	var c Config
+	file, findings := c.readFile(filepath.Join(dir, fileName))
+	findings = append(findings, c.readVariables(env)...)
+	findings = append(findings, c.readPi(env)...)
+
+	catalog := model.NewCatalog(c.Providers)
+	if c.File.Model != "" {
+		if _, err := catalog.Resolve(c.File.Model); err != nil {
+			findings = append(findings, file.Errorf("/model", "%v", err))
+		}
+	}
+	if c.Env.Model != "" {
+		if _, err := catalog.Resolve(c.Env.Model); err != nil {
+			findings = append(findings, variableFinding(jsonfile.Error, prefix+"MODEL", err.Error()))
+		}
+	}
+	for _, s := range []*Settings{&c.File, &c.Env} {
+		s.OutputDirectory = folder(s.OutputDirectory, dir, env["HOME"])
+		s.ExecutionBaseDir = folder(s.ExecutionBaseDir, dir, env["HOME"])
+	}
+	return c, findings
+}
+
+// folder makes a path absolute. No shell has seen it, so a leading ~ is ours to expand.
+func folder(path, dir, home string) string {
+	if home != "" && (path == "~" || strings.HasPrefix(path, "~/")) {
+		path = home + path[1:]
+	}
+	switch {
+	case path == "":
+		return ""
+	case filepath.IsAbs(path):
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// Merge layers the settings: flags over variables over the hank over the file.
+// Of the file's and the hank's ceilings the lower holds; a flag replaces both,
+// and so can raise them.
+func (c Config) Merge(flags Settings, o hank.Overrides) Settings {
+	var budget policy.Budget
+	if o.Budget != nil {
+		budget = *o.Budget
+	}
+	own := Settings{
+		Model: o.Model, ShimIdleTimeout: o.ShimIdleTimeout, DataHashTimeLimit: o.DataHashTimeLimit, Sentinel: o.Sentinel,
+		MaxDollars:     lower(budget.MaxDollars, c.File.MaxDollars),
+		MaxTimeSeconds: lower(budget.MaxTimeSeconds, c.File.MaxTimeSeconds),
+	}
+	return flags.over(c.Env).over(own).over(c.File)
+}
+
+// lower picks among ceilings where zero is none.
+func lower(a, b float64) float64 { return cmp.Or(min(a, b), a, b) }
+
+func (s Settings) over(base Settings) Settings {
+	return Settings{
+		Model:             cmp.Or(s.Model, base.Model),
+		AnthropicBaseURL:  cmp.Or(s.AnthropicBaseURL, base.AnthropicBaseURL),
+		OutputDirectory:   cmp.Or(s.OutputDirectory, base.OutputDirectory),
+		ExecutionBaseDir:  cmp.Or(s.ExecutionBaseDir, base.ExecutionBaseDir),
+		Port:              cmp.Or(s.Port, base.Port),
+		ShimIdleTimeout:   cmp.Or(s.ShimIdleTimeout, base.ShimIdleTimeout),
+		DataHashTimeLimit: cmp.Or(s.DataHashTimeLimit, base.DataHashTimeLimit),
+		Autostart:         cmp.Or(s.Autostart, base.Autostart),
+		IgnoreRigFailures: cmp.Or(s.IgnoreRigFailures, base.IgnoreRigFailures),
+		ShowCosts:         cmp.Or(s.ShowCosts, base.ShowCosts),
+		WithoutProxy:      cmp.Or(s.WithoutProxy, base.WithoutProxy),
+		Sentinel:          hank.SentinelDefaults{EnablePersistence: cmp.Or(s.Sentinel.EnablePersistence, base.Sentinel.EnablePersistence)},
+		MaxDollars:        cmp.Or(s.MaxDollars, base.MaxDollars),
+		MaxTimeSeconds:    cmp.Or(s.MaxTimeSeconds, base.MaxTimeSeconds),
+	}
+}

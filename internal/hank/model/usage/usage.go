@@ -1,0 +1,20 @@
+// Package usage counts what model calls use. It is apart from model, so that
+// events and the workflow can count tokens without the catalogue of providers.
+package usage
+
+// Tokens counts each token once: Input leaves out cached tokens, and Output
+// includes reasoning.
+type Tokens struct {
+	Input      int64 `json:"inputTokens"`
+	Output     int64 `json:"outputTokens"`
+	CacheWrite int64 `json:"cacheCreationTokens"`
+	CacheRead  int64 `json:"cacheReadTokens"`
+}
+
+// Plus adds two counts.
+func (t Tokens) Plus(o Tokens) Tokens {
+	return Tokens{t.Input + o.Input, t.Output + o.Output, t.CacheWrite + o.CacheWrite, t.CacheRead + o.CacheRead}
+}
+
+// Total is the size of a call's context, with its reply.
+func (t Tokens) Total() int64 { return t.Input + t.Output + t.CacheWrite + t.CacheRead }

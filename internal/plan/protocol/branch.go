@@ -1,0 +1,62 @@
+package protocol
+
+import (
+	"fmt"
+
+	"github.com/hankloom/hankloom/internal/plan"
+)
+
+// Branch is one branch of a parallel or forEach step.
+type Branch struct {
+	// Start is the branch's first step.
+	Start plan.Cursor `json:"start"`
+	// Workflow and Owner are the id and the Temporal run of the execution's own workflow.
+	Workflow string `json:"workflow"`
+	Owner    string `json:"owner"`
+}
+
+func (b *Branch) Frame() plan.Frame {
+	frame, _ := b.Start.Branch()
+	return frame
+}
+
+// Name is what people know the branch by. It is empty for nil, which is the run itself.
+func (b *Branch) Name() string {
+	if b == nil {
+		return ""
+	}
+	_, name := b.Start.Branch()
+	return name
+}
+
+// DirName names the branch's folder. It is the same when a later run resumes the branch.
+func (b *Branch) DirName() string {
+	if b == nil {
+		return ""
+	}
+	return fmt.Sprintf("%.12s-%d", b.Frame().Fork, b.Frame().Iteration)
+}
+
+// StartBranchesInput is a parallel or forEach step that begins, or that Resumes.
+type StartBranchesInput struct {
+	StepRef
+	Next    plan.State `json:"next"`
+	Resumes bool       `json:"resumes,omitempty"`
+}
+
+// Branches is the snapshot that branches start from, and which of them are left.
+type Branches struct {
+	Files plan.Point `json:"files"`
+	Count int        `json:"count"`
+	// Done has a bit for each branch.
+	Done []byte `json:"done,omitempty"`
+}
+
+// Finished reports whether a branch had finished already.
+func (f Branches) Finished(n int) bool { return f.Done[n/8]&(1<<(n%8)) != 0 }
+
+// WatchBranchesInput is a step whose branches are at work or, with Rest, all wait for people.
+type WatchBranchesInput struct {
+	StepRef
+	Rest bool `json:"rest,omitempty"`
+}

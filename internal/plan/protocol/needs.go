@@ -1,0 +1,23 @@
+package protocol
+
+import "slices"
+
+// Needs is what a machine must have to run a bundle. It holds names, never values.
+type Needs struct {
+	Keys   []string `json:"keys,omitempty"`
+	Env    []string `json:"env,omitempty"`
+	Tools  []string `json:"tools,omitempty"`
+	Claude bool     `json:"claude,omitempty"`
+	Codex  bool     `json:"codex,omitempty"`
+	// ClaudeKey is Anthropic's key or a Claude Code login.
+	ClaudeKey bool `json:"claudeKey,omitempty"`
+	AWS       bool `json:"aws,omitempty"`
+	// SentinelKeys are those of the sentinels without which a codon fails.
+	SentinelKeys []string `json:"sentinelKeys,omitempty"`
+}
+
+// Equal reports whether two lists of needs are the same.
+func (n Needs) Equal(o Needs) bool {
+	return slices.Equal(n.Keys, o.Keys) && slices.Equal(n.Env, o.Env) && slices.Equal(n.Tools, o.Tools) && slices.Equal(n.SentinelKeys, o.SentinelKeys) &&
+		n.Claude == o.Claude && n.ClaudeKey == o.ClaudeKey && n.Codex == o.Codex && n.AWS == o.AWS
+}

@@ -1,0 +1,43 @@
+package protocol
+
+import (
+	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/plan/budget"
+	"github.com/hankloom/hankloom/internal/plan/event"
+)
+
+// FinishInput says how a run ended.
+type FinishInput struct {
+	StepRef
+	// Failure is nil when every step is done.
+	Failure *event.Error `json:"failure,omitempty"`
+}
+
+// SetPausedInput pauses a run, or lets it go on.
+type SetPausedInput struct {
+	StepRef
+	Paused bool `json:"held"`
+}
+
+// LoadInput says where a workflow believes that it stands.
+type LoadInput struct {
+	Execution string     `json:"execution"`
+	Head      plan.State `json:"head"`
+	// Continues is the Temporal run that this one continues as new.
+	Continues string `json:"continues,omitempty"`
+	// Run and Branch are what a branch belongs to, and is.
+	Run    string  `json:"run,omitempty"`
+	Branch *Branch `json:"branch,omitempty"`
+}
+
+// Loaded is what the workflow needs from the record.
+type Loaded struct {
+	Run    string       `json:"run"`
+	Bundle string       `json:"bundle"`
+	Plan   plan.Step    `json:"plan"`
+	Spent  budget.Spent `json:"spent,omitempty"`
+	// Head is where a new run, or a branch, starts.
+	Head   plan.State `json:"head"`
+	Paused bool       `json:"held,omitempty"`
+	Opened
+}

@@ -1,0 +1,82 @@
+package mirror
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hankloom/hankloom/internal/sys/durable"
+)
+
+// The mirror's own files in the state folder.
+const (
+	ownFolder   = "mirror"
+	lockFile    = ownFolder + "/lock"
+	placeFile   = ownFolder + "/place.json"
+	stageFolder = ownFolder + "/stage"
+)
+
+// place is how the folder stands to the log.
+type place struct {
+	Execution string `json:"execution"`
+	// Token is set in a writer's folder, once its files are the store's or newer.
+	Token string `json:"token,omitempty"`
+	// Unclaimed is the number below which no other folder has claimed since.
+	Unclaimed int64 `json:"unclaimed,omitempty"`
+	// Next is, in a reader's folder, the first commit that each part lacks.
+	Next map[Parts]int64 `json:"next,omitempty"`
+}
+
+func (m *Mirror) readPlace() (place, error) {
+	data, err := os.ReadFile(m.path(placeFile))
+	var p place
+	if err != nil || json.Unmarshal(data, &p) != nil || p.Execution != m.execution {
+		return place{}, unlessAbsent(err) // everything is then taken from the store
+	}
+	return p, nil
+}
+
+func (m *Mirror) writePlace(p place) error {
+	p.Execution = m.execution
+	data, err := json.Marshal(p)
+	if err != nil {
+		return err
+	}
+	return durable.WriteFile(m.path(placeFile), data, 0o644)
+}
+
+// locked runs do while no other process pulls or claims in the folder.
+func (m *Mirror) locked(ctx context.Context, do func(place) error) error {
+	if err := durable.MkdirAll(m.path(ownFolder)); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(m.path(lockFile), os.O_RDWR|os.O_CREATE, 0o644)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	for {
+		err := unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		if err == nil {
+			break
+		} else if !errors.Is(err, unix.EWOULDBLOCK) && !errors.Is(err, unix.EINTR) {
+			return &os.PathError{Op: "lock", Path: f.Name(), Err: err}
+		}
+		select {
+		case <-time.After(10 * time.Millisecond):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	// Closing is not enough while a child that is being started shares the file.
+	defer func() { _ = unix.Flock(int(f.Fd()), unix.LOCK_UN) }()
+	p, err := m.readPlace()
+	if err != nil {
+		return err
+	}
+	return do(p)
+}

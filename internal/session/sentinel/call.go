@@ -1,0 +1,155 @@
+package sentinel
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"regexp"
+	"time"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/agent/builtin/llm"
+	"github.com/hankloom/hankloom/internal/hank/model/usage"
+	"github.com/hankloom/hankloom/internal/plan/event"
+)
+
+const (
+	idleLimit    = 5 * time.Minute
+	firstWait    = 500 * time.Millisecond
+	maxRetryWait = 30 * time.Second
+)
+
+var (
+	errNotAllowed = errors.New("no more calls are allowed")
+	noTools       = regexp.MustCompile(`(?i)not support(ed)? .{0,20}(tool|function)|(tool|function).{0,30} not (supported|enabled)`)
+)
+
+// unusable is a failure that every later call would meet too.
+type unusable struct{ error }
+
+// reply is a call that succeeded.
+type reply struct {
+	content json.RawMessage // a string, unless the output is an object or a list
+	tokens  usage.Tokens
+}
+
+func (s *sentinel) ask(ctx context.Context, system, user string) (reply, error) {
+	prompt := llm.Prompt{
+		System: system, Messages: append(s.recall(), llm.Message{User: &user}),
+		Temperature: &s.LLMParams.Temperature, MaxOutputTokens: s.LLMParams.MaxOutputTokens,
+	}
+	if s.client == nil {
+		return s.rehearse(system + user)
+	}
+	if out := s.StructuredOutput; out != nil {
+		prompt.Answer = &llm.AnswerSchema{Name: out.SchemaName, Description: out.SchemaDescription, Schema: s.shape.Request()}
+	}
+	for try := 0; ; try++ {
+		got, err := s.call(ctx, prompt)
+		charged := s.charge(got.Usage)
+		if err == nil {
+			return s.interpret(got)
+		}
+		raw, ok := errors.AsType[*llm.Error](err)
+		if !ok {
+			return reply{}, err
+		}
+		failure, wait := agent.Classify(raw.Evidence), firstWait<<try
+		if failure.RetryAfterMs != nil {
+			wait = time.Duration(*failure.RetryAfterMs) * time.Millisecond
+		}
+		switch status := raw.Evidence.Status; {
+		case status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusNotFound,
+			s.shape != nil && noTools.MatchString(raw.Evidence.Text):
+			return reply{}, unusable{failure}
+		case !failure.Retriable || try >= s.LLMParams.MaxRetries || wait > maxRetryWait || !charged:
+			return reply{}, failure
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return reply{}, ctx.Err()
+		}
+		if !s.allowed() {
+			return reply{}, errNotAllowed
+		}
+	}
+}
+
+func (s *sentinel) call(ctx context.Context, prompt llm.Prompt) (llm.Reply, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	timer := time.AfterFunc(idleLimit, func() { cancel(errors.New("the provider sent nothing for 5 minutes")) })
+	defer timer.Stop()
+	got, err := s.client.Complete(ctx, prompt, func() { timer.Reset(idleLimit) })
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return got, err
+}
+
+func (s *sentinel) cost(tokens usage.Tokens) float64 {
+	if s.Resolved.Price == nil {
+		return 0
+	}
+	return s.Resolved.Price.Cost(tokens)
+}
+
+// charge reports whether calls may go on.
+func (s *sentinel) charge(usage *usage.Tokens) bool {
+	if usage == nil {
+		return true
+	}
+	err := s.w.o.Charge(s.ID, s.Resolved, *usage)
+	if err != nil {
+		s.warn("charge", "stops all sentinels' calls, since its spend cannot be recorded: %v", err)
+	}
+	s.w.update(func() {
+		s.state.Totals.TotalCost += s.cost(*usage)
+		s.state.Totals.LastLLMCallAt = event.Now()
+		s.w.halted = s.w.halted || err != nil
+	})
+	return err == nil
+}
+
+func (s *sentinel) interpret(got llm.Reply) (r reply, err error) {
+	if got.Usage != nil {
+		r.tokens = *got.Usage
+	}
+	if s.shape == nil {
+		var text string
+		for _, block := range got.Only(agent.Message) {
+			text += block.Text
+		}
+		r.content = encode(text, "")
+		return r, nil
+	}
+	object, ok := got.Structured()
+	if got.Stop == llm.Truncated {
+		return r, errors.New("the answer was cut off; raise llmParams.maxOutputTokens")
+	} else if !ok {
+		return r, errors.New("the model gave no structured answer; choose a model that can call tools")
+	}
+	if object, err = s.shape.Unwrap(object); err == nil {
+		r.content, err = s.shape.Check(object)
+	}
+	return r, err
+}
+
+func (s *sentinel) rehearse(prompt string) (r reply, err error) {
+	scripted, ok := s.w.o.Rehearse(s.ID)
+	switch {
+	case ok && s.shape != nil:
+		r.content, err = s.shape.Check(scripted)
+	case ok:
+		r.content = encode(textOf(scripted), "")
+	case s.shape != nil:
+		r.content = s.shape.Sample()
+	default:
+		r.content = encode("Rehearsal: sentinel "+s.ID+" would answer here.", "")
+	}
+	r.tokens = usage.Tokens{Input: min(estimate(prompt), 1000), Output: estimate(string(r.content))}
+	s.charge(&r.tokens)
+	return r, err
+}

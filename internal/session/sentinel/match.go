@@ -1,0 +1,190 @@
+package sentinel
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/plan/event"
+)
+
+const (
+	maxRemembered   = 1000
+	maxBatchEvents  = 1000
+	maxBatches      = 100
+	maxQueuedEvents = 10_000
+	// maxHeldBytes bounds each of the inbox, a sequence's memory and the queue.
+	maxHeldBytes  = 64 << 20
+	maxBatchBytes = 16 << 20
+)
+
+// The methods of this file but matchAll and fitting are called under w.mu.
+
+func (s *sentinel) deliver(e event.Event) {
+	if h := s.wanted[e.Seq]; h != nil {
+		h.event = &e
+		delete(s.wanted, e.Seq)
+	}
+	if e.Seq >= s.state.Seen {
+		s.forgetWanted()
+	}
+	switch {
+	case e.Seq <= s.state.Seen:
+	case s.state.Unloaded != "" || strings.HasPrefix(e.Type, "sentinel.") ||
+		!listed(s.Trigger.On, e.Type) && !listed(s.Trigger.InterestFilter.On, e.Type):
+		if len(s.inbox) == 0 {
+			s.state.Seen = e.Seq
+		}
+	case s.inboxBytes > maxHeldBytes:
+		s.overflowed = true
+	default:
+		s.inbox = append(s.inbox, &held{Seq: e.Seq, ID: e.ID, event: &e})
+		s.inboxBytes += len(e.Data)
+	}
+}
+
+// matchAll turns the inbox into batches, and keeps the strategy's time.
+func (s *sentinel) matchAll(ctx context.Context) {
+	w := s.w
+	alarm := time.AfterFunc(time.Hour, w.wake)
+	defer alarm.Stop()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for warned := false; ctx.Err() == nil; {
+		timed := len(s.state.Buffer.Events) > 0 && !s.state.Due.IsZero() && len(s.wanted) == 0
+		switch wait := time.Until(s.state.Due.Time); {
+		case s.overflowed && !warned:
+			warned = true
+			w.mu.Unlock()
+			s.warn("behind", "cannot keep up, and drops some events; narrow its trigger, or gather events with count or debounce")
+			w.mu.Lock()
+		case timed && wait <= 0:
+			s.queueBuffer()
+		case len(s.inbox) > 0:
+			h := s.inbox[0]
+			w.mu.Unlock()
+			fits := s.fitting(h.event)
+			w.mu.Lock()
+			if len(s.inbox) > 0 && s.inbox[0] == h { // a flush may have dropped it meanwhile
+				s.inbox[0], s.inbox, s.inboxBytes = nil, s.inbox[1:], s.inboxBytes-h.size()
+				s.take(h, fits)
+			}
+		default:
+			if timed {
+				alarm.Reset(wait)
+			}
+			w.changed.Wait()
+		}
+	}
+}
+
+func (s *sentinel) fitting(e *event.Event) (steps []int) {
+	for i, step := range s.steps {
+		if ok, err := step.fits(e); ok {
+			steps = append(steps, i)
+		} else if err != nil {
+			s.warn("slow", "treats a condition as false: %v", err)
+		}
+	}
+	return steps
+}
+
+func (s *sentinel) take(h *held, fits []int) {
+	if s.state.Seen = h.Seq; len(s.inbox) == 0 {
+		s.state.Seen = s.w.seq
+		defer s.w.changed.Broadcast()
+	}
+	if s.Trigger.Type == hank.SequenceTrigger {
+		h.Fits = fits
+		s.gather(s.remember(h))
+	} else if len(fits) > 0 {
+		s.gather([]*held{h})
+	}
+}
+
+// remember returns the sequence that an event completes, if any.
+func (s *sentinel) remember(h *held) (match []*held) {
+	memory, room := append(s.state.Memory, h), maxRemembered
+	if s.Trigger.Options.Consecutive {
+		room = len(s.steps)
+	}
+	for len(memory) > room || sizeOf(memory) > maxHeldBytes {
+		memory = slices.Delete(memory, 0, 1)
+	}
+	// A consecutive sequence has as many events as steps, so all must fit.
+	for _, h := range memory {
+		if slices.Contains(h.Fits, len(match)) {
+			match = append(match, h)
+		}
+	}
+	if len(match) < len(s.steps) {
+		s.state.Memory = memory
+		return nil
+	}
+	s.state.Memory = nil
+	return match
+}
+
+func (s *sentinel) gather(match []*held) {
+	if len(match) == 0 {
+		return
+	}
+	buffer := &s.state.Buffer
+	for _, h := range match {
+		if len(buffer.Events) < maxBatchEvents && sizeOf(buffer.Events) < maxBatchBytes {
+			buffer.Events = append(buffer.Events, h)
+		}
+		if buffer.Count++; s.Execution.Strategy == hank.Count && buffer.Count >= s.Execution.Threshold {
+			s.queueBuffer()
+		}
+	}
+	now, due, period := time.Now(), &s.state.Due.Time, time.Duration(s.Execution.Milliseconds)*time.Millisecond
+	switch strategy := s.Execution.Strategy; {
+	case strategy == hank.Immediate:
+		s.queueBuffer()
+	case strategy == hank.Debounce, strategy == hank.TimeWindow && due.IsZero():
+		*due = now.Add(period)
+	case strategy == hank.TimeWindow && !due.After(now) && buffer.Count == len(match):
+		*due = due.Add((now.Sub(*due)/period + 1) * period) // past the empty periods
+	}
+}
+
+func (s *sentinel) queueBuffer() {
+	b := s.state.Buffer
+	s.state.Buffer, b.Queued = batch{}, event.Now()
+	oldest := 0
+	if len(s.state.Queue) > 0 && s.state.Queue[0].Number > 0 {
+		oldest = 1 // the first is not waiting
+	}
+	for full(s.state.Queue[oldest:]) {
+		s.state.Queue, s.overflowed = slices.Delete(s.state.Queue, oldest, oldest+1), true
+	}
+	s.state.Queue = append(s.state.Queue, &b)
+	s.w.changed.Broadcast()
+}
+
+func full(waiting []*batch) bool {
+	events, size := 0, 0
+	for _, b := range waiting {
+		events, size = events+len(b.Events), size+sizeOf(b.Events)
+	}
+	return len(waiting) >= maxBatches || events > maxQueuedEvents || size > maxHeldBytes
+}
+
+func (s *sentinel) unfinished() int {
+	n := len(s.inbox) + len(s.state.Buffer.Events) + len(s.state.Queue)
+	if s.cancel != nil {
+		n++
+	}
+	return n
+}
+
+func (s *sentinel) dropWork() {
+	if s.cancel != nil {
+		s.cancel()
+	}
+	s.inbox, s.inboxBytes, s.wanted = nil, 0, nil
+	s.state.Seen, s.state.Buffer, s.state.Queue = max(s.state.Seen, s.w.seq), batch{}, nil
+}

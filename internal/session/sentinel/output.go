@@ -1,0 +1,156 @@
+package sentinel
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/hank/model/usage"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
+)
+
+// pending is an answer that is paid for and may not be written yet. It is saved
+// first, so that a crash neither loses it nor writes it twice.
+type pending struct {
+	Number int          `json:"number"`
+	Count  int          `json:"count"`
+	JSON   string       `json:"json"`
+	Tokens usage.Tokens `json:"tokens"`
+	Time   event.Time   `json:"time"`
+	// Offset is where the log ended before it.
+	Offset int64 `json:"offset"`
+}
+
+func (s *sentinel) record(b *batch, asked string, r reply) {
+	s.w.files.Lock()
+	defer s.w.files.Unlock()
+	p := &pending{b.Number, b.Count, string(r.content), r.tokens, event.Now(), s.logFile().size()}
+	s.settle(b, func() {
+		s.state.Pending, s.state.Failures = p, 0
+		s.state.Totals.LLMCallCount++
+		s.state.Totals.LastLLMCallAt = p.Time
+		if s.Conversational != nil {
+			s.state.History = append(s.state.History,
+				turn{message{userRole, asked}, estimate(asked)}, turn{message{assistantRole, textOf(r.content)}, r.tokens.Output})
+		}
+	})
+	s.publish(true)
+}
+
+// publish writes the pending answer. Unless it is fresh, some may be written already.
+func (s *sentinel) publish(fresh bool) {
+	p := s.state.Pending
+	content := json.RawMessage(p.JSON)
+	entry, last := s.forms(content, p.Time)
+	if !fresh {
+		entry = entry[s.logFile().written(p.Offset, entry):]
+	}
+	err := s.write(s.logFile(), place.add, entry)
+	if s.Output.LastValueFile != "" {
+		err = errors.Join(err, s.write(s.place(s.Output.LastValueFile), place.replace, last))
+	}
+	if s.Conversational != nil && s.w.o.Persist {
+		err = errors.Join(err, s.write(s.historyFile(), place.replace, encode(s.state.History, "  ")))
+	}
+	if err != nil {
+		s.report(p.Number, event.WriteFailed, err, false)
+	}
+	if s.Report.Outputs {
+		out := event.SentinelOutput{
+			SentinelID: s.ID, CodonID: s.w.o.Codon.ID, TriggerNumber: p.Number, OutputType: "structured", Content: content,
+			Cost: s.cost(p.Tokens), CostUnknown: s.Resolved.Price == nil, EventCount: p.Count,
+			Tokens: event.SentinelTokens{Input: p.Tokens.Total() - p.Tokens.Output, Output: p.Tokens.Output},
+		}
+		if s.shape == nil {
+			text, cut := excerpt.Head(textOf(content), event.MaxContent)
+			out.OutputType, out.Content, out.Truncated = "text", encode(text, ""), cut
+		}
+		s.emit(fmt.Sprint("output ", p.Number), out)
+	}
+	s.w.update(func() { s.state.Pending = nil })
+	s.save()
+}
+
+type textLine struct {
+	Text       string     `json:"text"`
+	Timestamp  event.Time `json:"timestamp"`
+	SentinelID string     `json:"sentinelId"`
+}
+
+// forms returns an answer as an entry of the log, and as the last value.
+func (s *sentinel) forms(content json.RawMessage, at event.Time) (entry, last []byte) {
+	if s.shape == nil {
+		text := textOf(content)
+		if s.Output.Format != hank.JSONLFormat {
+			return []byte(s.JoinString + text + "\n"), []byte(text)
+		}
+		content = encode(textLine{text, at, s.ID}, "")
+	}
+	return append(encode(content, ""), '\n'), encode(content, "  ")
+}
+
+func (s *sentinel) createFiles() error {
+	err := s.write(s.logFile(), place.add, nil)
+	if err == nil && s.Output.LastValueFile != "" {
+		err = s.write(s.place(s.Output.LastValueFile), place.add, nil)
+	}
+	return err
+}
+
+func (s *sentinel) write(p place, how func(place, []byte) error, data []byte) error {
+	if err := how(p, data); err != nil {
+		return fmt.Errorf("cannot write %s: %w", p.name, err)
+	}
+	if p.root == s.w.o.Home {
+		s.w.o.Wrote(filepath.Join(p.root, p.name))
+	}
+	return nil
+}
+
+func (s *sentinel) logFile() place {
+	if s.Output.File != "" {
+		return s.place(s.Output.File)
+	}
+	ending := "md"
+	if s.shape != nil {
+		ending = "ndjson"
+	} else if s.Output.Format == hank.JSONLFormat {
+		ending = "jsonl"
+	}
+	return s.place(fmt.Sprintf("%s-%s-%d.%s", s.ID, s.codonName(), s.state.Totals.LoadedAt.UnixMilli(), ending))
+}
+
+func (s *sentinel) place(written string) place {
+	name, inWorkspace := hank.SentinelPath(written)
+	if inWorkspace {
+		return place{s.w.o.Workspace, name}
+	}
+	return place{s.w.o.Home, path.Join("outputs", s.ID, name)}
+}
+
+// codonName is the codon's id as part of a file's name.
+func (s *sentinel) codonName() string { return strings.ReplaceAll(s.w.o.Codon.ID, "/", "%2F") }
+
+// textOf is a JSON string's text, and any other value as compact JSON.
+func textOf(value json.RawMessage) (text string) {
+	if json.Unmarshal(value, &text) != nil {
+		return string(encode(value, ""))
+	}
+	return text
+}
+
+// encode is for values that are known to have a JSON form.
+func encode(value any, indent string) []byte {
+	var out bytes.Buffer
+	e := json.NewEncoder(&out)
+	e.SetEscapeHTML(false)
+	e.SetIndent("", indent)
+	_ = e.Encode(value)
+	return bytes.TrimSpace(out.Bytes())
+}

@@ -1,0 +1,210 @@
+package sentinel
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hankloom/hankloom/internal/plan/event"
+)
+
+// Watch is the sentinels of one attempt. Deliver, Seq and States may be called
+// at any time; the other methods one at a time.
+type Watch struct {
+	o         Options
+	sentinels []*sentinel
+	stop      context.CancelFunc
+	running   sync.WaitGroup
+
+	// files keeps one sentinel's append from moving the end of a log that another has noted.
+	files sync.Mutex
+
+	// mu guards what follows and every sentinel's state. It is never held for long.
+	mu      sync.Mutex
+	changed *sync.Cond
+	seq     int64
+	halted  bool  // a charge failed
+	err     error // the first failure to save or to emit
+}
+
+// Load starts the sentinels, or goes on where Key left off. The caller then
+// delivers every event after Seq, and ends with Suspend or Unload. A required
+// sentinel that cannot load gives an *agent.Failure.
+func Load(ctx context.Context, o Options) (*Watch, error) {
+	w := &Watch{o: o, seq: o.Since}
+	w.changed = sync.NewCond(&w.mu)
+	if err := w.tidyStateDir(); err != nil {
+		return nil, fmt.Errorf("load sentinels: %w", err)
+	}
+	var refs, faults []string
+	for _, config := range o.Sentinels {
+		s := &sentinel{Sentinel: config, w: w}
+		err := s.restore()
+		if err == nil {
+			err = s.read()
+		}
+		if err != nil { // the machine's fault, since validation has passed
+			w.close()
+			return nil, fmt.Errorf("load sentinel %s: %w", s.ID, err)
+		}
+		switch err := s.open(ctx); {
+		case err == nil:
+			w.sentinels = append(w.sentinels, s)
+		case s.Required:
+			refs = append(refs, cmp.Or(s.Source, "inline:"+s.ID))
+			faults = append(faults, fmt.Sprintf("the required sentinel %s cannot load: %v", s.ID, err))
+		default:
+			s.warn("skipped", "is skipped: %v", err)
+		}
+	}
+	if len(refs) > 0 {
+		w.close()
+		return nil, &event.Failure{Type: event.SentinelLoadFailure, SentinelRefs: refs, Message: strings.Join(faults, "; ")}
+	}
+	for i, s := range w.sentinels {
+		s.begin()
+		if from := s.rewind(); i == 0 || from < w.seq {
+			w.seq = from
+		}
+	}
+	if w.err != nil {
+		w.close()
+		return nil, w.err
+	}
+	ctx, w.stop = context.WithCancel(context.WithoutCancel(ctx))
+	for _, s := range w.sentinels {
+		w.running.Go(func() { s.matchAll(ctx) })
+		w.running.Go(func() { s.answerAll(ctx) })
+	}
+	return w, nil
+}
+
+// Seq is the last event taken. After Load it may lie before events that were
+// taken once already, since the saved state holds only their numbers.
+func (w *Watch) Seq() int64 {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.seq
+}
+
+// Deliver takes the journal's next event, and waits for nothing.
+func (w *Watch) Deliver(e event.Event) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if e.Seq <= w.seq {
+		return
+	}
+	w.seq = e.Seq
+	// After a fork the numbers in the state are those of another journal.
+	foreign := slices.ContainsFunc(w.sentinels, func(s *sentinel) bool { return s.wanted[e.Seq] != nil && s.wanted[e.Seq].ID != e.ID })
+	for _, s := range w.sentinels {
+		if foreign {
+			s.forgetWanted()
+			s.state.Seen = e.Seq - 1
+		}
+		s.deliver(e)
+	}
+	w.changed.Broadcast()
+}
+
+// Flush queues what is buffered and waits for the queues. What is unfinished at
+// the context's deadline is dropped; if it is only cancelled, all is kept.
+func (w *Watch) Flush(ctx context.Context) {
+	defer context.AfterFunc(ctx, w.wake)()
+	w.mu.Lock()
+	for _, s := range w.sentinels {
+		s.forgetWanted()
+	}
+	for ctx.Err() == nil && !w.halted {
+		busy := false
+		for _, s := range w.sentinels {
+			if len(s.inbox) == 0 && len(s.state.Buffer.Events) > 0 {
+				s.queueBuffer()
+				s.state.Due = event.Time{}
+			}
+			busy = busy || s.unfinished() > 0
+		}
+		if !busy {
+			break
+		}
+		w.changed.Wait()
+	}
+	var late []*sentinel
+	for _, s := range w.sentinels {
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) && s.unfinished() > 0 {
+			late = append(late, s)
+			s.dropWork()
+		}
+	}
+	w.mu.Unlock()
+	for _, s := range late {
+		s.warn("", "did not finish in time, and its remaining work is dropped; check its provider, or have it fire less often")
+	}
+	for _, s := range w.sentinels {
+		s.save()
+	}
+}
+
+// Suspend stops at once, and saves what the next Load with this Key needs.
+func (w *Watch) Suspend() error {
+	w.halt()
+	for _, s := range w.sentinels {
+		s.save()
+	}
+	return w.err
+}
+
+// Unload ends the attempt's sentinels for good.
+func (w *Watch) Unload() error {
+	w.halt()
+	for _, s := range w.sentinels {
+		s.unload(event.CodonComplete, "")
+	}
+	return w.err
+}
+
+// States says what each sentinel that loaded has done.
+func (w *Watch) States() []event.SentinelState {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	states := make([]event.SentinelState, len(w.sentinels))
+	for i, s := range w.sentinels {
+		states[i] = s.state.Totals
+	}
+	return states
+}
+
+func (w *Watch) halt() {
+	w.stop()
+	w.wake()
+	w.running.Wait()
+	w.close()
+}
+
+func (w *Watch) close() {
+	for _, s := range w.sentinels {
+		if s.client != nil {
+			s.client.Close()
+		}
+	}
+}
+
+func (w *Watch) wake() { w.update(func() {}) }
+
+// update changes state under the lock, and wakes whoever waits for a change.
+func (w *Watch) update(change func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	change()
+	w.changed.Broadcast()
+}
+
+func (w *Watch) fail(err error) {
+	if err != nil {
+		w.update(func() { w.err = cmp.Or(w.err, err) })
+	}
+}

@@ -1,0 +1,131 @@
+package checkpoint
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/hankloom/hankloom/internal/storage/checkpoint/odb"
+)
+
+// Edit is what a person changed in the workspace between two snapshots.
+type Edit struct{ From, To string }
+
+// Edited returns a snapshot with edits on top, and touches no folder.
+func (r *Repo) Edited(ctx context.Context, snapshot string, edits []Edit) (string, error) {
+	if len(edits) == 0 {
+		return snapshot, nil
+	}
+	var id odb.ID
+	err := r.write(ctx, func(b *odb.Batch) error {
+		root, err := r.goal(snapshot, edits)
+		if err != nil {
+			return err
+		}
+		omitted, err := r.Omitted(snapshot)
+		if err = cmp.Or(err, putNewFolders(b, root.children)); err != nil {
+			return err
+		}
+		if id, err = putRoot(b, root.children, omitted, nil); err != nil {
+			return err
+		}
+		return r.publishSnapshot(b, snapshotLog, "With a person's edits", id)
+	})
+	if err != nil {
+		return "", fmt.Errorf("apply the edits: %w", err)
+	}
+	return id.String(), nil
+}
+
+// putNewFolders stores the folders that an overlay has made.
+func putNewFolders(b *odb.Batch, nodes []*node) (err error) {
+	for _, n := range nodes {
+		if !n.is(directory) || !n.id.IsZero() {
+			continue
+		} else if err := putNewFolders(b, n.children); err != nil {
+			return err
+		} else if n.id, err = putFolder(b, n.children); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// goal returns the root of a snapshot with the edits applied to its workspace.
+func (r *Repo) goal(snapshot string, edits []Edit) (*node, error) {
+	root, err := r.openSnapshot(snapshot)
+	if err != nil {
+		return nil, err
+	}
+	workspace := root.child(workspaceName)
+	for _, e := range edits {
+		from, err := r.workspace(e.From)
+		if err != nil {
+			return nil, err
+		}
+		to, err := r.workspace(e.To)
+		if err != nil {
+			return nil, err
+		}
+		if workspace, err = r.overlay(workspace, from, to); err != nil {
+			return nil, err
+		}
+	}
+	// A rescue can lack the workspace, which a restore must not remove: the input is in it.
+	workspace = cmp.Or(workspace, &node{name: workspaceName, kind: directory, perm: 0o755})
+	goal := &node{kind: directory}
+	for _, n := range []*node{root.child(archiveName), root.child(sessionsName), workspace} {
+		if n != nil {
+			goal.children = append(goal.children, n)
+		}
+	}
+	return goal, nil
+}
+
+// overlay returns base with the change from one node to another made to it,
+// path by path. Where base differs too, the change wins.
+func (r *Repo) overlay(base, from, to *node) (*node, error) {
+	switch {
+	case same(from, to):
+		return base, nil
+	case to.isLeaf() || to.omitted():
+		return to, nil
+	case to == nil && !from.is(directory):
+		if base.is(directory) && !from.omitted() { // not the file that was deleted
+			return base, nil
+		}
+		return nil, nil
+	case base.omitted():
+		return base, nil
+	}
+	if err := r.load(base, from, to); err != nil {
+		return nil, err
+	}
+	merged := &node{name: cmp.Or(to, from).name, kind: directory}
+	for c := range pairs(base, nil) {
+		if from.child(c.name) == nil && to.child(c.name) == nil {
+			merged.children = append(merged.children, c)
+		}
+	}
+	for was, now := range pairs(from, to) {
+		c, err := r.overlay(base.child(cmp.Or(was, now).name), was, now)
+		if err != nil {
+			return nil, err
+		}
+		if c != nil {
+			merged.children = append(merged.children, c)
+		}
+	}
+	sortByName(merged.children)
+	switch empty := len(merged.children) == 0; {
+	case !base.is(directory) && from.is(directory) && empty: // only deletions, in a folder that base lacks
+		return base, nil
+	case to == nil && empty:
+		return nil, nil
+	case base.is(directory) && (to == nil || from.is(directory) && from.perm == to.perm):
+		merged.perm = base.perm
+	default:
+		merged.perm = to.perm
+	}
+	return merged, nil
+}

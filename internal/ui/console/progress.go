@@ -1,0 +1,68 @@
+package console
+
+import (
+	"cmp"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
+)
+
+const (
+	rehearsalNote = "This is a rehearsal: no model runs, and costs are simulated."
+	lineLength    = 160
+)
+
+// Progress prints a run as it happens.
+type Progress struct {
+	*Console
+	// handle names the execution in the commands that answer it.
+	handle string
+	// fans are the containers whose branches have started. Their merge is journaled as a codon.
+	fans map[string]bool
+}
+
+// Started implements control.Watcher.
+func (p *Progress) Started(s control.Start) {
+	if p.handle = Quote(s.Meta.ID); !s.Meta.Pooled() && filepath.Base(string(s.Dir)) != s.Meta.ID {
+		p.handle = Quote(string(s.Dir))
+	}
+	p.print(bold, "%s", s.Meta.Name)
+	p.Printf("Execution    %s", s.Meta.ID)
+	if !s.Meta.Pooled() {
+		p.Printf("Folder       %s", s.Dir)
+	}
+	if s.Page != "" {
+		p.Printf("Temporal UI  %s", s.Page)
+	}
+	if s.Meta.Options.Rehearse {
+		p.Notice(rehearsalNote)
+	}
+	p.Printf("")
+}
+
+// Event implements control.Watcher.
+func (p *Progress) Event(e event.Event) {
+	tone, text := Describe(e)
+	if q, ok := event.As[event.Question](e); ok {
+		text = "? " + strings.Join(Question(q, cmp.Or(p.handle, "EXEC")), "\n")
+	} else if d, ok := event.As[event.BranchesStarted](e); ok && p.fans == nil {
+		p.fans = map[string]bool{d.StepID: true}
+	} else if ok {
+		p.fans[d.StepID] = true
+	} else if id, ok := strings.CutPrefix(text, "▶ "); ok && p.fans[id] {
+		tone, text = Plain, "  Merging the branches of "+id
+	}
+	if text == "" {
+		return
+	}
+	stamp, branch := e.Timestamp.Local().Format(time.TimeOnly), ""
+	if e.Branch != "" {
+		branch = "[" + excerpt.Line(e.Branch, lineLength) + "] "
+	}
+	below := "\n" + strings.Repeat(" ", len(stamp)+2) + branch + "    "
+	p.print(styles[tone], "%s  %s%s", stamp, branch, strings.ReplaceAll(text, "\n", below))
+}

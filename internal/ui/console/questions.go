@@ -1,0 +1,88 @@
+package console
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/plan/event"
+)
+
+// Question returns the lines that say what a step waits for, and the commands that answer it.
+func Question(q event.Question, handle string) []string {
+	id, where := Quote(q.ID()), q.Workspace
+	if q.Worker != "" {
+		where += " on the worker " + q.Worker
+	}
+	switch q.Kind {
+	case event.Approval:
+		lines := []string{fmt.Sprintf("%s waits for approval: %s", q.StepID, q.Message)}
+		if len(q.Files) > 0 && q.Worker == "" {
+			lines = append(lines, fmt.Sprintf("Look at %s in %s", strings.Join(q.Files, ", "), where))
+		} else if len(q.Files) > 0 {
+			lines = append(lines, fmt.Sprintf("Look at %s; \"hankloom diff %s POINT\" shows what a step wrote", strings.Join(q.Files, ", "), handle))
+		}
+		if !q.Deadline.IsZero() {
+			lines = append(lines, "It fails at "+q.Deadline.Local().Format(time.DateTime)+" if there is no answer")
+		}
+		return append(lines, fmt.Sprintf("To go on: hankloom approve %s %s", handle, id), fmt.Sprintf("To refuse: hankloom reject %s %s", handle, id))
+	case event.Blocked:
+		repair, force := "Repair the workspace in "+where, ""
+		if q.StopOnly {
+			repair, force = "This block is stop-only: the step has used up its repairs. Its workspace is "+where, " --force"
+		} else if q.Scope != nil {
+			repair += ", changing only: " + strings.Join(q.Scope, ", ")
+		}
+		return []string{fmt.Sprintf("%s is blocked: %s", q.StepID, q.Message), repair, fmt.Sprintf("To try again: hankloom release %s %s%s", handle, id, force)}
+	case event.Uncertain:
+		return []string{
+			fmt.Sprintf("%s is uncertain: %s", q.StepID, q.Message),
+			fmt.Sprintf("If it had its effect: hankloom resolve %s %s completed", handle, id),
+			fmt.Sprintf("If not, to run it:    hankloom resolve %s %s absent", handle, id),
+		}
+	}
+	return []string{q.StepID + " is a job for your own agent", "To hand it out: hankloom step " + handle}
+}
+
+func (c *Console) questions(questions []event.Question, handle string) {
+	for _, q := range questions {
+		lines := Question(q, handle)
+		c.Notice(lines[0])
+		for _, line := range lines[1:] {
+			c.Printf("  %s", line)
+		}
+	}
+}
+
+// StepOutcome is the first word that step prints; empty if the run failed or was stopped.
+func StepOutcome(s control.Status) string {
+	if s.State == event.Completed {
+		return "done"
+	}
+	for _, kind := range []string{event.Uncertain, event.Blocked, event.Job, event.Approval} {
+		if s.State == control.Asking && slices.ContainsFunc(s.Questions, func(q event.Question) bool { return q.Kind == kind }) {
+			return strings.Replace(kind, event.Job, "launch", 1)
+		}
+	}
+	return ""
+}
+
+// Step prints an outcome, a line for each job, and then what needs a person.
+func (c *Console) Step(outcome string, questions []event.Question, handle string) {
+	c.Printf("%s", outcome)
+	for _, q := range questions {
+		if q.Kind != event.Job {
+			continue
+		}
+		launch, _ := json.Marshal(q.Launch) // plain data cannot fail
+		line := fmt.Sprintf("job %s prompt=%s workspace=%s launch=%s", Quote(q.AttemptID), Quote(q.PromptFile), Quote(q.Workspace), launch)
+		if q.HandedOut {
+			line += " already-handed-out"
+		}
+		c.Printf("%s", line)
+	}
+	c.questions(slices.DeleteFunc(slices.Clone(questions), func(q event.Question) bool { return q.Kind == event.Job }), handle)
+}

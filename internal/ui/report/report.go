@@ -1,0 +1,191 @@
+// Package report writes an execution as one HTML page that needs no network.
+//
+// The page is a fixed program and its data. The data is in compressed chunks,
+// which are written as the record is read and unpacked only when looked at. No
+// text of a run is ever part of the markup.
+package report
+
+import (
+	"bufio"
+	"context"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
+	"github.com/hankloom/hankloom/internal/sys/version"
+)
+
+var (
+	//go:embed page/body.html
+	body string
+	//go:embed page/style.css
+	style string
+	//go:embed page/data.js
+	dataScript string
+	//go:embed page/charts.js
+	chartScript string
+	//go:embed page/detail.js
+	detailScript string
+	//go:embed page/list.js
+	listScript string
+	//go:embed page/summary.js
+	summaryScript string
+)
+
+// Source is an execution, open for reading.
+type Source struct {
+	Heading
+	Dir execution.Dir
+	// Repo and Hank are nil for an execution that has not started.
+	Repo *checkpoint.Repo
+	Hank *hank.Hank
+	// Secrets are kept out of the page.
+	Secrets []Secret
+}
+
+// Heading is what the record alone does not say of an execution.
+type Heading struct {
+	ID         string   `json:"id"`
+	Name       string   `json:"name"`
+	State      string   `json:"state"`
+	Failure    string   `json:"failure,omitempty"`
+	ForkedFrom string   `json:"forkedFrom,omitempty"`
+	Rehearsal  bool     `json:"rehearsal,omitempty"`
+	MaxDollars float64  `json:"maxDollars,omitempty"`
+	MaxSeconds float64  `json:"maxSeconds,omitempty"`
+	Outputs    []string `json:"outputs,omitempty"`
+	Warnings   []string `json:"warnings,omitempty"`
+}
+
+// Written sums up a page.
+type Written struct {
+	Attempts int `json:"attempts"`
+	// Cuts counts the places where the page says that it leaves something out.
+	Cuts int `json:"cuts"`
+}
+
+// index is the chunk that the page unpacks first. Its times are Unix milliseconds.
+type index struct {
+	Heading
+	Version  string     `json:"version"`
+	Made     int64      `json:"made"`
+	Start    int64      `json:"start"`
+	End      int64      `json:"end"`
+	Runs     int        `json:"runs"`
+	Attempts []*attempt `json:"attempts,omitempty"`
+	Marks    []*mark    `json:"marks,omitempty"`
+	// MoreMarks counts those that there was no room for.
+	MoreMarks int `json:"moreMarks,omitempty"`
+	Cuts      int `json:"cuts"`
+	spending
+}
+
+// builder holds a few fields of each attempt, and none of its text.
+type builder struct {
+	Source
+	masker
+	index  index
+	chunks chunks
+	// tries holds each run's attempts at each step.
+	tries map[stepOfRun][]*attempt
+}
+
+type stepOfRun struct{ run, step string }
+
+// Write writes the page.
+func Write(ctx context.Context, w io.Writer, src Source) (Written, error) {
+	out := bufio.NewWriter(w)
+	b := &builder{Source: src, masker: newMasker(src.Secrets), chunks: chunks{out: out}, tries: map[stepOfRun][]*attempt{}}
+	script := `"use strict";` + "\n" + strings.Join([]string{dataScript, chartScript, detailScript, listScript, summaryScript}, "\n")
+	fmt.Fprintf(out, head, digest(script), digest(style), style, body)
+
+	r, err := record.Read(src.Dir.State())
+	if err != nil {
+		return Written{}, err
+	}
+	timeline, present, seconds := r.Current(), r.Attempts(0), r.Total().Seconds
+	if err := b.readJournal(ctx); err != nil {
+		return Written{}, fmt.Errorf("read the journal: %w", err)
+	}
+	if err := b.readLedger(); err != nil {
+		return Written{}, fmt.Errorf("read the ledger: %w", err)
+	}
+	b.index.Total.Seconds = seconds // the record counts time in which several branches ran only once
+	b.markLeftBehind(timeline, present)
+	room := roomFor(len(b.index.Attempts))
+	for _, a := range b.index.Attempts {
+		b.addLogs(a, room)
+		b.addTranscript(a, room)
+		b.addChanges(ctx, a, timeline.Origin.Snapshot, room)
+		if err := ctx.Err(); err != nil {
+			return Written{}, err
+		}
+	}
+	b.head()
+	if err := b.chunks.finish(&b.index); err != nil {
+		return Written{}, err
+	}
+	fmt.Fprintf(out, "<script>%s</script>\n</body>\n</html>\n", script)
+	return Written{len(b.index.Attempts), b.index.Cuts}, out.Flush()
+}
+
+const head = `<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src '%s'; style-src '%s'; img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="icon" href="data:,">
+<title>Hankloom report</title>
+<style>%s</style>
+</head>
+<body>
+%s`
+
+func digest(source string) string {
+	sum := sha256.Sum256([]byte(source))
+	return "sha256-" + base64.StdEncoding.EncodeToString(sum[:])
+}
+
+func (b *builder) head() {
+	h := b.Heading
+	h.Name, h.Failure = b.mask(h.Name), b.mask(h.Failure)
+	h.Outputs, h.Warnings = b.list(h.Outputs), b.list(h.Warnings)
+	b.index.Heading, b.index.Version, b.index.Made = h, version.String(), event.Now().UnixMilli()
+}
+
+// list masks and bounds a list of lines.
+func (b *builder) list(lines []string) []string {
+	var kept []string
+	for i, line := range lines {
+		if i == maxListed {
+			b.index.Cuts++
+			return append(kept, fmt.Sprintf("… and %d more", len(lines)-i))
+		}
+		kept = append(kept, b.mask(line))
+	}
+	return kept
+}
+
+// markLeftBehind flags the attempts that a rollback or a resume went back past.
+func (b *builder) markLeftBehind(t record.Current, present []event.Attempt) {
+	type started struct {
+		step string
+		at   int64
+	}
+	kept := map[started]bool{}
+	for _, a := range present {
+		kept[started{a.CodonID, a.StartTime.UnixMilli()}] = true
+	}
+	for _, a := range b.index.Attempts {
+		a.LeftBehind = !kept[started{a.step, a.Start}] && (a.run != t.Run || t.Rewind != nil)
+	}
+}

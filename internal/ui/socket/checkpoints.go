@@ -1,0 +1,126 @@
+package socket
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/plan/event"
+)
+
+var finalSeals = []string{event.CompletedCheckpoint, event.ErrorCheckpoint, event.SkippedCheckpoint}
+
+// sealsMeant lists, for each checkpointType, the types of seal that it takes, the preferred first.
+var sealsMeant = map[string][][]string{
+	event.RigCheckpoint:       {{event.RigCheckpoint}},
+	event.CompletedCheckpoint: {{event.CompletedCheckpoint}},
+	event.ErrorCheckpoint:     {{event.ErrorCheckpoint}},
+	event.SkippedCheckpoint:   {{event.SkippedCheckpoint}},
+	"start":                   {{event.RigCheckpoint}, finalSeals},
+	"end":                     {finalSeals, {event.RigCheckpoint}},
+}
+
+// rollback makes a command of a way to pick a checkpoint's id from all of them, oldest first.
+func rollback(pick func([]control.Seal, arguments) (string, error)) func(*client, arguments) error {
+	return func(c *client, a arguments) error {
+		seals, err := c.desk.Checkpoints(c.life)
+		if err != nil {
+			return err
+		}
+		id, err := pick(seals, a)
+		if err != nil {
+			return err
+		}
+		return c.desk.Rollback(c.life, id, a.AutoRestart)
+	}
+}
+
+// newest returns the id of the last seal of the present timeline that fits, or "".
+func newest(seals []control.Seal, fits func(control.Seal) bool) string {
+	for _, seal := range slices.Backward(seals) {
+		if seal.Current && fits(seal) {
+			return seal.ID
+		}
+	}
+	return ""
+}
+
+func byPrefix(seals []control.Seal, a arguments) (string, error) {
+	for _, currentOnly := range []bool{true, false} {
+		matches := slices.DeleteFunc(slices.Clone(seals), func(s control.Seal) bool {
+			return !strings.HasPrefix(s.ID, a.CheckpointSha) || (currentOnly && !s.Current)
+		})
+		if len(matches) == 1 {
+			return matches[0].ID, nil
+		} else if len(matches) > 1 {
+			return "", fmt.Errorf("%q is ambiguous: it starts %d checkpoints; give more of it", a.CheckpointSha, len(matches))
+		}
+	}
+	return "", fmt.Errorf("no checkpoint starts with %q; checkpoint.list has them all", a.CheckpointSha)
+}
+
+func byCodon(seals []control.Seal, a arguments) (string, error) {
+	for _, types := range sealsMeant[a.CheckpointType] {
+		if id := newest(seals, func(s control.Seal) bool { return s.Codon == a.CodonID && slices.Contains(types, s.Type) }); id != "" {
+			return id, nil
+		}
+	}
+	return "", fmt.Errorf("the present timeline has no %s checkpoint of %q; checkpoint.list has them all", a.CheckpointType, a.CodonID)
+}
+
+func lastSuccess(seals []control.Seal, _ arguments) (string, error) {
+	id := cmp.Or(
+		newest(seals, func(s control.Seal) bool { return !s.Aside && s.Type == event.CompletedCheckpoint }),
+		newest(seals, func(s control.Seal) bool { return !s.Aside }),
+	)
+	if id == "" {
+		return "", errors.New("there are no checkpoints yet")
+	}
+	return id, nil
+}
+
+var statusAt = map[string]string{event.CompletedCheckpoint: event.Completed, event.ErrorCheckpoint: event.Failed, event.SkippedCheckpoint: event.Skipped}
+
+func (c *client) listCheckpoints(a arguments) error {
+	run := cmp.Or(a.RunID, c.desk.Run())
+	if run == "" {
+		return errors.New("no run has started yet")
+	}
+	seals, err := c.desk.Checkpoints(c.life)
+	if err != nil {
+		return err
+	}
+	list := event.CheckpointList{RunID: run, CurrentBranch: "run-" + run, Checkpoints: []event.ListedCheckpoint{}}
+	// A rig's seal has the status that its codon went on to.
+	reached := map[[2]string]string{}
+	for _, s := range slices.Backward(seals) {
+		codon := [2]string{s.Run, s.Codon}
+		reached[codon] = cmp.Or(statusAt[s.Type], reached[codon], event.Running)
+		if a.RunID == "" || s.Run == a.RunID {
+			list.Checkpoints = append(list.Checkpoints, event.ListedCheckpoint{
+				CodonID: s.Codon, CodonName: s.Name, CheckpointType: s.Type, SHA: s.ID, Status: reached[codon], Timestamp: event.Time{Time: s.Time},
+			})
+		}
+	}
+	if len(list.Checkpoints) == 0 && run != c.desk.Run() {
+		if err := c.checkRun(run); err != nil {
+			return err
+		}
+	}
+	return c.desk.Tell(list)
+}
+
+func (c *client) checkRun(run string) error {
+	known := false
+	err := c.desk.Journal().Next(func(e event.Event) {
+		t, _ := event.As[event.StateTransition](e)
+		known = known || t.RunID == run
+	})
+	if err == nil && !known {
+		err = fmt.Errorf("this execution has no run %q", run)
+	}
+	return err
+}

@@ -1,0 +1,183 @@
+package socket
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/sys/version"
+)
+
+const (
+	followEvery = 25 * time.Millisecond
+	// recentEvents is how many a handshake's response can carry.
+	recentEvents = 50
+	// maxQueued is how many of a client's commands may wait for their turn.
+	maxQueued = 256
+)
+
+// client is one connection. It reads the journal from the file at its own pace,
+// so nothing is queued for it and the run never waits for it.
+type client struct {
+	*Server
+	conn *websocket.Conn
+	id   string
+	// terms has no mode before the handshake. Only the reading goroutine sets it.
+	terms handshake
+	queue chan func()
+	pongs chan event.Pong
+
+	// sending keeps a message after the events that came before it.
+	sending sync.Mutex
+	tail    *record.Tail // nil before the handshake
+	// sent is the seq of the last event that the client has.
+	sent int64
+	gone bool
+}
+
+func newClient(s *Server, conn *websocket.Conn) *client {
+	return &client{Server: s, conn: conn, id: newID(), queue: make(chan func(), maxQueued), pongs: make(chan event.Pong, 4*maxQueued)}
+}
+
+// serve returns when the connection has ended. Commands that were sent before then are still carried out.
+func (c *client) serve() {
+	go func() {
+		for act := range c.queue {
+			act()
+		}
+	}()
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		defer close(c.queue)
+		for {
+			_, frame, err := c.conn.Read(c.life)
+			if err != nil {
+				return
+			}
+			c.receive(frame)
+		}
+	}()
+	for tick := time.Tick(followEvery); ; {
+		select {
+		case <-ended:
+			return
+		case <-c.parting:
+			c.inTurn(func() {})
+			_ = c.conn.Close(websocket.StatusNormalClosure, "the run's process is ending")
+			return
+		case pong := <-c.pongs:
+			c.inTurn(func() {
+				if c.tail != nil {
+					write(c, envelop(pong))
+				}
+			})
+		case <-tick:
+			c.inTurn(func() {})
+		}
+	}
+}
+
+// inTurn catches the client up with the journal, and then has it to itself.
+func (c *client) inTurn(then func()) {
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	if c.tail != nil && !c.gone {
+		err := c.tail.Next(func(e event.Event) {
+			if e.Seq > c.sent {
+				c.notice(e)
+				write(c, e)
+			}
+		})
+		if err != nil {
+			c.gone = true
+			_ = c.conn.Close(websocket.StatusInternalError, "the journal cannot be read")
+		}
+	}
+	then()
+}
+
+// send is for this client alone.
+func (c *client) send(data event.Data) { c.inTurn(func() { write(c, envelop(data)) }) }
+
+// write needs the client's turn. A write that times out closes the connection.
+func write[T any](c *client, message T) {
+	if c.gone {
+		return
+	}
+	ctx, cancel := context.WithTimeout(c.life, writeTime)
+	defer cancel()
+	frame, err := json.Marshal(message)
+	if err == nil {
+		err = c.conn.Write(ctx, websocket.MessageText, frame)
+	}
+	if c.gone = err != nil; c.gone {
+		_ = c.conn.CloseNow()
+	}
+}
+
+func (c *client) shakeHands(data json.RawMessage) error {
+	var terms handshake
+	if c.terms.Mode != "" {
+		return errors.New("this connection has had its handshake; open another for another mode")
+	} else if err := decode(data, &terms); err != nil {
+		return fmt.Errorf("handshake: %w", err)
+	} else if terms.Mode != readOnly && terms.Mode != readAndWrite {
+		return fmt.Errorf("handshake: data.mode must be %q or %q", readOnly, readAndWrite)
+	}
+	welcome, tail, newest := welcome{ClientID: c.id, Mode: terms.Mode, EventHistory: []event.Event{}}, c.desk.Journal(), int64(0)
+	err := tail.Next(func(e event.Event) {
+		if welcome.TotalEvents, newest = welcome.TotalEvents+1, e.Seq; terms.SendPreviousEvents {
+			welcome.EventHistory = append(welcome.EventHistory[max(0, len(welcome.EventHistory)+1-recentEvents):], e)
+		}
+	})
+	if err != nil {
+		return fmt.Errorf("read the journal: %w", err)
+	}
+	slices.Reverse(welcome.EventHistory)
+	if after := terms.AfterSeq; after != nil && (*after < 0 || *after > newest) {
+		return fmt.Errorf("handshake: data.afterSeq must be from 0 to %d, the newest event of this execution", newest)
+	} else if after != nil {
+		tail, newest = c.desk.Journal(), *after
+	}
+
+	start := c.desk.Start()
+	c.terms = terms
+	c.inTurn(func() {
+		write(c, response{"handshake.response", welcome})
+		write(c, envelop(event.Ready{
+			ServerVersion: version.String(), ExecutionPath: string(start.Dir), AgentRootPath: start.Dir.Workspace(), DataPath: start.Dir.Input(),
+			Port: c.desk.Listener().Addr().(*net.TCPAddr).Port, OutputDirectory: c.desk.Bundle().Settings.Output,
+		}))
+		c.tail, c.sent = tail, newest
+	})
+	c.desk.Greet()
+	return nil
+}
+
+// syncHistory holds each event back until it is known whether another follows.
+func (c *client) syncHistory() error {
+	held := []event.Event{}
+	err := c.desk.Journal().Next(func(e event.Event) {
+		if len(held) > 0 {
+			c.sending.Lock()
+			write(c, envelop(event.HistoryBatch{Events: held, HasMore: true}))
+			c.sending.Unlock()
+		}
+		held = []event.Event{e}
+	})
+	if err != nil {
+		return fmt.Errorf("read the journal: %w", err)
+	}
+	c.send(event.HistoryBatch{Events: held})
+	return nil
+}

@@ -1,0 +1,175 @@
+package socket
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
+)
+
+// kind says who may give a command, and when.
+type kind int
+
+const (
+	reads   kind = iota // anyone, at any time
+	stops               // a writer, at any time
+	writes              // a writer, in turn, and not during a rollback
+	rewinds             // the same, and it is one
+)
+
+type command struct {
+	kind kind
+	run  func(*client, arguments) error
+}
+
+var commands = map[string]command{
+	"codon.start":     {writes, func(c *client, a arguments) error { return c.desk.StartCodon(c.life, a.CodonID, a.SkipPreCommands) }},
+	"codon.next":      {writes, func(c *client, _ arguments) error { return c.desk.Next(c.life) }},
+	"codon.skip":      {writes, func(c *client, _ arguments) error { return c.desk.Skip(c.life) }},
+	"codon.redo":      {writes, func(c *client, _ arguments) error { return c.desk.Redo(c.life) }},
+	"codon.forceStop": {writes, (*client).forceStop},
+
+	"rollback.toCheckpoint":  {rewinds, rollback(byPrefix)},
+	"rollback.toCodon":       {rewinds, rollback(byCodon)},
+	"rollback.toLastSuccess": {rewinds, rollback(lastSuccess)},
+	"checkpoint.list":        {reads, (*client).listCheckpoints},
+
+	"history.sync":   {reads, func(c *client, _ arguments) error { return c.syncHistory() }},
+	"ping":           {reads, func(c *client, _ arguments) error { c.send(pong("")); return nil }},
+	"ping.broadcast": {writes, func(c *client, _ arguments) error { c.broadcast(pong(c.id)); return nil }},
+
+	shutdown:      {stops, (*client).announceShutdown},
+	forceShutdown: {stops, (*client).announceShutdown},
+}
+
+const (
+	shutdown      = "server.shutdown"
+	forceShutdown = "server.force_shutdown"
+)
+
+func pong(from string) event.Pong {
+	return event.Pong{Message: "pong", Timestamp: event.Now(), ClientID: from}
+}
+
+// receive never waits for the run, so that a ping or a shutdown is heard at any time.
+func (c *client) receive(frame []byte) {
+	var r request
+	err := decode(append([]byte{}, frame...), &r)
+	if err == nil && r.Type == "handshake" {
+		if err = c.shakeHands(r.Data); err == nil {
+			return
+		}
+	}
+	var args arguments
+	if err == nil {
+		args, err = c.check(r)
+	}
+	if err != nil {
+		c.turnAway(r, event.Error{Message: err.Error()})
+		return
+	}
+
+	cmd, asked := commands[r.Type], new(event.Now())
+	coded := func(code, message string) {
+		c.turnAway(r, event.Error{Message: message, Code: code, Severity: event.OfOperation, Context: "command: " + r.Type})
+	}
+	const inProgress = "ROLLBACK_IN_PROGRESS"
+	switch {
+	case cmd.kind >= writes && c.rollback.Load() != nil:
+		coded(inProgress, "A rollback is in progress; send "+r.Type+" again after rollback.completed")
+	case cmd.kind != reads && c.terms.Mode == readOnly:
+		coded("INSUFFICIENT_PERMISSIONS", fmt.Sprintf("A read-only client cannot send %s; connect with the mode %q", r.Type, readAndWrite))
+	case cmd.kind < writes:
+		c.conclude(r, cmd.run(c, args))
+		if cmd.kind == stops {
+			c.exit(r.Type == forceShutdown)
+		}
+	case len(c.queue) == maxQueued:
+		c.turnAway(r, event.Error{Message: fmt.Sprintf("%d commands are waiting already; send this one later", maxQueued)})
+	case cmd.kind == rewinds && !c.rollback.CompareAndSwap(nil, asked):
+		coded(inProgress, "Another client has just begun a rollback")
+	default:
+		c.queue <- func() {
+			err := cmd.run(c, args)
+			c.rollback.CompareAndSwap(asked, nil)
+			c.conclude(r, err)
+		}
+	}
+}
+
+// check says what is wrong with a command as it is written.
+func (c *client) check(r request) (a arguments, err error) {
+	if c.terms.Mode == "" {
+		return a, fmt.Errorf(`send a handshake first, such as {"type":"handshake","data":{"mode":%q}}`, readOnly)
+	} else if _, known := commands[r.Type]; !known {
+		return a, fmt.Errorf("there is no command %q; the commands are %s", excerpt.Line(r.Type, 100), strings.Join(slices.Sorted(maps.Keys(commands)), ", "))
+	} else if r.ID == nil {
+		return a, errors.New(r.Type + " needs an id, which is any string")
+	} else if err := decode(r.Data, &a); err != nil {
+		return a, fmt.Errorf("the data of %s: %w", r.Type, err)
+	}
+	switch {
+	case (r.Type == "codon.start" || r.Type == "rollback.toCodon") && a.CodonID == "":
+		return a, errors.New(r.Type + " needs data.codonId")
+	case r.Type == "rollback.toCheckpoint" && a.CheckpointSha == "":
+		return a, errors.New(r.Type + " needs data.checkpointSha")
+	case r.Type == "rollback.toCodon" && sealsMeant[a.CheckpointType] == nil:
+		return a, fmt.Errorf("%s needs data.checkpointType, one of %s", r.Type, strings.Join(slices.Sorted(maps.Keys(sealsMeant)), ", "))
+	}
+	return a, nil
+}
+
+// turnAway tells only the sender, since nothing has reached the run.
+func (c *client) turnAway(r request, e event.Error) {
+	c.send(e)
+	c.acknowledge(r, e.Message)
+}
+
+// conclude journals a refusal, so that everyone who watches sees it.
+func (c *client) conclude(r request, err error) {
+	if err == nil {
+		c.acknowledge(r, "")
+		return
+	}
+	e := event.Error{Message: fmt.Sprintf("Cannot do %s: %s", r.Type, excerpt.Line(err.Error(), 1000)), Severity: event.OfOperation}
+	if c.desk.Tell(e) != nil {
+		c.send(e)
+	}
+	c.acknowledge(r, e.Message)
+}
+
+func (c *client) acknowledge(r request, refusal string) {
+	if c.terms.Acknowledge && r.ID != nil {
+		c.send(event.Ack{CommandID: *r.ID, OK: refusal == "", Error: refusal})
+	}
+}
+
+func (c *client) forceStop(a arguments) error {
+	if err := c.desk.ForceStop(c.life); err != nil {
+		return err
+	}
+	return c.desk.Tell(because("A client has force-stopped the run", a.Reason))
+}
+
+func (c *client) announceShutdown(a arguments) error {
+	_ = c.desk.Tell(because("A client has asked for a shutdown", a.Reason)) // a journal that fails must not prevent it
+	return nil
+}
+
+func (c *client) exit(force bool) {
+	if c.stopping.Swap(true) || force {
+		c.exits.Forced()
+	}
+	c.exits.Orderly()
+}
+
+func because(what, reason string) event.Info {
+	if reason != "" {
+		what += ": " + excerpt.Line(reason, 500)
+	}
+	return event.Info{Message: what}
+}

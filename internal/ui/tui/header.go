@@ -1,0 +1,131 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/hank/policy"
+	"github.com/hankloom/hankloom/internal/plan/budget"
+	"github.com/hankloom/hankloom/internal/plan/event"
+)
+
+func (s *screen) title() string {
+	word, style := s.condition()
+	left := style.Bold(true).Reverse(true).Render(" "+word+" ") + " " + bold.Render(oneLine(s.status.Name))
+	if s.status.Rehearsal {
+		left += yellow.Render("  rehearsal")
+	}
+	if where := s.where(); where != "" {
+		left += "  " + oneLine(where)
+	}
+	return apart(left, faint.Render(oneLine(s.status.ID)+" "), s.width)
+}
+
+func (s *screen) condition() (string, lipgloss.Style) {
+	switch s.status.State {
+	case "":
+		return "OPENING", plain
+	case event.Running:
+		return "RUNNING", cyan
+	case event.Completed:
+		return "FINISHED", green
+	case event.Failed, event.Crashed:
+		return strings.ToUpper(s.status.State), red
+	case control.Asking:
+		return "NEEDS YOU", yellow
+	}
+	return strings.ToUpper(s.status.State), yellow
+}
+
+func (s *screen) where() string {
+	switch {
+	case s.status.State == control.Waiting:
+		return "next attempt in " + span(max(0, s.status.WaitUntil.Sub(s.now())))
+	case s.status.State == event.Completed || len(s.history.root.kids) == 0:
+		return ""
+	}
+	return fmt.Sprintf("step %d of %d", len(s.history.root.kids), len(s.history.hank.Steps))
+}
+
+// ledgerLag is how far the recorded running time can be behind.
+const ledgerLag = 8 * time.Second
+
+func (s *screen) meters() string {
+	total := s.status.Total
+	dollars, took := max(total.Dollars, s.history.spent), seconds(total.Seconds)
+	if s.live() {
+		took += min(s.now().Sub(s.counted), ledgerLag)
+	}
+	half := s.width / 2
+	return costMeter(dollars, total.UnpricedCalls > 0, s.limits, half) + timeMeter(took, s.limits, s.width-half)
+}
+
+func costMeter(dollars float64, unpriced bool, limits policy.Budget, width int) string {
+	return meter("Cost", money(dollars, unpriced), budget.Dollars(limits.MaxDollars), dollars, limits.MaxDollars, width)
+}
+
+func timeMeter(took time.Duration, limits policy.Budget, width int) string {
+	return meter("Time", span(took), span(seconds(limits.MaxTimeSeconds)), took.Seconds(), limits.MaxTimeSeconds, width)
+}
+
+func meter(name, usedText, limitText string, used, limit float64, width int) string {
+	text := " " + faint.Render(name) + " " + bold.Render(usedText)
+	if limit <= 0 {
+		return fit(text+faint.Render("  no limit"), width)
+	}
+	text += faint.Render(" of " + limitText)
+	cells := min(width-max(ansi.StringWidth(text), 20)-8, 30)
+	if cells < 4 {
+		return fit(text, width)
+	}
+	share, style := used/limit, green
+	if share >= 1 {
+		style = red
+	} else if share >= 0.8 {
+		style = yellow
+	}
+	full := int(math.Ceil(min(share, 1) * float64(cells)))
+	bar := style.Render(strings.Repeat("■", full)) + faint.Render(strings.Repeat("·", cells-full))
+	return fit(fmt.Sprintf("%s %s %d%%", fit(text, max(ansi.StringWidth(text), 20)), bar, int(share*100)), width)
+}
+
+// banner is what the run needs of its owner, or has to tell them.
+func (s *screen) banner() panel {
+	if q, ok := s.question(); ok {
+		p := panel{title: "Needs you", style: yellow, lines: questionLines(q, s.Handle)}
+		if n := len(s.status.Questions); n > 1 {
+			p.remark = fmt.Sprintf("%d of %d · w for the next", s.asked%n+1, n)
+		}
+		return p
+	}
+	switch status := s.status; {
+	case s.trouble != "":
+		return panel{title: "Out of touch; trying again", style: yellow, lines: []string{s.trouble}}
+	case status.State == event.Failed:
+		return panel{title: "Failed", style: red, lines: []string{cmp.Or(status.Failure, "The run has failed.")}}
+	case status.Failure != "" && !s.going():
+		return panel{title: "Stopped", style: red, lines: []string{status.Failure}}
+	case status.State == control.Queued:
+		return panel{title: "Queued", style: yellow, lines: []string{status.QueuedBecause}}
+	case status.State == event.Completed && len(status.Outputs)+len(status.Warnings)+status.NeverStarted > 0:
+		p := panel{title: "Finished", style: green, remark: plural(len(status.Outputs), "output", "outputs"), most: 3}
+		if status.NeverStarted > 0 {
+			p.style, p.lines = yellow, []string{plural(status.NeverStarted, "codon", "codons") + " never started, for lack of budget."}
+		}
+		for _, warning := range status.Warnings[:min(len(status.Warnings), 2)] {
+			p.lines = append(p.lines, "Warning: "+warning)
+		}
+		p.lines = append(p.lines, status.Outputs[:min(len(status.Outputs), 4)]...)
+		return p
+	case len(status.Warnings) > 0: // the last says why a run is stuck, if it is
+		return panel{title: "Warning", style: yellow, lines: status.Warnings[len(status.Warnings)-1:], most: 2}
+	}
+	return panel{}
+}

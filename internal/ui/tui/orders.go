@@ -1,0 +1,111 @@
+package tui
+
+import (
+	"context"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/hankloom/hankloom/api"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/ui/console"
+)
+
+// order tells the desk something. Only a refusal needs words, since the rest shows in the run.
+func (s *screen) order(tell func(context.Context) error) tea.Cmd {
+	return func() tea.Msg {
+		if err := tell(s.ctx); err != nil {
+			return reply{err.Error(), true}
+		}
+		return reply{}
+	}
+}
+
+func (s *screen) give(order tea.Cmd) tea.Cmd {
+	s.said = reply{text: "One moment…"}
+	return order
+}
+
+func (s *screen) steer(key string) tea.Cmd {
+	switch key {
+	case "p":
+		if s.going() {
+			return s.give(s.order(s.desk.Pause))
+		}
+		return s.give(s.order(s.desk.Resume))
+	case "n":
+		return s.give(s.order(s.desk.Next))
+	case "s":
+		s.confirm("Skip the running codon?", "skip", s.order(s.desk.Skip),
+			"Its agent stops for good, and the run goes on with the files as they lie.")
+	case "f":
+		s.confirm("Force the running codon to stop?", "stop it", s.order(s.desk.ForceStop),
+			"It fails, and will start over from the last checkpoint. A pause would keep its conversation.")
+	case "d":
+		s.confirm("Do the last codon again?", "do it again", s.order(s.desk.Redo), "It runs in a new conversation, and is paid for again.")
+	case "l":
+		return s.readSeals(&dialog{panel: panel{title: "Checkpoints", style: cyan}, hints: []string{"Esc close", "↑↓ scroll"}})
+	case "r":
+		s.rollbackMenu()
+	case "a":
+		s.answer(event.Approval, api.Approve)
+	case "x":
+		s.answer(event.Approval, api.Reject)
+	case "u":
+		s.answer(event.Blocked, api.Release)
+	case "o":
+		s.answer(event.Uncertain, api.Resolve)
+	}
+	return nil
+}
+
+// questionLines leaves out the commands that the keys stand for.
+func questionLines(q event.Question, handle string) []string {
+	lines := console.Question(q, handle)
+	return lines[:len(lines)-map[string]int{event.Approval: 2, event.Blocked: 1, event.Uncertain: 2}[q.Kind]]
+}
+
+func (s *screen) answer(kind, verb string) {
+	q, ok := s.question()
+	if !ok || q.Kind != kind {
+		s.said = reply{"There is nothing here to " + verb + ".", true}
+		return
+	}
+	answer := api.Answer{ID: q.ID(), Verb: verb, Force: q.StopOnly}
+	switch {
+	case verb == api.Resolve:
+		outcome := func(outcome, consequence string) func() tea.Cmd {
+			return func() tea.Cmd {
+				answer.Outcome = outcome
+				s.askNote(q, answer, consequence)
+				return nil
+			}
+		}
+		s.dialog = &dialog{
+			panel: panel{title: "Did " + q.StepID + " have its effect?", style: yellow, lines: []string{q.Message}},
+			list:  []string{"1  Yes: go on without running it", "2  No: run it"}, hints: []string{"1 completed", "2 absent", "c cancel"},
+			choices: map[string]func() tea.Cmd{
+				"1": outcome(event.Completed, "It counts as completed, and is not run again."),
+				"2": outcome(api.Absent, "It counts as absent, and is run again."),
+			},
+		}
+	case verb == api.Reject:
+		s.askNote(q, answer, "The step fails.")
+	case q.StopOnly:
+		s.askNote(q, answer, "The block is stop-only, so this is a release by force.")
+	default:
+		s.askNote(q, answer, "The run goes on.")
+	}
+}
+
+// askNote is also the answer's confirmation, since none can be taken back.
+func (s *screen) askNote(q event.Question, answer api.Answer, consequence string) {
+	s.dialog = &dialog{
+		panel:  panel{title: strings.ToUpper(answer.Verb[:1]) + answer.Verb[1:] + " " + q.StepID + "?", style: yellow, lines: []string{q.Message, consequence}},
+		prompt: "Note (optional):", hints: []string{"Enter " + answer.Verb, "Esc cancel"},
+		submit: func(note string) tea.Cmd {
+			answer.Note = note
+			return s.give(s.order(func(ctx context.Context) error { return s.desk.Answer(ctx, answer) }))
+		},
+	}
+}
