@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 // FindProgram returns the absolute path of an agent's program: the one that a
@@ -15,11 +17,8 @@ func FindProgram(getenv func(string) string, name, variable string, notFound err
 		}
 		return filepath.Abs(path)
 	}
-	for _, dir := range filepath.SplitList(getenv("PATH")) {
-		// A relative entry would run whatever the current directory holds.
-		if path := filepath.Join(dir, name); filepath.IsAbs(dir) && checkProgram(path) == nil {
-			return path, nil
-		}
+	if path, ok := paths.LookPath(getenv("PATH"), name); ok {
+		return path, nil
 	}
 	return "", notFound
 }

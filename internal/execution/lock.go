@@ -12,6 +12,7 @@ import (
 
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/sys/durable"
+	"github.com/hankloom/hankloom/internal/sys/flock"
 )
 
 // Holder is runtime.lock: who has the execution, and where to reach it. The
@@ -61,16 +62,16 @@ func (d Dir) Lock() (*Lock, error) {
 		return nil, err
 	}
 	// The wait outlasts a reader that is only asking whether anyone is here.
-	if err := flock(folder, syscall.LOCK_EX, 300*time.Millisecond); err != nil {
+	if err := flock.LockWithin(folder, flock.Exclusive, 300*time.Millisecond); err != nil {
 		folder.Close()
-		if errors.Is(err, syscall.EWOULDBLOCK) {
+		if errors.Is(err, flock.ErrBusy) {
 			return nil, &BusyError{d, d.readHolder()}
 		}
 		return nil, fmt.Errorf("lock %s: %w", d, err)
 	}
 	if old, err := os.Open(d.processesPath()); err == nil {
 		defer old.Close()
-		if err := flock(old, syscall.LOCK_EX, 20*time.Second); err != nil {
+		if err := flock.LockWithin(old, flock.Exclusive, 20*time.Second); err != nil {
 			folder.Close()
 			return nil, fmt.Errorf("processes of the last run in %s are still being ended; try again in a moment: %w", d, err)
 		}
@@ -101,7 +102,7 @@ func (l *Lock) Processes() (f *os.File, err error) {
 	if l.processes, err = os.OpenFile(l.dir.processesPath(), os.O_RDWR|os.O_CREATE, 0o644); err != nil {
 		return nil, err
 	}
-	return l.processes, flock(l.processes, syscall.LOCK_EX, time.Second)
+	return l.processes, flock.LockWithin(l.processes, flock.Exclusive, time.Second)
 }
 
 // Release gives the execution up.
@@ -125,7 +126,7 @@ func (d Dir) Holder() (Holder, bool) {
 		return Holder{}, false
 	}
 	defer folder.Close()
-	if err := flock(folder, syscall.LOCK_SH, 0); !errors.Is(err, syscall.EWOULDBLOCK) {
+	if err := flock.LockWithin(folder, flock.Shared, 0); !errors.Is(err, flock.ErrBusy) {
 		return Holder{}, false
 	}
 	return d.readHolder(), true
@@ -148,18 +149,9 @@ func Choosing(hankPath string) (done func()) {
 	if err != nil {
 		return func() {}
 	}
-	_ = flock(f, syscall.LOCK_EX, 10*time.Second)
+	_ = flock.LockWithin(f, flock.Exclusive, 10*time.Second)
 	return func() { f.Close() }
 }
 
 func (d Dir) holderPath() string    { return filepath.Join(d.State(), "runtime.lock") }
 func (d Dir) processesPath() string { return filepath.Join(d.State(), "processes.lock") }
-
-func flock(f *os.File, how int, patience time.Duration) error {
-	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
-		err := syscall.Flock(int(f.Fd()), how|syscall.LOCK_NB)
-		if !errors.Is(err, syscall.EWOULDBLOCK) || time.Now().After(deadline) {
-			return err
-		}
-	}
-}

@@ -3,13 +3,10 @@ package mirror
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"os"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/hankloom/hankloom/internal/sys/durable"
+	"github.com/hankloom/hankloom/internal/sys/flock"
 )
 
 // The mirror's own files in the state folder.
@@ -54,26 +51,11 @@ func (m *Mirror) locked(ctx context.Context, do func(place) error) error {
 	if err := durable.MkdirAll(m.path(ownFolder)); err != nil {
 		return err
 	}
-	f, err := os.OpenFile(m.path(lockFile), os.O_RDWR|os.O_CREATE, 0o644)
+	release, err := flock.Hold(ctx, m.path(lockFile))
 	if err != nil {
 		return err
 	}
-	defer f.Close()
-	for {
-		err := unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB)
-		if err == nil {
-			break
-		} else if !errors.Is(err, unix.EWOULDBLOCK) && !errors.Is(err, unix.EINTR) {
-			return &os.PathError{Op: "lock", Path: f.Name(), Err: err}
-		}
-		select {
-		case <-time.After(10 * time.Millisecond):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	// Closing is not enough while a child that is being started shares the file.
-	defer func() { _ = unix.Flock(int(f.Fd()), unix.LOCK_UN) }()
+	defer release()
 	p, err := m.readPlace()
 	if err != nil {
 		return err

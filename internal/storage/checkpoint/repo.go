@@ -22,6 +22,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/hankloom/hankloom/internal/storage/checkpoint/odb"
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 const (
@@ -217,16 +218,11 @@ func (d Dirs) checked() (Dirs, error) {
 			return d, err
 		}
 		for _, other := range earlier {
-			if inside(abs, other) || inside(other, abs) {
+			if paths.Within(abs, other) || paths.Within(other, abs) {
 				return d, fmt.Errorf("%s and %s overlap: checkpoints need them to be separate folders", other, abs)
 			}
 		}
 		*dir, earlier = abs, append(earlier, abs)
 	}
 	return d, nil
-}
-
-func inside(path, dir string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
 }

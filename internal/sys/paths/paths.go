@@ -50,6 +50,30 @@ func resolve(path string, links int) string {
 
 // Within reports whether path is dir or lies in it, going by their names alone.
 func Within(path, dir string) bool {
+	_, ok := Below(path, dir)
+	return ok
+}
+
+// Below is Within, and also returns the way from dir to path: "." for dir itself.
+func Below(path, dir string) (rel string, ok bool) {
 	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
+	return rel, err == nil && filepath.IsLocal(rel)
+}
+
+// IsProgram reports whether a path leads to a file that may be executed.
+func IsProgram(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+}
+
+// LookPath finds a program in searchPath, a value of PATH that need not be this process's.
+// It skips relative entries, which would run whatever the current directory holds.
+func LookPath(searchPath, name string) (path string, ok bool) {
+	for _, dir := range filepath.SplitList(searchPath) {
+		path := filepath.Join(dir, name)
+		if filepath.IsAbs(dir) && IsProgram(path) {
+			return path, true
+		}
+	}
+	return "", false
 }
