@@ -50,11 +50,11 @@ func call[Out, In any](ctx workflow.Context, r *run, fn protocol.Activity[In, Ou
 			return out, err
 		}
 		options := workflow.ActivityOptions{
-			Summary: summary(label), StartToCloseTimeout: forever, HeartbeatTimeout: protocol.HeartbeatTimeout,
+			Summary: summary(label), StartToCloseTimeout: forever, HeartbeatTimeout: r.Carried.Opened.Lease(),
 			WaitForCancellation: !r.tending, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 		}
 		if !r.Local {
-			options.TaskQueue, options.ScheduleToStartTimeout = r.Carried.Queue, protocol.HeartbeatTimeout
+			options.TaskQueue, options.ScheduleToStartTimeout = r.Carried.Queue, r.Carried.Opened.Lease()
 		}
 		err = r.attend(ctx, options, func(ctx workflow.Context) workflow.Future {
 			return workflow.ExecuteActivity(ctx, string(fn), input(r.job()))

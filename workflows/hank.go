@@ -45,6 +45,9 @@ type run struct {
 
 // Hank runs a hank to its end.
 func Hank(ctx workflow.Context, in Input) (api.Result, error) {
+	if in.newer != nil {
+		leaveToNewerWorker(in.newer)
+	}
 	r := &run{Input: in, spent: budget.Spent{}}
 	err := cmp.Or(in.check(workflow.GetInfo(ctx)), r.listen(ctx))
 	if err == nil && !r.Local && r.Carried.Run == "" {

@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -29,7 +28,10 @@ type Input struct {
 	// Carried is set only by the workflow itself, for a branch or when it continues as new.
 	Carried carried `json:"carried,omitzero"`
 
-	problem string
+	// mistake is what is wrong with a person's argument.
+	mistake string
+	// newer is what this worker does not know in an input that a Hankloom wrote.
+	newer error
 }
 
 // carried is what the workflow knows beyond its last seal.
@@ -51,23 +53,50 @@ type carried struct {
 	Branch *protocol.Branch `json:"branch,omitempty"`
 }
 
-// UnmarshalJSON keeps what is wrong with a person's argument for the workflow
-// to report. An unknown key is wrong: it may be a misspelt cap.
+// UnmarshalJSON never fails: it keeps what is wrong for the workflow to act on.
+// An unknown key is wrong. From a person it may be a misspelt cap, and from a
+// Hankloom it is state that this worker would lose.
 func (in *Input) UnmarshalJSON(data []byte) error {
-	type fields Input
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode((*fields)(in))
-	var wrongType *json.UnmarshalTypeError
+	type fields Input // without this method
+	err := decodeStrictly(data, (*fields)(in))
 	switch {
-	case errors.As(err, &wrongType) && wrongType.Field == "":
-		in.problem = "it is a JSON " + wrongType.Value + ", not an object"
-	case errors.As(err, &wrongType):
-		in.problem = fmt.Sprintf("%s cannot be a %s", strings.TrimPrefix(wrongType.Field, "Argument."), wrongType.Value)
-	case err != nil:
-		in.problem = short(strings.TrimPrefix(err.Error(), "json: "))
+	case err == nil:
+		in.newer = checkStage(in.Head)
+	case writtenByHankloom(data):
+		in.newer = err
+	default:
+		in.mistake = describeMistake(err)
 	}
 	return nil
+}
+
+// writtenByHankloom tells an input that a Hankloom made from a person's argument.
+// Only a Hankloom writes state, or names an execution or a ticket in place of a hank.
+func writtenByHankloom(data []byte) bool {
+	var in struct {
+		Hank      json.RawMessage            `json:"hank"`
+		Ticket    string                     `json:"ticket"`
+		Execution string                     `json:"execution"`
+		Head      map[string]json.RawMessage `json:"head"`
+		Carried   map[string]json.RawMessage `json:"carried"`
+	}
+	_ = json.Unmarshal(data, &in) // a field of another type stays empty
+	if len(in.Head) > 0 || len(in.Carried) > 0 {
+		return true
+	}
+	return in.Hank == nil && (in.Ticket != "" || in.Execution != "")
+}
+
+// describeMistake says, without Go's names, why a person's argument does not decode.
+func describeMistake(err error) string {
+	wrongType, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok {
+		return short(strings.TrimPrefix(err.Error(), "json: "))
+	}
+	if wrongType.Field == "" {
+		return "it is a JSON " + wrongType.Value + ", not an object"
+	}
+	return fmt.Sprintf("%s cannot be a %s", strings.TrimPrefix(wrongType.Field, "Argument."), wrongType.Value)
 }
 
 func (in *Input) check(info *workflow.Info) error {
@@ -75,7 +104,7 @@ func (in *Input) check(info *workflow.Info) error {
 		// Its runs share a first run id, and would all be one execution.
 		return protocol.FailRun(`A hank cannot be a cron workflow; make a Schedule, with "hankloom submit --cron" or "temporal schedule create"`)
 	}
-	problem := in.problem
+	problem := in.mistake
 	switch {
 	case problem != "":
 	case in.Hank == "" && in.Ticket == "" && in.Execution == "":

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -23,7 +24,7 @@ func (r *run) load(ctx workflow.Context) error {
 	if r.state == api.Asking {
 		r.show(ctx, event.Running)
 	}
-	loaded, err := call(ctx, r, protocol.Load, "the plan", func(protocol.StepRef) protocol.LoadInput {
+	data, err := call(ctx, r, protocol.Activity[protocol.LoadInput, json.RawMessage](protocol.Load), "the plan", func(protocol.StepRef) protocol.LoadInput {
 		in := protocol.LoadInput{Execution: r.Execution, Head: r.Head, Run: c.Run, Branch: c.Branch}
 		if c.Run != "" {
 			in.Continues = workflow.GetInfo(ctx).ContinuedExecutionRunID
@@ -32,6 +33,10 @@ func (r *run) load(ctx workflow.Context) error {
 	})
 	if err != nil {
 		return err
+	}
+	loaded, err := decodeLoaded(data)
+	if err != nil {
+		leaveToNewerWorker(err)
 	}
 	if loaded.Bundle != c.Bundle {
 		c.Try.NotBefore = time.Time{} // a new model or cap may make the wait pointless

@@ -40,6 +40,9 @@ func (r *run) choose(ctx workflow.Context) error {
 	return r.seal(ctx, protocol.SealInput{Type: event.SkippedCheckpoint, WhenFalse: true, Next: r.now.To(r.now.At, plan.Done)})
 }
 
+// stepTypes are the types that begin knows.
+var stepTypes = []string{steptype.Codon, steptype.Command, steptype.Approval, steptype.Loop, steptype.Parallel, steptype.ForEach}
+
 // begin starts on a step, in the way of its type.
 func (r *run) begin(ctx workflow.Context) error {
 	switch r.current().Type {

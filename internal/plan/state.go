@@ -16,6 +16,15 @@ const (
 	Done        Stage = "done"
 )
 
+// Known reports whether the stage is one of those above. A newer Hankloom may have more.
+func (s Stage) Known() bool {
+	switch s {
+	case Due, Ready, Rigged, Forked, FlushOwed, GateOwed, ExportOwed, ArchiveOwed, Done:
+		return true
+	}
+	return false
+}
+
 // State is all that a run needs to go on with no history. Its size is fixed.
 // Every checkpoint carries one.
 type State struct {

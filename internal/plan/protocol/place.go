@@ -1,6 +1,10 @@
 package protocol
 
-import "github.com/hankloom/hankloom/api"
+import (
+	"time"
+
+	"github.com/hankloom/hankloom/api"
+)
 
 // OpenInput names an execution, and what to make it from if the store does not have it.
 type OpenInput struct {
@@ -18,6 +22,14 @@ type Opened struct {
 	Searchable bool `json:"searchable,omitempty"`
 	// LeaseSeconds is how long a silent worker is waited for. Zero is HeartbeatTimeout.
 	LeaseSeconds float64 `json:"leaseSeconds,omitempty"`
+}
+
+// Lease is how long a silent worker is waited for.
+func (o Opened) Lease() time.Duration {
+	if o.LeaseSeconds <= 0 {
+		return HeartbeatTimeout
+	}
+	return time.Duration(o.LeaseSeconds * float64(time.Second))
 }
 
 // PlaceInput is an execution, or a branch, that is looking for a worker.
