@@ -18,6 +18,7 @@ import (
 
 	"github.com/hankloom/hankloom/activities"
 	"github.com/hankloom/hankloom/api"
+	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan/protocol"
@@ -61,8 +62,28 @@ type member struct {
 	freed chan struct{}
 }
 
-// Serve works for a pool until ctx ends, and then hands its executions on.
-func Serve(ctx context.Context, cfg Config) error {
+// Run works for a pool until ctx ends, and then hands its executions on.
+func Run(ctx context.Context, options Options) error {
+	o, err := options.withDefaults()
+	if err != nil {
+		return err
+	}
+	home, err := execution.NewHome(agent.Env{Host: o.Environ}.Get, "")
+	if err != nil {
+		return err
+	}
+	store, err := bucket.Open(ctx, o.Store)
+	if err != nil {
+		return err
+	}
+	return serve(ctx, Config{
+		Client: o.Client, Namespace: o.Namespace, TaskQueue: o.TaskQueue, Store: store,
+		Name: o.Name, Dir: filepath.Join(home.Root, "workers", o.Name), Slots: o.Slots, Allow: o.Allow, Drain: o.Drain, Metrics: o.Metrics,
+		Environ: o.Environ, Cwd: o.WorkDir, Log: o.Log,
+	})
+}
+
+func serve(ctx context.Context, cfg Config) error {
 	m := &member{Config: cfg, draining: make(chan struct{}), leases: map[string]*lease{}, copies: map[string]*replica{}, freed: make(chan struct{})}
 	m.Store = bucket.Retrying(cfg.Store, func(err error) { m.Log.Warn("waiting for the store", "error", err) })
 	m.meters = newMeters(m)

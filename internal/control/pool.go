@@ -51,7 +51,7 @@ func serverInfoPath(home execution.Home) string {
 // pool is a connection to a pool's store and, once it is needed, its Temporal.
 type pool struct {
 	options       client.Options
-	store         bucket.Bucket // as it is; bucket waits out an outage
+	location      string // of the store
 	bucket        bucket.Bucket
 	taskQueue, ui string
 	// copies holds this machine's copies of the pool's executions.
@@ -101,13 +101,14 @@ func (c *Control) connect(ctx context.Context) (*pool, error) {
 		return nil, errors.New("a pool needs its Temporal; give --address, or set TEMPORAL_ADDRESS")
 	}
 	p := &pool{
-		options: options, ui: server.UI, taskQueue: cmp.Or(c.Pool.TaskQueue, server.TaskQueue, api.TaskQueue),
+		options: options, location: location, ui: server.UI, taskQueue: cmp.Or(c.Pool.TaskQueue, server.TaskQueue, api.TaskQueue),
 		copies: filepath.Join(home.Root, "pools", bundle.Digest(location)),
 	}
-	if p.store, err = bucket.Open(ctx, location); err != nil {
+	store, err := bucket.Open(ctx, location)
+	if err != nil {
 		return nil, err
 	}
-	p.bucket = bucket.Retrying(p.store, func(err error) { c.noticef("Waiting for the store: %v", err) })
+	p.bucket = bucket.Retrying(store, func(err error) { c.noticef("Waiting for the store: %v", err) })
 	c.pool = p
 	return p, home.Prepare()
 }

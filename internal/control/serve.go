@@ -10,47 +10,17 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/hank/gitsource"
-	"github.com/hankloom/hankloom/internal/plan/protocol"
 	"github.com/hankloom/hankloom/internal/storage/bucket"
 	"github.com/hankloom/hankloom/internal/sys/durable"
-	"github.com/hankloom/hankloom/internal/sys/paths"
 	"github.com/hankloom/hankloom/internal/temporal/dial"
 	"github.com/hankloom/hankloom/worker"
 )
 
-// WorkerOptions are a pool worker's own settings; see worker.Config.
-type WorkerOptions struct {
-	Name    string
-	Slots   int
-	Allow   []string
-	Drain   time.Duration
-	Metrics string
-}
-
-// Work serves a pool until ctx ends, and then drains.
-func (c *Control) Work(ctx context.Context, o WorkerOptions, log *slog.Logger) error {
-	if o.Slots < 1 {
-		return errors.New("--slots must be at least 1")
-	}
-	for _, root := range o.Allow {
-		if !gitsource.Is(root) && !paths.IsDir(c.abs(root)) {
-			return fmt.Errorf("--allow %s is neither a folder nor a URL", root)
-		}
-	}
-	if len(o.Allow) == 0 {
-		o.Allow = []string{c.Cwd}
-	}
-	host, _ := os.Hostname()
-	name := protocol.KeyPrefix(cmp.Or(o.Name, host, "worker"))
-	home, err := c.home()
-	if err != nil {
-		return err
-	}
+// Work serves a pool until ctx ends, and then drains. It adds the pool and this process's surroundings to o.
+func (c *Control) Work(ctx context.Context, o worker.Options, log *slog.Logger) error {
 	p, err := c.connect(ctx)
 	if err != nil {
 		return err
@@ -60,11 +30,14 @@ func (c *Control) Work(ctx context.Context, o WorkerOptions, log *slog.Logger) e
 		return err
 	}
 	defer client.Close()
-	return worker.Serve(ctx, worker.Config{
-		Client: client, Namespace: p.options.Namespace, TaskQueue: p.taskQueue, Store: p.store,
-		Name: name, Dir: filepath.Join(home.Root, "workers", name), Slots: o.Slots, Allow: o.Allow, Drain: o.Drain, Metrics: o.Metrics,
-		Environ: c.Environ, Cwd: c.Cwd, Log: log.With("worker", name),
-	})
+	o.Client = client
+	o.Namespace = p.options.Namespace
+	o.TaskQueue = p.taskQueue
+	o.Store = p.location
+	o.Environ = c.Environ
+	o.WorkDir = c.Cwd
+	o.Log = log
+	return worker.Run(ctx, o)
 }
 
 // atLeast keeps the SDK's small talk out of a log.
@@ -88,7 +61,7 @@ type SharedTemporal interface {
 
 // Serve runs a shared Temporal server under the home until ctx ends, with a
 // worker unless o is nil. The other commands on this machine then find it by themselves.
-func (c *Control) Serve(ctx context.Context, start func(dir string, onFault func(error)) (SharedTemporal, error), o *WorkerOptions, log *slog.Logger) (err error) {
+func (c *Control) Serve(ctx context.Context, start func(dir string, onFault func(error)) (SharedTemporal, error), o *worker.Options, log *slog.Logger) (err error) {
 	home, err := c.home()
 	if err != nil {
 		return err

@@ -17,6 +17,7 @@ import (
 	"github.com/hankloom/hankloom/internal/agent/replay"
 	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/storage/objects"
+	"github.com/hankloom/hankloom/internal/sys/version"
 )
 
 // Bundle is everything that a run needs but its data and its keys.
@@ -66,12 +67,23 @@ func (b *Bundle) Save(ctx context.Context, s objects.Store) (string, error) {
 
 // Load reads a bundle from the store.
 func Load(ctx context.Context, s objects.Store, id string) (*Bundle, error) {
-	var b Bundle
 	data, err := objects.Read(ctx, s, id)
-	if err == nil {
-		err = json.Unmarshal(data, &b)
-	}
 	if err != nil {
+		return nil, fmt.Errorf("read the stored hank: %w", err)
+	}
+	return Decode(data)
+}
+
+// format covers a bundle's JSON. A later one is stored under the key "format".
+const format = 1
+
+// Decode reads a bundle from its JSON. It gives a version.NewerError for one that this build would misread.
+func Decode(data []byte) (*Bundle, error) {
+	if err := version.CheckJSON("the stored hank", data, format); err != nil {
+		return nil, err
+	}
+	var b Bundle
+	if err := json.Unmarshal(data, &b); err != nil {
 		return nil, fmt.Errorf("read the stored hank: %w", err)
 	}
 	return &b, nil

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -115,14 +114,6 @@ func (a *app) followPooled(ctx context.Context, found execution.Found, req contr
 	return exitStatus(ctx, status)
 }
 
-func addWorkerFlags(f *pflag.FlagSet, o *control.WorkerOptions) {
-	f.StringVar(&o.Name, "name", "", "the worker's `name`, which keeps its folder across restarts (default the host's)")
-	f.IntVar(&o.Slots, "slots", 4, "how many executions it runs at once")
-	f.StringArrayVar(&o.Allow, "allow", nil, "a `folder or URL prefix` that a workflow's argument may name; repeatable (default the current directory)")
-	f.DurationVar(&o.Drain, "drain", 90*time.Second, "how long steps get to reach a safe point when the worker is stopped")
-	f.StringVar(&o.Metrics, "metrics", "", "serve /metrics and /healthz at this `address`")
-}
-
 // serviceLog is JSON for a log collector, and text for a person.
 func serviceLog() *slog.Logger {
 	if isTerminal(os.Stderr) {
@@ -132,23 +123,33 @@ func serviceLog() *slog.Logger {
 }
 
 func (a *app) workerCommand() *cobra.Command {
-	var options control.WorkerOptions
+	var flags workerFlags
 	cmd := &cobra.Command{
 		Use: "worker", Short: "Work for a pool until stopped", Args: cobra.NoArgs,
 		Example: "  hankloom worker --address temporal:7233 --store s3://hanks/pool --slots 4",
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.Work(cmd.Context(), options, serviceLog()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			options, err := flags.options()
+			if err != nil {
+				return err
+			}
+			return a.Work(cmd.Context(), options, serviceLog())
+		},
 	}
-	addWorkerFlags(cmd.Flags(), &options)
+	flags.add(cmd.Flags())
 	return cmd
 }
 
 func (a *app) serverCommand() *cobra.Command {
-	var options control.WorkerOptions
+	var flags workerFlags
 	var port, uiPort int
 	var noWorker bool
 	cmd := &cobra.Command{
 		Use: "server", Short: "Run a pool on this machine: Temporal, its UI and a worker", Example: "  hankloom server --slots 2", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			options, err := flags.options()
+			if err != nil {
+				return err
+			}
 			ctx, log, worker := cmd.Context(), serviceLog(), &options
 			if a.Pool.Address != "" || a.Pool.Namespace != "" || a.Pool.Profile != "" {
 				return errors.New(`the server is its own Temporal; to join another, use "hankloom worker"`)
@@ -163,7 +164,7 @@ func (a *app) serverCommand() *cobra.Command {
 	cmd.Flags().IntVar(&port, "port", 7233, "Temporal's port on loopback; 0 is a free one")
 	cmd.Flags().IntVar(&uiPort, "ui-port", 8233, "the UI's port on loopback; 0 is a free one")
 	cmd.Flags().BoolVar(&noWorker, "no-worker", false, "leave the work to \"hankloom worker\" processes")
-	addWorkerFlags(cmd.Flags(), &options)
+	flags.add(cmd.Flags())
 	return cmd
 }
 
