@@ -55,11 +55,11 @@ func (t *task) refusals(ctx context.Context) (reasons []string, err error) {
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(accept.Schemas)) {
-		schema, err := t.bundle.Read(ctx, t.Store, accept.Schemas[path])
+		schema, err := t.bundle.Read(ctx, t.Objects, accept.Schemas[path])
 		if err != nil {
 			return nil, err
 		}
-		document, err := readRegular(filepath.Join(t.work().Workspace(), path), maxDocument+1)
+		document, err := readRegular(filepath.Join(t.WorkDir().Workspace(), path), maxDocument+1)
 		switch {
 		case errors.Is(err, os.ErrNotExist):
 			reasons = append(reasons, path+" does not exist")

@@ -34,7 +34,7 @@ func (o *observer) converse(ctx context.Context, allowance budget.Allowance) err
 	if err != nil {
 		return err
 	}
-	c, scratch := o.conversation, o.work().Scratch()
+	c, scratch := o.conversation, o.WorkDir().Scratch()
 	defer func() { _ = execution.RemoveAll(scratch) }() // the next launch clears what is left
 	for {
 		if err := errors.Join(execution.RemoveAll(scratch), os.MkdirAll(scratch, 0o700), os.MkdirAll(c.agentDir(), 0o700)); err != nil {
@@ -65,7 +65,7 @@ func (o *observer) extend() error {
 
 func (s *session) harness() (agent.Harness, error) {
 	if s.bundle.Replay != nil {
-		return s.bundle.Replay.Harness(s.Store), nil
+		return s.bundle.Replay.Harness(s.Objects), nil
 	} else if script := s.bundle.Rehearsal; script != nil {
 		return script.Harness(), nil
 	}
@@ -73,13 +73,13 @@ func (s *session) harness() (agent.Harness, error) {
 }
 
 func (s *session) request(c *conversation) agent.Request {
-	env, workspace := s.env(), s.work().Workspace()
+	env, workspace := s.env(), s.WorkDir().Workspace()
 	if url := s.bundle.Settings.AnthropicBaseURL; url != "" && s.codon.Env["ANTHROPIC_BASE_URL"] == "" {
 		env.Codon["ANTHROPIC_BASE_URL"] = url
 	}
 	req := agent.Request{
 		Model: s.codon.Resolved, Workspace: workspace, Env: env, Tools: s.codon.Tools, AutoCompact: s.codon.AutoCompact,
-		SessionID: c.ID, Dir: c.agentDir(), Scratch: s.work().Scratch(), Hold: s.Processes,
+		SessionID: c.ID, Dir: c.agentDir(), Scratch: s.WorkDir().Scratch(), Hold: s.Processes,
 		Resume: c.resume || c.turn() != "", Notice: fmt.Sprintf(resumeNotice, workspace),
 		Prompt: s.prompt.User, Turn: c.turn(), System: s.prompt.System,
 		IdleTimeout: time.Duration(cmp.Or(s.codon.ShimIdleTimeout, s.bundle.Settings.IdleSeconds)) * time.Second,

@@ -25,7 +25,7 @@ func (a *Activities) Archive(ctx context.Context, in protocol.StepInput) (plan.P
 			return plan.Point{}, err
 		}
 		folder := archive.Folder(t.At, t.codon.Type == steptype.Loop)
-		moved, failed := archive.Move(t.work().Workspace(), t.work().Shadow().Archive, folder, t.codon.ArchiveOnSuccess)
+		moved, failed := archive.Move(t.WorkDir().Workspace(), t.WorkDir().Shadow().Archive, folder, t.codon.ArchiveOnSuccess)
 		var entries []archive.Entry
 		for _, name := range moved {
 			entries = append(entries, archive.Entry{
@@ -58,8 +58,7 @@ func (a *Activities) Archive(ctx context.Context, in protocol.StepInput) (plan.P
 
 // updateManifest adds entries to the manifest. With none, it drops those whose files a restore has taken back.
 func (t *task) updateManifest(added []archive.Entry) error {
-	t.Shared.manifest.Lock()
-	defer t.Shared.manifest.Unlock()
+	defer t.LockManifest()()
 	file := filepath.Join(t.Dir.State(), "archive-manifest.json")
 	var manifest struct{ Entries []archive.Entry }
 	data, err := os.ReadFile(file)

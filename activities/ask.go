@@ -30,7 +30,7 @@ func (a *Activities) Ask(ctx context.Context, in protocol.AskInput) (protocol.As
 		}
 		// A repair needs the workspace, and so keeps its worker.
 		if q.Kind != event.Blocked {
-			t.vacate()
+			t.ReleaseSlot()
 		}
 		return protocol.Asked{Deadline: q.Deadline.Time, Snapshot: q.Snapshot}, t.Record.Once(key, q.Question)
 	})
@@ -38,7 +38,7 @@ func (a *Activities) Ask(ctx context.Context, in protocol.AskInput) (protocol.As
 
 func (t *task) pose(ctx context.Context, in protocol.Question) (q record.Question, err error) {
 	q.At, q.BranchDir, q.Question = t.At, t.BranchDir, event.Question{
-		StepID: t.At.String(), Kind: in.Kind, Message: in.Message, Workspace: t.work().Workspace(), Worker: t.Record.Current().Worker,
+		StepID: t.At.String(), Kind: in.Kind, Message: in.Message, Workspace: t.WorkDir().Workspace(), Worker: t.Record.Current().Worker,
 	}
 	if in.Kind == event.Approval || in.Kind == event.Job {
 		if err := t.beginAt(ctx); err != nil {
@@ -57,7 +57,7 @@ func (t *task) pose(ctx context.Context, in protocol.Question) (q record.Questio
 	case event.Blocked:
 		q.Scope, q.StopOnly = t.codon.Repair.Scope, in.StopOnly
 	case event.Job:
-		q.Message, q.AttemptID, q.PromptFile = t.codon.Name, in.ID, t.work().JobPrompt()
+		q.Message, q.AttemptID, q.PromptFile = t.codon.Name, in.ID, t.WorkDir().JobPrompt()
 		q.Launch = event.Launch{Model: t.codon.Model, Effort: t.codon.Effort, Tools: t.codon.Tools}
 		if err := t.writeJob(ctx, in.Message); err != nil {
 			return q, err
@@ -73,8 +73,8 @@ func (t *task) writeJob(ctx context.Context, feedback string) error {
 	if err != nil {
 		return err
 	}
-	text := fmt.Sprintf("Do this job in the folder %s. Its paths start there.\n\n%s", t.work().Workspace(), joined(prompt))
-	return errors.Join(t.clearProblem(), t.logPrompt(prompt), durable.WriteFile(t.work().JobPrompt(), []byte(text), 0o644))
+	text := fmt.Sprintf("Do this job in the folder %s. Its paths start there.\n\n%s", t.WorkDir().Workspace(), joined(prompt))
+	return errors.Join(t.clearProblem(), t.logPrompt(prompt), durable.WriteFile(t.WorkDir().JobPrompt(), []byte(text), 0o644))
 }
 
 // Answer closes a question, unless the answer must be turned down.

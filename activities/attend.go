@@ -1,6 +1,7 @@
 package activities
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -8,14 +9,12 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/plan/protocol"
 	"github.com/hankloom/hankloom/internal/temporal/dial"
 )
 
 const (
-	// lease is how long an activity goes on without reaching Temporal. It is
-	// short of HeartbeatTimeout, so that the agent is gone before another starts.
-	lease = protocol.HeartbeatTimeout - 2*time.Second
 	// lastWords is how long an activity that was stopped has to save its work.
 	lastWords = 20 * time.Second
 )
@@ -29,11 +28,12 @@ var (
 // attend gives work an execution to itself.
 func attend[R any](ctx context.Context, a *Activities, claim protocol.Claim, work func(context.Context, *Site) (R, error)) (R, error) {
 	return guard(ctx, a, func(ctx context.Context, p *pulse) (result R, err error) {
-		site, leave, err := a.Host.Enter(ctx, claim, p.stop)
+		h, leave, err := a.Host.Enter(ctx, claim, p.stop)
 		if err != nil {
 			return result, err
 		}
 		defer leave()
+		site := &Site{h}
 		p.site.Store(site)
 		if err := ctx.Err(); err != nil {
 			return result, err
@@ -62,20 +62,24 @@ func guard[R any](ctx context.Context, a *Activities, work func(context.Context,
 		return result, err
 	}
 	last := p.now()
-	last.Orderly, last.Leaving = true, errors.Is(err, ErrElsewhere) || a.draining()
+	last.Orderly, last.Leaving = true, errors.Is(err, execution.ErrElsewhere) || a.draining()
 	return result, protocol.Interruption(last)
 }
 
 // isFault reports whether an error is neither a verdict nor an interruption.
 func isFault(ctx context.Context, err error) bool {
 	_, known := errors.AsType[*temporal.ApplicationError](err)
-	return err != nil && !known && ctx.Err() == nil && !errors.Is(err, ErrElsewhere) && !errors.Is(err, ErrTakenOver)
+	return err != nil && !known && ctx.Err() == nil && !errors.Is(err, execution.ErrElsewhere) && !errors.Is(err, execution.ErrTakenOver)
 }
 
 // beat runs on a timer, so that silent work is not taken for a dead worker. It
 // does not go through the SDK's own heartbeat, which ends the activity at the
 // first that fails: through a short outage the work goes on.
 func (a *Activities) beat(ctx context.Context, p *pulse) {
+	timeout := cmp.Or(activity.GetInfo(ctx).HeartbeatTimeout, protocol.HeartbeatTimeout)
+	// The lease is short of the timeout, so that the agent is gone before another starts.
+	every := timeout / 15
+	lease := timeout - 2*every
 	expiry := time.AfterFunc(lease, func() { p.stop(errNoLease) })
 	defer expiry.Stop()
 	token, stopping := activity.GetInfo(ctx).TaskToken, activity.GetWorkerStopChannel(ctx)
@@ -87,10 +91,10 @@ func (a *Activities) beat(ctx context.Context, p *pulse) {
 			stopping = nil
 			p.stop(errStopping)
 			continue
-		case <-time.After(time.Second):
+		case <-time.After(every):
 		}
 		sent := time.Now()
-		call, cancel := context.WithTimeout(ctx, 3*time.Second)
+		call, cancel := context.WithTimeout(ctx, min(3*time.Second, lease/2))
 		err := activity.GetClient(ctx).RecordActivityHeartbeat(call, token, p.now())
 		cancel()
 		if err == nil {

@@ -45,9 +45,9 @@ func (a *Activities) EndBranch(ctx context.Context, in protocol.FinishInput) (bo
 				return false, err
 			}
 		}
-		if t.Remote != nil {
+		if t.Meta.Pooled() {
 			t.clock.halt() // nothing may follow the end
-			defer t.vacate()
+			defer t.ReleaseSlot()
 			return in.Failure == nil, t.Record.Update(func(timeline *record.Current) { timeline.BranchEnded = true })
 		} else if in.Failure != nil {
 			return false, nil

@@ -46,7 +46,7 @@ func (t *task) runStep(ctx context.Context) error {
 	stdout, stderr := t.sample("stdout", len(t.codon.RigSetup)), t.sample("stderr", len(t.codon.RigSetup))
 	defer stdout.Close()
 	defer stderr.Close()
-	m, err := t.runCommand(ctx, hank.Command{Run: t.codon.Run, TimeoutSeconds: t.codon.TimeoutSeconds}, t.work().Workspace(), log, stdout, stderr)
+	m, err := t.runCommand(ctx, hank.Command{Run: t.codon.Run, TimeoutSeconds: t.codon.TimeoutSeconds}, t.WorkDir().Workspace(), log, stdout, stderr)
 	if err != nil || m == nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (t *task) runOnce(ctx context.Context) (protocol.Outcome, error) {
 	if err := t.setEffect(effect, record.Started); err != nil {
 		return protocol.Outcome{}, err
 	}
-	if t.Remote != nil { // a fork reads only the execution's own record
+	if t.Meta.Pooled() { // a fork reads only the execution's own record
 		if err := t.Remote.Await(ctx, func(whole *record.Record) bool { return whole.EffectState(effect) == record.Started }); err != nil {
 			return protocol.Outcome{}, errors.Join(err, t.setEffect(effect, api.Absent))
 		}
@@ -119,7 +119,7 @@ func (t *task) setEffect(effect record.Effect, state string) error {
 	if err := t.Record.AddEffect(effect); err != nil {
 		return err
 	}
-	return t.clock.without(func() error { return t.save(t.lasting) })
+	return t.clock.without(func() error { return t.SaveWork(t.lasting) })
 }
 
 // effect names the step's effect. In a forEach it goes by the item, since a

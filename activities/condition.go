@@ -24,7 +24,7 @@ func (t *task) test(ctx context.Context, logKind, line string) (*mishap, error) 
 		return nil, err
 	}
 	defer log.Close()
-	return t.runCommand(ctx, testCommand(line), t.work().Workspace(), log, io.Discard, io.Discard)
+	return t.runCommand(ctx, testCommand(line), t.WorkDir().Workspace(), log, io.Discard, io.Discard)
 }
 
 // When decides whether a step runs.

@@ -56,11 +56,11 @@ func (s *session) findConversation(ctx context.Context) (*conversation, error) {
 	// With a fixed workspace, so that moving the execution changes nothing.
 	values := s.values
 	values.Workspace = "/"
-	given, err := s.bundle.Prompt(ctx, s.Store, s.codon, values)
+	given, err := s.bundle.Prompt(ctx, s.Objects, s.codon, values)
 	if err != nil {
 		return nil, err
 	}
-	model, sessions := s.codon.Resolved, s.work().Sessions()
+	model, sessions := s.codon.Resolved, s.WorkDir().Sessions()
 	which := conversationPrefix + bundle.Digest(s.Run, s.At.String(), strconv.Itoa(s.in.Conversation)) + "-"
 	name := which + bundle.Digest(given.User, given.System, model.String(), model.Effort, s.bundle.Harnesses[s.codon.ID], s.codon.ContinuationMode)
 	c := &conversation{dir: filepath.Join(sessions, name)}
@@ -106,7 +106,7 @@ func (s *session) create(c *conversation) error {
 	if err := durable.MkdirAll(c.agentDir()); err != nil {
 		return err
 	}
-	previous := conversation{dir: filepath.Join(s.work().Sessions(), previousFolder)}
+	previous := conversation{dir: filepath.Join(s.WorkDir().Sessions(), previousFolder)}
 	if before, ok := readFacts(previous.dir); ok && before.Replied && !before.Failed {
 		c.ID, c.Continues, c.Replied = before.ID, true, true
 		if err := os.CopyFS(c.agentDir(), os.DirFS(previous.agentDir())); err != nil {
@@ -119,7 +119,7 @@ func (s *session) create(c *conversation) error {
 }
 
 func (s *session) keepOnlyPrevious(wanted bool) error {
-	sessions, keep := s.work().Sessions(), ""
+	sessions, keep := s.WorkDir().Sessions(), ""
 	saved, _ := os.ReadDir(sessions)
 	for _, entry := range saved {
 		dir := filepath.Join(sessions, entry.Name())
@@ -142,9 +142,9 @@ func (t *task) mendConversation(repaired bool) (err error) {
 	if !repaired {
 		return nil
 	}
-	saved, _ := os.ReadDir(t.work().Sessions())
+	saved, _ := os.ReadDir(t.WorkDir().Sessions())
 	for _, entry := range saved {
-		c := conversation{dir: filepath.Join(t.work().Sessions(), entry.Name())}
+		c := conversation{dir: filepath.Join(t.WorkDir().Sessions(), entry.Name())}
 		if c.facts, _ = readFacts(c.dir); c.Codon == t.At.String() {
 			c.Failed = false
 			err = errors.Join(err, c.keepFacts())

@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"strings"
 
+	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/export"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan/event"
@@ -30,17 +31,17 @@ func (a *Activities) Export(ctx context.Context, in protocol.OutputInput) (int, 
 			Snapshot: t.From.Snapshot, Globs: t.codon.OutputFiles[in.Group].Copy, Dir: t.bundle.Settings.Output,
 		}
 		var err error
-		if t.Remote != nil && e.Dir != "" {
+		if t.Meta.Pooled() && e.Dir != "" {
 			e.Host, err = t.Remote.Output(e.Dir)
 		}
 		if err == nil {
 			// Branches export to one folder, and must not choose the same free name.
-			turn := &t.exporting[crc32.ChecksumIEEE([]byte(cmp.Or(e.Dir, t.ID)))%uint32(len(t.exporting))]
+			turn := &t.exporting[crc32.ChecksumIEEE([]byte(cmp.Or(e.Dir, t.Meta.ID)))%uint32(len(t.exporting))]
 			turn.Lock()
 			e, err = export.Deliver(ctx, t.Repo, exportLog{t}, e, t.bundle.Settings.OverwriteOutput)
 			turn.Unlock()
 		}
-		if ctx.Err() != nil || errors.Is(err, ErrTakenOver) {
+		if ctx.Err() != nil || errors.Is(err, execution.ErrTakenOver) {
 			return 0, cmp.Or(err, ctx.Err())
 		} else if err != nil {
 			return 0, t.failRun("codonOutputCopyFiles", fmt.Sprintf("The outputs of %s were not exported: %v", t.At, err))
@@ -64,7 +65,7 @@ func (l exportLog) AddExport(e record.Export) error {
 	if err := l.Record.AddExport(e); err != nil {
 		return err
 	}
-	return l.clock.without(func() error { return l.push(l.lasting) })
+	return l.clock.without(func() error { return l.Remote.Push(l.lasting) })
 }
 
 func describeExport(e record.Export) []event.Data {

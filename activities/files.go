@@ -37,7 +37,7 @@ func (t *task) watchFiles(announce bool) (*fileWatch, error) {
 
 // scan replaces the known files, and returns them in order.
 func (w *fileWatch) scan() ([]checkpoint.FileInfo, error) {
-	files, err := checkpoint.Matching(w.work().Workspace(), w.codon.CheckpointedFiles)
+	files, err := checkpoint.Matching(w.WorkDir().Workspace(), w.codon.CheckpointedFiles)
 	w.known = make(map[string]checkpoint.FileInfo, len(files))
 	for _, file := range files {
 		w.known[file.Path] = file
@@ -82,7 +82,7 @@ func (w *fileWatch) report(source event.FileSource) error {
 
 // addContent leaves the content empty for a file that is binary or already gone.
 func (w *fileWatch) addContent(e *event.FileUpdated) {
-	f, err := os.OpenFile(filepath.Join(w.work().Workspace(), e.Path), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	f, err := os.OpenFile(filepath.Join(w.WorkDir().Workspace(), e.Path), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return
 	}

@@ -24,7 +24,7 @@ func (a *Activities) Finish(ctx context.Context, in protocol.FinishInput) (api.R
 		if err := t.checkAmended(); err != nil && in.Failure == nil {
 			return api.Result{}, err // there may be more steps now
 		}
-		if err := cmp.Or(t.StopBranches(ctx), t.refresh(ctx)); err != nil {
+		if err := cmp.Or(t.StopBranches(ctx), t.Remote.Refresh(ctx)); err != nil {
 			return api.Result{}, err
 		}
 		status, failure := event.Completed, ""
@@ -49,7 +49,7 @@ func (a *Activities) Finish(ctx context.Context, in protocol.FinishInput) (api.R
 		if err = errors.Join(err, t.StopBranches(ctx)); err == nil && in.Failure == nil {
 			err = execution.RemoveAll(t.Dir.BranchDirs()) // those of abandoned timelines
 		}
-		t.vacate()
+		t.ReleaseSlot()
 		return t.result(status), err
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/hank/steptype"
 	"github.com/hankloom/hankloom/internal/plan"
@@ -27,20 +28,10 @@ const (
 	maxItem = 32 << 10
 )
 
-// forkState is kept in the snapshot, and makes its id that of this fork alone.
-type forkState struct {
-	Run  string `json:"run"`
-	Step string `json:"step"`
-	// Items are a forEach's, or the ids of a parallel step's children.
-	Items []string `json:"items"`
-	// Edits is how many of the timeline's are in the snapshot.
-	Edits int `json:"edits,omitempty"`
-}
-
 // StartBranches fixes a step's branches, and the snapshot that they start from.
 func (a *Activities) StartBranches(ctx context.Context, in protocol.StartBranchesInput) (protocol.Branches, error) {
 	return perform(ctx, a, in.StepRef, func(ctx context.Context, t *task) (f protocol.Branches, err error) {
-		if err := cmp.Or(t.beginAt(ctx), t.gather(ctx)); err != nil {
+		if err := cmp.Or(t.beginAt(ctx), t.Remote.Gather(ctx)); err != nil {
 			return f, err
 		}
 		if f.Files = t.From; !in.Resumes {
@@ -85,7 +76,7 @@ func (t *task) fork(ctx context.Context) (_ plan.Point, err error) {
 			return plan.Point{}, err
 		}
 	}
-	state, err := json.Marshal(forkState{t.Run, t.At.String(), items, t.editsTaken()})
+	state, err := json.Marshal(execution.Fork{Run: t.Run, Step: t.At.String(), Items: items, Edits: t.editsTaken()})
 	if err != nil {
 		return plan.Point{}, err
 	}
@@ -121,7 +112,7 @@ func (t *task) listItems(ctx context.Context) ([]string, error) {
 			items = append(items, string(line))
 		}
 	})
-	m, err := t.runCommand(ctx, testCommand(t.codon.ItemsFrom), t.work().Workspace(), log, lines, io.Discard)
+	m, err := t.runCommand(ctx, testCommand(t.codon.ItemsFrom), t.WorkDir().Workspace(), log, lines, io.Discard)
 	if err = errors.Join(err, lines.Close()); err != nil {
 		return nil, err
 	} else if m != nil {
@@ -135,21 +126,6 @@ func (t *task) listItems(ctx context.Context) ([]string, error) {
 
 // items returns those of a fork.
 func (s *Site) items(fork string) ([]string, error) {
-	state, err := s.forkState(fork)
+	state, err := s.Fork(fork)
 	return state.Items, err
-}
-
-func (s *Site) forkState(fork string) (state forkState, err error) {
-	if known, ok := s.Shared.forks.Load(fork); ok {
-		return known.(forkState), nil
-	}
-	data, err := s.Repo.State(fork)
-	if err == nil {
-		err = json.Unmarshal(data, &state)
-	}
-	if err != nil {
-		return state, fmt.Errorf("read a step's branches: %w", err)
-	}
-	s.Shared.forks.Store(fork, state)
-	return state, nil
 }

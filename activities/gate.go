@@ -36,7 +36,7 @@ func (t *task) gate(ctx context.Context, group int) error {
 		if err := t.Record.Once(t.key(fmt.Sprint(name, group)), infof("%s: %s", name, excerpt.Line(item.Command.Run, 200))); err != nil {
 			return err
 		}
-		m, err := t.runCommand(ctx, item.Command, t.work().Workspace(), log, io.Discard, io.Discard)
+		m, err := t.runCommand(ctx, item.Command, t.WorkDir().Workspace(), log, io.Discard, io.Discard)
 		if err != nil {
 			return err
 		} else if m != nil {

@@ -14,8 +14,8 @@ func (a *Activities) SetPaused(ctx context.Context, in protocol.SetPausedInput) 
 		message := "Going on after the pause"
 		if in.Paused {
 			message = "Paused"
-			t.touched = t.blocked()
-			t.vacate()
+			t.touched = t.UnderRepair()
+			t.ReleaseSlot()
 		}
 		if t.Record.Current().Paused == in.Paused {
 			return in.Paused, nil
@@ -23,7 +23,7 @@ func (a *Activities) SetPaused(ctx context.Context, in protocol.SetPausedInput) 
 		var err error
 		if !in.Paused {
 			err = t.notice(edits.Keep(ctx, t.Repo, t.Record))
-		} else if t.Remote == nil { // only a local workspace is there for people to edit
+		} else if !t.Meta.Pooled() { // only a local workspace is there for people to edit
 			err = edits.Mark(ctx, t.Repo, t.Record)
 		}
 		if err := t.notice(message, err); err != nil {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/plan/event"
@@ -23,15 +24,15 @@ func (a *Activities) WatchBranches(ctx context.Context, in protocol.WatchBranche
 		t.clock.halt() // the branches charge their own time
 		for {
 			// The workflow's next activity takes over without waiting for this one to be cancelled.
-			if err := t.gather(ctx); errors.Is(context.Cause(ctx), ErrTakenOver) || errors.Is(context.Cause(ctx), errCancelled) {
+			if err := t.Remote.Gather(ctx); errors.Is(context.Cause(ctx), execution.ErrTakenOver) || errors.Is(context.Cause(ctx), errCancelled) {
 				return true, nil
 			} else if err = cmp.Or(err, ctx.Err()); err != nil {
 				return false, err
 			} else if t.draining() {
-				return false, ErrElsewhere
+				return false, execution.ErrElsewhere
 			} else if in.Rest {
-				t.touched = t.blocked()
-				t.vacate()
+				t.touched = t.UnderRepair()
+				t.ReleaseSlot()
 				return true, nil
 			}
 			pause(ctx, gatherEvery)
@@ -51,7 +52,7 @@ func pause(ctx context.Context, d time.Duration) {
 // MergeBranches merges what the branches changed into the workspace.
 func (a *Activities) MergeBranches(ctx context.Context, job protocol.StepRef) (protocol.Outcome, error) {
 	return perform(ctx, a, job, func(ctx context.Context, t *task) (o protocol.Outcome, err error) {
-		fork, err := t.forkState(t.From.Snapshot)
+		fork, err := t.Fork(t.From.Snapshot)
 		if err = cmp.Or(t.checkAmended(), err); err != nil {
 			return o, err
 		}
@@ -78,7 +79,7 @@ func (a *Activities) MergeBranches(ctx context.Context, job protocol.StepRef) (p
 		} else if len(conflicts) > 0 {
 			return o, protocol.Outcome{Failure: &event.Failure{Type: event.UnknownFailure, Message: t.conceal(t.describeConflicts(conflicts, fork.Items, branches))}}.Err()
 		}
-		t.Shared.forks.Delete(t.From.Snapshot)
+		t.ForgetFork(t.From.Snapshot)
 		t.touched = true
 		if _, err := t.Repo.Restore(ctx, merged.ID); err != nil {
 			return o, err
@@ -91,7 +92,7 @@ func (a *Activities) MergeBranches(ctx context.Context, job protocol.StepRef) (p
 func (t *task) finishedBranches(ctx context.Context, count int) ([]record.Branch, error) {
 	branches := make([]record.Branch, count)
 	for ; ctx.Err() == nil; pause(ctx, gatherEvery) {
-		if err := t.gather(ctx); err != nil {
+		if err := t.Remote.Gather(ctx); err != nil {
 			return nil, err
 		}
 		for n := range branches {
@@ -99,10 +100,10 @@ func (t *task) finishedBranches(ctx context.Context, count int) ([]record.Branch
 		}
 		if n := slices.IndexFunc(branches, func(b record.Branch) bool { return !b.Done }); n < 0 {
 			return branches, nil
-		} else if t.Remote == nil || t.Branch == nil {
+		} else if !t.Meta.Pooled() || t.Branch == nil {
 			return nil, t.failRun("", fmt.Sprintf("The record of the branch %s#%d is lost; resume, to run it again", t.At, n))
 		} else if t.draining() {
-			return nil, ErrElsewhere
+			return nil, execution.ErrElsewhere
 		}
 	}
 	return nil, ctx.Err()
@@ -120,8 +121,8 @@ func (t *task) describeConflicts(conflicts []checkpoint.Conflict, items []string
 		lines = append(lines, fmt.Sprintf("and so do %d more paths", more))
 	}
 	next := "Mend the hank and run the step anew, by a rollback or a new execution"
-	if t.Remote == nil {
+	if !t.Meta.Pooled() {
 		next += ", or write the version that you want in " + t.Dir.Workspace() + " and resume"
 	}
-	return fmt.Sprintf("Its branches conflict: %s. Both versions are kept, and \"hankloom diff %s CHECKPOINT CHECKPOINT\" shows them. %s", strings.Join(lines, "; "), t.ID, next)
+	return fmt.Sprintf("Its branches conflict: %s. Both versions are kept, and \"hankloom diff %s CHECKPOINT CHECKPOINT\" shows them. %s", strings.Join(lines, "; "), t.Meta.ID, next)
 }

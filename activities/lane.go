@@ -10,25 +10,12 @@ import (
 	"strconv"
 
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/plan/protocol"
 	"github.com/hankloom/hankloom/internal/storage/checkpoint"
 	"github.com/hankloom/hankloom/internal/sys/durable"
-	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
-// OpenLane returns the site over a branch's own folders. The caller closes its Commands.
-func (s *Site) OpenLane(b *protocol.Branch) (*Site, error) {
-	repo, err := s.Repo.At(s.Dir.BranchShadow(b.DirName()))
-	if err != nil {
-		return nil, err
-	}
-	lane := *s
-	lane.Record, lane.Repo, lane.Commands, lane.BranchDir = s.Record.In(b.Name()), repo, proc.NewGroup(s.Processes), b.DirName()
-	return &lane, nil
-}
-
 // laneMarker tells a workspace that is whole, and holds how many of the timeline's edits are in it.
-func (t *task) laneMarker() string { return filepath.Join(t.work().State(), "furnished") }
+func (t *task) laneMarker() string { return filepath.Join(t.WorkDir().State(), "furnished") }
 
 // furnish gives a branch its workspace, if it has none.
 func (t *task) furnish(ctx context.Context) error {
@@ -36,15 +23,15 @@ func (t *task) furnish(ctx context.Context) error {
 		return nil
 	}
 	// On a pool, the lease has brought the files as the last worker left them.
-	if t.Remote == nil || t.Record.Current().Saved == "" {
+	if !t.Meta.Pooled() || t.Record.Current().Saved == "" {
 		if _, err := t.Repo.Restore(ctx, t.From.Snapshot, t.edits()...); err != nil {
 			return fmt.Errorf("make the workspace of the branch %s: %w", t.Branch.Name(), err)
 		}
 		t.Restore, t.WasInterrupted = false, false
 	}
-	data, err := filepath.Rel(t.work().Workspace(), t.Dir.Input())
-	if err == nil && !t.work().HasInput() {
-		err = os.Symlink(data, t.work().Input())
+	data, err := filepath.Rel(t.WorkDir().Workspace(), t.Dir.Input())
+	if err == nil && !t.WorkDir().HasInput() {
+		err = os.Symlink(data, t.WorkDir().Input())
 	}
 	if err != nil {
 		return err
@@ -61,7 +48,7 @@ func (t *task) edits() []checkpoint.Edit {
 	if sealed, ok := t.Record.Branch(frame.Fork, frame.Iteration); ok {
 		return t.editsAfter(sealed.Edits)
 	}
-	fork, _ := t.forkState(frame.Fork) // the branch has read it to get here
+	fork, _ := t.Fork(frame.Fork) // the branch has read it to get here
 	return t.editsAfter(fork.Edits)
 }
 
@@ -74,7 +61,7 @@ func (t *task) markEditsTaken() error {
 	if t.BranchDir == "" {
 		return nil
 	}
-	return errors.Join(os.MkdirAll(t.work().State(), 0o755), durable.WriteFile(t.laneMarker(), []byte(strconv.Itoa(len(t.Record.Current().Edits))), 0o644))
+	return errors.Join(os.MkdirAll(t.WorkDir().State(), 0o755), durable.WriteFile(t.laneMarker(), []byte(strconv.Itoa(len(t.Record.Current().Edits))), 0o644))
 }
 
 // editsTaken is 0 outside branches, where each new head clears the timeline's edits.
@@ -89,5 +76,5 @@ func (t *task) removeLane() error {
 	if err := os.Remove(t.laneMarker()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return execution.RemoveAll(string(t.work()))
+	return execution.RemoveAll(string(t.WorkDir()))
 }

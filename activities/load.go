@@ -32,7 +32,7 @@ func (a *Activities) Load(ctx context.Context, in protocol.LoadInput) (protocol.
 			return protocol.Loaded{}, err
 		}
 		t := s.Record.Current()
-		b, err := s.load(ctx, t.Bundle)
+		b, err := s.Handle.Bundle(ctx, t.Bundle)
 		if err != nil {
 			return protocol.Loaded{}, err
 		}
@@ -47,8 +47,8 @@ func (a *Activities) Load(ctx context.Context, in protocol.LoadInput) (protocol.
 		accounts := slices.Concat(head.At.Accounts(), in.Head.At.Accounts(), outline.IDs())
 		return protocol.Loaded{
 			Run: t.Run, Bundle: t.Bundle, Plan: outline, Spent: s.Record.SpentBy(record.Account{Steps: accounts}), Head: head, Paused: t.Paused,
-			Opened: protocol.Opened{Name: excerpt.Line(meta.Name, 100), Needs: prepare.NeedsOf(b), Searchable: a.Searchable},
-		}, s.push(ctx)
+			Opened: protocol.Opened{Name: excerpt.Line(meta.Name, 100), Needs: prepare.NeedsOf(b), Searchable: a.Searchable, LeaseSeconds: a.leaseSeconds()},
+		}, s.Remote.Push(ctx)
 	})
 }
 

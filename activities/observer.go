@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/sys/excerpt"
@@ -50,7 +51,7 @@ func (o *observer) Started(pid int) error {
 	if err == nil && o.resumed {
 		err = o.Record.Emit(infof("Continuing the conversation of %s", o.At))
 	}
-	return errors.Join(err, o.log.start(o.codon.Resolved.ID, o.work().Workspace()))
+	return errors.Join(err, o.log.start(o.codon.Resolved.ID, o.WorkDir().Workspace()))
 }
 
 // Called writes the ledger before anything else, and stops the agent if it
@@ -72,11 +73,11 @@ func (o *observer) Called(call agent.Call) error {
 		o.transition(event.CostsIncremented, event.Change{CostDelta: &cost, TokensDelta: &call.Tokens, CostUnknown: entry.Dollars == nil}),
 		o.transition(event.MessageCountSet, event.Change{NewCount: attempt.Calls}),
 	))
-	if o.Remote != nil {
+	if o.Meta.Pooled() {
 		err = errors.Join(err, o.clock.without(func() error { return o.Remote.Charged(o.lasting, entry) }))
 	}
-	if err == nil && o.Remote != nil && o.Branch != nil {
-		if err = o.clock.without(func() error { return o.counted(o.live, o.in.Limits, entry) }); errors.Is(err, ErrElsewhere) {
+	if err == nil && o.Meta.Pooled() && o.Branch != nil {
+		if err = o.clock.without(func() error { return o.counted(o.live, o.in.Limits, entry) }); errors.Is(err, execution.ErrElsewhere) {
 			err = nil // the session stops at its next tool result, which loses nothing
 		}
 	}
@@ -121,10 +122,10 @@ func (o *observer) ToolReturned(result agent.ToolResult) error {
 	case err != nil:
 		return err
 	case o.draining():
-		return ErrElsewhere
+		return execution.ErrElsewhere
 	case time.Since(o.saved) >= saveEvery:
 		o.saved = time.Now()
-		return o.clock.without(func() error { return o.save(o.lasting) })
+		return o.clock.without(func() error { return o.SaveWork(o.lasting) })
 	}
 	return nil
 }

@@ -23,6 +23,7 @@ func (a *Activities) Open(ctx context.Context, in protocol.OpenInput) (protocol.
 	return guard(ctx, a, func(ctx context.Context, _ *pulse) (protocol.Opened, error) {
 		opened, err := a.Pool.Open(ctx, in)
 		opened.Searchable = a.Searchable
+		opened.LeaseSeconds = a.leaseSeconds()
 		if refused, ok := errors.AsType[*temporal.ApplicationError](err); ok {
 			err = protocol.FailRun(conceal(refused.Message(), a.Environ, nil))
 		}

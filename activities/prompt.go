@@ -26,7 +26,7 @@ const (
 
 // loadValues finds the item and the iteration of the containers around the step.
 func (t *task) loadValues() error {
-	t.values = hank.Values{Workspace: t.work().Workspace(), Params: t.bundle.Settings.Params}
+	t.values = hank.Values{Workspace: t.WorkDir().Workspace(), Params: t.bundle.Settings.Params}
 	for _, frame := range t.At[:max(len(t.At)-1, 0)] {
 		switch container := t.bundle.Hank.Step(frame.ID); {
 		case container == nil: // an amendment has removed it, which the workflow is about to hear
@@ -45,7 +45,7 @@ func (t *task) loadValues() error {
 
 // env is the environment of the step's commands and of its agent.
 func (t *task) env() agent.Env {
-	vars := map[string]string{"HANK_STEP": t.At.String(), "HANK_EXECUTION": t.ID}
+	vars := map[string]string{"HANK_STEP": t.At.String(), "HANK_EXECUTION": t.Meta.ID}
 	if t.values.Item != nil {
 		vars["HANK_ITEM"] = *t.values.Item
 	}
@@ -64,7 +64,7 @@ func (t *task) env() agent.Env {
 
 // fullPrompt is the codon's prompt, with what Hankloom has to add.
 func (t *task) fullPrompt(ctx context.Context, feedback string) (hank.Prompt, error) {
-	prompt, err := t.bundle.Prompt(ctx, t.Store, t.codon, t.values)
+	prompt, err := t.bundle.Prompt(ctx, t.Objects, t.codon, t.values)
 	if feedback != "" {
 		prompt.User += "\n\n" + fmt.Sprintf(feedbackNotice, feedback)
 	}
@@ -100,10 +100,10 @@ func (t *task) reportsProblems() bool {
 }
 
 // problemFile is in snapshots but not in the workspace, where it would pass for work.
-func (t *task) problemFile() string { return filepath.Join(t.work().Sessions(), "problem.md") }
+func (t *task) problemFile() string { return filepath.Join(t.WorkDir().Sessions(), "problem.md") }
 
 func (t *task) clearProblem() error {
-	if err := os.MkdirAll(t.work().Sessions(), 0o700); err != nil {
+	if err := os.MkdirAll(t.WorkDir().Sessions(), 0o700); err != nil {
 		return err
 	}
 	return os.RemoveAll(t.problemFile())

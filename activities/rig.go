@@ -100,7 +100,7 @@ func (t *task) rigItem(ctx context.Context, i int, lastCopied string, log *os.Fi
 		}
 		return &mishap{kind: "other", what: fmt.Sprintf("could not copy to %s: %v", item.Copy.To, err)}, nil
 	}
-	dir := t.work().Workspace()
+	dir := t.WorkDir().Workspace()
 	if item.Command.WorkingDirectory == hank.InLastCopied {
 		dir = filepath.Join(dir, lastCopied)
 	}
@@ -126,7 +126,7 @@ func (t *task) sample(stream string, index int) io.WriteCloser {
 // copyIn replaces a path of the workspace with a file or folder of the bundle.
 // It follows no link that leads out of the workspace.
 func (t *task) copyIn(ctx context.Context, c hank.Copy) error {
-	workspace, err := os.OpenRoot(t.work().Workspace())
+	workspace, err := os.OpenRoot(t.WorkDir().Workspace())
 	if err != nil {
 		return err
 	}
@@ -136,7 +136,7 @@ func (t *task) copyIn(ctx context.Context, c hank.Copy) error {
 	} else if err != nil {
 		return err
 	}
-	if err := execution.RemoveAll(filepath.Join(t.work().Workspace(), c.To)); err != nil {
+	if err := execution.RemoveAll(filepath.Join(t.WorkDir().Workspace(), c.To)); err != nil {
 		return err
 	}
 	for _, file := range t.bundle.Tree(c.From) {
@@ -151,7 +151,7 @@ func (t *task) unpack(ctx context.Context, workspace *os.Root, file bundle.File,
 	if file.Object == "" {
 		return workspace.Mkdir(name, file.Perm|0o700)
 	}
-	content, err := t.Store.Open(ctx, file.Object)
+	content, err := t.Objects.Open(ctx, file.Object)
 	if err != nil {
 		return err
 	}

@@ -188,7 +188,7 @@ func (t *task) journalEnd(in protocol.SealInput, files plan.Point, used record.T
 // announce says until when the run waits, and charges the wait.
 func (t *task) announce(w protocol.Wait) error {
 	if w.Charged == 0 && time.Until(w.Until) > time.Minute {
-		t.vacate()
+		t.ReleaseSlot()
 	}
 	if t.Record.Has(t.key("wait")) {
 		return nil

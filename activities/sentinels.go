@@ -41,7 +41,7 @@ type watch struct {
 	tail *record.Tail
 }
 
-func (t *task) watchNotePath() string { return filepath.Join(t.work().Sessions(), "watch.json") }
+func (t *task) watchNotePath() string { return filepath.Join(t.WorkDir().Sessions(), "watch.json") }
 
 func (t *task) writeWatchNote(note watchNote) error {
 	return writeJSON(t.watchNotePath(), note)
@@ -59,8 +59,8 @@ func (t *task) loadSentinels(ctx context.Context, note watchNote) (*watch, error
 	options := sentinel.Options{
 		Sentinels: t.codon.Sentinels, Codon: sentinel.Codon{ID: t.At.String(), Name: t.codon.Name, Description: t.codon.Description},
 		Key: note.Key, Since: t.Record.StartedAt(t.At.String()), Persist: !t.bundle.Settings.ForgetfulSentinels,
-		StateDir: filepath.Join(t.work().Sessions(), "sentinels"), Workspace: t.work().Workspace(), Home: t.Dir.Sentinels(), Env: t.env(),
-		Read: func(ref string) ([]byte, error) { return t.bundle.Read(ctx, t.Store, ref) },
+		StateDir: filepath.Join(t.WorkDir().Sessions(), "sentinels"), Workspace: t.WorkDir().Workspace(), Home: t.Dir.Sentinels(), Env: t.env(),
+		Read: func(ref string) ([]byte, error) { return t.bundle.Read(ctx, t.Objects, ref) },
 		Emit: func(key string, e event.Data) error {
 			if key == "" {
 				return t.Record.Emit(e)
@@ -69,7 +69,7 @@ func (t *task) loadSentinels(ctx context.Context, note watchNote) (*watch, error
 		},
 		Allowed: func() bool {
 			if t.Branch != nil {
-				_ = t.refresh(ctx) // the charge that follows waits for the store
+				_ = t.Remote.Refresh(ctx) // the charge that follows waits for the store
 			}
 			left := budget.Limits{Pools: note.Limits.Pools}.Allowance(budget.Usage{Spent: t.Record.SpentBy(account)})
 			return left.Dollars == nil || *left.Dollars > 0
@@ -79,7 +79,7 @@ func (t *task) loadSentinels(ctx context.Context, note watchNote) (*watch, error
 			if m.Price != nil {
 				entry.Dollars = new(m.Price.Cost(tokens))
 			}
-			if err := t.Record.Charge(entry); err != nil || t.Remote == nil {
+			if err := t.Record.Charge(entry); err != nil || !t.Meta.Pooled() {
 				return err
 			}
 			if err := t.Remote.Charged(t.lasting, entry); err != nil {
@@ -88,7 +88,7 @@ func (t *task) loadSentinels(ctx context.Context, note watchNote) (*watch, error
 			return t.counted(ctx, note.Limits, entry)
 		},
 		Wrote: func(path string) {
-			if t.Remote != nil {
+			if t.Meta.Pooled() {
 				t.Remote.Follow(path)
 			}
 		},

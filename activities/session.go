@@ -78,7 +78,7 @@ func (s *session) usage() budget.Usage {
 }
 
 func (s *session) launch(ctx context.Context, c *conversation) (protocol.Outcome, error) {
-	if err := s.clock.without(func() error { return s.refresh(ctx) }); err != nil {
+	if err := s.clock.without(func() error { return s.Remote.Refresh(ctx) }); err != nil {
 		return protocol.Outcome{}, err
 	}
 	s.clock.setAgent()

@@ -54,10 +54,10 @@ func (t *task) runCommand(ctx context.Context, c hank.Command, dir string, log *
 	default:
 		return nil, nil
 	}
-	if t.Remote == nil {
+	if !t.Meta.Pooled() {
 		m.what += ". Its output is in " + log.Name()
 	} else {
-		m.what += fmt.Sprintf(". Its output is shown by \"hankloom logs %s %s\"", t.ID, t.At)
+		m.what += fmt.Sprintf(". Its output is shown by \"hankloom logs %s %s\"", t.Meta.ID, t.At)
 	}
 	// Secrets go before the tail is cut, so that the cut cannot leave half of one.
 	if lines := strings.Split(strings.TrimSpace(t.conceal(out.tail.String())), "\n"); lines[0] != "" {

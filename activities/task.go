@@ -49,7 +49,7 @@ func perform[R any](ctx context.Context, a *Activities, job protocol.StepRef, wo
 		if timeline := t.Record.Current(); job.Branch == nil && (timeline.Owner != t.head.Owner || timeline.Run != job.Run) {
 			return result, protocol.Staleness("the workflow was reset; it goes on from its last seal")
 		}
-		if t.bundle, err = t.load(ctx, job.Bundle); err != nil {
+		if t.bundle, err = t.Handle.Bundle(ctx, job.Bundle); err != nil {
 			return result, err
 		}
 		t.codon = t.bundle.Hank.Step(job.At.Codon())
@@ -63,13 +63,13 @@ func perform[R any](ctx context.Context, a *Activities, job protocol.StepRef, wo
 		t.clock = startClock(t.Record, t.account())
 		result, err = work(ctx, t)
 		t.clock.halt()
-		if t.Remote != nil && isFault(ctx, err) {
+		if t.Meta.Pooled() && isFault(ctx, err) {
 			// Nobody is watching this worker's console. If the fault is in the journal, this is lost.
 			_ = t.Record.Emit(event.Error{Severity: event.Warning, Codon: job.At.String(), Message: fmt.Sprintf("%s will be tried again: %v", info.ActivityType.Name, err)})
 		}
-		keep := t.push
+		keep := t.Remote.Push
 		if t.touched {
-			keep = t.save
+			keep = t.SaveWork
 		}
 		return result, cmp.Or(keep(t.lasting), err)
 	})
@@ -100,7 +100,7 @@ func (t *task) beginAt(ctx context.Context) error {
 // checkAmended keeps new work from starting under a hank that has been amended.
 // A seal does not ask: it belongs to the work before it.
 func (t *task) checkAmended() error {
-	if t.Record.Current().Bundle != t.Bundle {
+	if t.Record.Current().Bundle != t.StepRef.Bundle {
 		return protocol.Staleness("the hank or its settings were changed; the run goes on with the new ones")
 	}
 	return nil
@@ -185,7 +185,7 @@ func (t *task) openLog(kind string) (*os.File, error) {
 		return nil, err
 	}
 	path := t.Dir.Log(t.Run, t.At.String(), t.Attempt, kind)
-	if t.Remote != nil {
+	if t.Meta.Pooled() {
 		t.Remote.Follow(path)
 	}
 	return os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o644)

@@ -16,7 +16,7 @@ import (
 	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
-// Gather implements activities.Remote.
+// Gather implements execution.Remote.
 func (l *lease) Gather(ctx context.Context) error {
 	if l.replica != nil {
 		return l.replica.refresh(ctx)

@@ -130,7 +130,7 @@ func (l *lease) linkData(ctx context.Context, meta execution.Meta) error {
 	return nil
 }
 
-// Await implements activities.Remote.
+// Await implements execution.Remote.
 func (l *lease) Await(ctx context.Context, met func(whole *record.Record) bool) error {
 	if l.replica == nil {
 		return nil
@@ -152,7 +152,7 @@ func (l *lease) await(ctx context.Context, met func() (bool, error)) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-l.draining:
-			return activities.ErrElsewhere
+			return execution.ErrElsewhere
 		case <-time.After(lookEvery):
 		}
 	}

@@ -13,19 +13,16 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/hankloom/hankloom/activities"
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/plan/protocol"
 	"github.com/hankloom/hankloom/internal/pool/mirror"
 	"github.com/hankloom/hankloom/internal/pool/upload"
-	"github.com/hankloom/hankloom/internal/storage/checkpoint"
 	"github.com/hankloom/hankloom/internal/storage/objects"
-	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
-// lease is a slot, and the execution or the branch in it, whose activities.Remote it is.
+// lease is a slot, and the execution or the branch in it, whose execution.Remote it is.
 type lease struct {
 	*member
 	key, workflow string
@@ -40,7 +37,7 @@ type lease struct {
 	tending   bool
 
 	// For the holder of the turn. The site is nil until the execution is opened.
-	site           *activities.Site
+	site           *execution.Handle
 	mirror         *mirror.Mirror
 	replica        *replica // for a guest
 	objects        objects.Dir
@@ -70,7 +67,7 @@ func (l *lease) own(ctx context.Context) error {
 	}
 	// A task that has been given up on must not take the execution from its successor.
 	if err := activity.GetClient(ctx).RecordActivityHeartbeat(ctx, activity.GetInfo(ctx).TaskToken); err != nil {
-		return errors.Join(activities.ErrTakenOver, err)
+		return errors.Join(execution.ErrTakenOver, err)
 	}
 	err := l.open(ctx)
 	if err != nil {
@@ -135,29 +132,18 @@ func (l *lease) open(ctx context.Context) error {
 	return nil
 }
 
-func (l *lease) openSite(meta execution.Meta, lock *execution.Lock) (_ *activities.Site, err error) {
-	site := &activities.Site{ID: meta.ID, Dir: l.dir, Remote: l, Shared: &activities.Shared{}, StopBranches: l.stopBranches, BranchDir: l.claim.Branch.DirName()}
-	if l.objects, err = objects.OpenDir(l.dir.Store()); err != nil {
-		return nil, err
-	}
-	if site.Record, err = record.Open(l.dir.State()); err != nil {
-		return nil, err
-	}
-	l.closers = append(l.closers, site.Record.Close)
-	if site.Repo, err = checkpoint.Open(l.dir.BranchShadow(site.BranchDir), checkpoint.Options{IgnoredLimit: meta.Options.SnapshotLimit}); err != nil {
-		return nil, fmt.Errorf("open the checkpoints: %w", err)
-	}
-	l.closers = append(l.closers, site.Repo.Close)
+func (l *lease) openSite(meta execution.Meta, lock *execution.Lock) (*execution.Handle, error) {
+	opts := execution.OpenOptions{Lock: lock, Meta: &meta, Remote: l, Branch: l.claim.Branch}
 	if l.claim.Branch != nil {
-		site.Record.Lean(l.replica.record)
-		site.Repo.Lean(l.replica.repo)
-		site.Record = site.Record.In(l.claim.Branch.Name())
+		opts.Whole = &execution.Handle{Record: l.replica.record, Repo: l.replica.repo}
 	}
-	if site.Processes, err = lock.Processes(); err != nil {
+	site, err := execution.Open(l.dir, opts)
+	if err != nil {
 		return nil, err
 	}
-	site.Store, site.Commands = l.objects, proc.NewGroup(site.Processes)
-	l.closers = append(l.closers, site.Commands.Close)
+	l.closers = append(l.closers, site.Close)
+	l.objects = site.Objects
+	site.StopBranches = l.stopBranches
 	return site, nil
 }
 
@@ -174,7 +160,7 @@ func (m *member) fetchData(ctx context.Context, dir execution.Dir, meta executio
 }
 
 // moveIn brings the files and the conversation as they were last saved.
-func (l *lease) moveIn(ctx context.Context, site *activities.Site) error {
+func (l *lease) moveIn(ctx context.Context, site *execution.Handle) error {
 	workspace := l.dir.BranchDir(site.BranchDir).Workspace()
 	t := site.Record.Current()
 	if t.Saved != "" {

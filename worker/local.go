@@ -16,6 +16,7 @@ import (
 
 	"github.com/hankloom/hankloom/activities"
 	"github.com/hankloom/hankloom/api"
+	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/plan/protocol"
 	"github.com/hankloom/hankloom/internal/sys/proc"
 	"github.com/hankloom/hankloom/internal/temporal/dial"
@@ -24,7 +25,7 @@ import (
 // local is the host of one execution. It takes no other, so someone else who
 // reaches the server's port cannot give it a hank to run.
 type local struct {
-	site *activities.Site
+	site *execution.Handle
 	turn turn
 
 	mu    sync.Mutex
@@ -34,12 +35,12 @@ type local struct {
 // lane is a branch that has been at work. Its site is for the holder of the turn.
 type lane struct {
 	turn turn
-	site *activities.Site
+	site *execution.Handle
 }
 
-func (l *local) Enter(ctx context.Context, claim protocol.Claim, stop context.CancelCauseFunc) (*activities.Site, func(), error) {
-	if claim.Execution != l.site.ID || (claim.Branch == nil && activity.GetInfo(ctx).WorkflowExecution.ID != l.site.ID) {
-		return nil, nil, protocol.FailRun("this worker serves only the execution " + l.site.ID)
+func (l *local) Enter(ctx context.Context, claim protocol.Claim, stop context.CancelCauseFunc) (*execution.Handle, func(), error) {
+	if claim.Execution != l.site.Meta.ID || (claim.Branch == nil && activity.GetInfo(ctx).WorkflowExecution.ID != l.site.Meta.ID) {
+		return nil, nil, protocol.FailRun("this worker serves only the execution " + l.site.Meta.ID)
 	} else if claim.Branch == nil {
 		return l.site, l.turn.take(stop), nil
 	}
@@ -58,7 +59,7 @@ func (l *local) Enter(ctx context.Context, claim protocol.Claim, stop context.Ca
 	release := branch.turn.take(stop)
 	if branch.site == nil {
 		var err error
-		if branch.site, err = l.site.OpenLane(claim.Branch); err != nil {
+		if branch.site, err = l.site.OpenBranch(claim.Branch); err != nil {
 			release()
 			return nil, nil, err
 		}
@@ -90,9 +91,9 @@ func (l *local) stopBranches(context.Context) (err error) {
 
 // StartLocal serves one execution. The function that it returns stops the
 // present activity in order, and then every process that rigs left behind.
-func StartLocal(c client.Client, site *activities.Site, environ []string, onFault func(error)) (stop func() error, err error) {
+func StartLocal(c client.Client, site *execution.Handle, environ []string, onFault func(error)) (stop func() error, err error) {
 	host := &local{site: site, lanes: map[string]*lane{}}
-	site.Commands, site.Shared, site.StopBranches = proc.NewGroup(site.Processes), &activities.Shared{}, host.stopBranches
+	site.Commands, site.StopBranches = proc.NewGroup(site.Processes), host.stopBranches
 	acts := newActivities("hankloom", host, environ, onFault)
 	acts.Searchable = true
 	w := sdkworker.New(c, api.TaskQueue, sdkOptions(acts))

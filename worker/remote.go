@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/hankloom/hankloom/activities"
+	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/pool/mirror"
@@ -14,7 +14,7 @@ import (
 
 func takenOver(err error) error {
 	if errors.Is(err, mirror.ErrFenced) {
-		return activities.ErrTakenOver
+		return execution.ErrTakenOver
 	}
 	return err
 }
@@ -27,7 +27,7 @@ func (l *lease) Charged(ctx context.Context, call record.Entry) error {
 	if l.replica != nil {
 		whole = l.replica.mirror
 	}
-	if errors.Is(err, activities.ErrTakenOver) {
+	if errors.Is(err, execution.ErrTakenOver) {
 		l.reportLate(ctx, whole, call)
 	} else if err != nil {
 		// By the time the store is back, another worker may have the execution.
@@ -65,4 +65,4 @@ func (l *lease) Output(dir string) (string, error) {
 	return l.Name, err
 }
 
-func (l *lease) Vacate() { l.vacated = true }
+func (l *lease) ReleaseSlot() { l.vacated = true }

@@ -14,7 +14,6 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/hankloom/hankloom/activities"
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/prepare"
 	"github.com/hankloom/hankloom/internal/execution/record"
@@ -100,7 +99,7 @@ func (m *member) newLease(key string) *lease {
 }
 
 // Enter implements activities.Host.
-func (m *member) Enter(ctx context.Context, claim protocol.Claim, stop context.CancelCauseFunc) (*activities.Site, func(), error) {
+func (m *member) Enter(ctx context.Context, claim protocol.Claim, stop context.CancelCauseFunc) (*execution.Handle, func(), error) {
 	m.mu.Lock()
 	kind, known := activity.GetInfo(ctx).ActivityType.Name, m.leases[leaseKey(claim)]
 	// What stops branches cannot wait for the slots that they hold.
@@ -111,7 +110,7 @@ func (m *member) Enter(ctx context.Context, claim protocol.Claim, stop context.C
 	}
 	m.mu.Unlock()
 	if l == nil {
-		return nil, nil, activities.ErrElsewhere
+		return nil, nil, execution.ErrElsewhere
 	}
 	leave := m.leaving(l, l.turn.take(stop))
 	if err := l.ready(ctx); err != nil {

@@ -19,6 +19,7 @@ import (
 	"github.com/hankloom/hankloom/internal/agent/builtin"
 	"github.com/hankloom/hankloom/internal/agent/claude"
 	"github.com/hankloom/hankloom/internal/agent/codex"
+	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/sys/version"
 	"github.com/hankloom/hankloom/workflows"
@@ -80,7 +81,7 @@ func (t *turn) replace(next context.CancelCauseFunc) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.last != nil {
-		t.last(activities.ErrTakenOver)
+		t.last(execution.ErrTakenOver)
 	}
 	t.last = next
 }

@@ -13,7 +13,6 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/hankloom/hankloom/activities"
 	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/execution/edits"
 	"github.com/hankloom/hankloom/internal/execution/record"
@@ -88,12 +87,7 @@ func (h *held) begin(ctx context.Context, open *dial.Description, amended bool, 
 	if err != nil {
 		return nil, err
 	}
-	processes, err := h.lock.Processes()
-	if err != nil {
-		return nil, err
-	}
-	site := &activities.Site{ID: h.Meta.ID, Dir: h.Dir, Record: h.record, Repo: h.repo, Store: h.store, Processes: processes}
-	stopWorker, err := worker.StartLocal(h.client, site, h.Environ, h.fault)
+	stopWorker, err := worker.StartLocal(h.client, h.handle, h.Environ, h.fault)
 	if err != nil {
 		return nil, err
 	}

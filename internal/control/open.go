@@ -3,7 +3,6 @@ package control
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -23,6 +22,7 @@ type held struct {
 	*Control
 	execution.Found
 	lock   *execution.Lock
+	handle *execution.Handle
 	store  objects.Dir
 	record *record.Record
 	repo   *checkpoint.Repo
@@ -48,20 +48,15 @@ func (c *Control) hold(found execution.Found, lock *execution.Lock, verb string)
 	if err := lock.Announce(execution.Holder{Verb: verb}); err != nil {
 		return nil, err
 	}
-	if h.store, err = objects.OpenDir(h.Dir.Store()); err != nil {
+	h.handle, err = execution.Open(h.Dir, execution.OpenOptions{Lock: lock, Meta: &h.Meta})
+	if err != nil {
 		return nil, err
 	}
-	if h.record, err = record.Open(h.Dir.State()); err != nil {
-		return nil, err
-	}
-	h.closers = append(h.closers, h.record.Close)
+	h.closers = append(h.closers, h.handle.Close)
+	h.store, h.record, h.repo = h.handle.Objects, h.handle.Record, h.handle.Repo
 	for _, damage := range h.record.Damage() {
 		c.noticef("Warning: %s", damage)
 	}
-	if h.repo, err = checkpoint.Open(h.Dir.Shadow(), checkpoint.Options{IgnoredLimit: h.Meta.Options.SnapshotLimit}); err != nil {
-		return nil, fmt.Errorf("open the checkpoints: %w", err)
-	}
-	h.closers = append(h.closers, h.repo.Close)
 	return h, nil
 }
 
