@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
@@ -66,7 +67,7 @@ func TestParallelCodons(t *testing.T) {
 	w.run(0, "rollback", "exec", "--to", "fan")
 	equal(t, "conversations after a rollback to the merge", starts(api)[3:], words("both"))
 	var current []bool
-	for _, seal := range report[[]control.Seal](w, "checkpoints", "exec") {
+	for _, seal := range report[[]inspect.Seal](w, "checkpoints", "exec") {
 		current = append(current, seal.Current)
 	}
 	equal(t, "seals of the present timeline", current, []bool{true, true, true, false, true})
@@ -115,7 +116,7 @@ func TestBranchesShareOneCap(t *testing.T) {
 	if calls := len(api.Served()); calls < 20 || calls > 28 {
 		t.Errorf("there were %d calls of ten cents under a cap of $2", calls)
 	}
-	sameMoney(t, "the ledger", report[control.Cost](w, "cost", "exec").Total.Dollars, 0.1*float64(len(api.Served())))
+	sameMoney(t, "the ledger", report[inspect.Cost](w, "cost", "exec").Total.Dollars, 0.1*float64(len(api.Served())))
 }
 
 func TestConflictLosesNeitherVersion(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/plan/budget"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/testing/agenttest"
@@ -106,7 +106,7 @@ func TestCapCountsEarlierRunsAndCanBeRaised(t *testing.T) {
 	w.run(1, line()...)
 	equal(t, "calls under the spent cap", len(api.Requests()), 2)
 	says(t, w.run(0, "resume", "exec", "--max-cost", "1"), "The dollar cap is now $1.00", "Work that was redone")
-	sameMoney(t, "the ledger", report[control.Cost](w, "cost", "exec").Total.Dollars, 0.6)
+	sameMoney(t, "the ledger", report[inspect.Cost](w, "cost", "exec").Total.Dollars, 0.6)
 }
 
 func TestUnpricedModelIsNotFree(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
@@ -131,7 +131,7 @@ func chaosRun(t *testing.T, harness string, random *rand.Rand, maxKills int) (re
 	if result.atOnce > 1 {
 		slices.Sort(result.story)
 	}
-	result.served, result.charged = len(api.Served()), int(report[control.Cost](w, "cost", "exec").Total.Calls)
+	result.served, result.charged = len(api.Served()), int(report[inspect.Cost](w, "cost", "exec").Total.Calls)
 	return result
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/control/doctor"
 )
 
 func TestDoctorFailsOnlyForWhatStopsARun(t *testing.T) {
@@ -38,9 +38,9 @@ func TestDoctorAndReportOnAPool(t *testing.T) {
 	w.server()
 	w.run(0, words("submit hank.json data --id far --follow")...)
 
-	checks := report[control.Diagnosis](w, "doctor").Checks
+	checks := report[doctor.Diagnosis](w, "doctor").Checks
 	for _, area := range words("store temporal workers") {
-		equal(t, area+" is fine", slices.ContainsFunc(checks, func(c control.Check) bool { return c.Area == area && c.Verdict == control.Fine }), true)
+		equal(t, area+" is fine", slices.ContainsFunc(checks, func(c doctor.Check) bool { return c.Area == area && c.Verdict == doctor.Fine }), true)
 	}
 	store := "--store=" + w.path("store")
 	says(t, w.run(1, "doctor", store, "--task-queue", "idle"), "none serves the task queue idle", "hankloom worker")

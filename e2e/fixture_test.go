@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/hank/model"
 	"github.com/hankloom/hankloom/internal/hank/model/usage"
 	"github.com/hankloom/hankloom/internal/plan/event"
@@ -134,7 +135,7 @@ func TestFixtureOnRealHarnesses(t *testing.T) {
 			for _, completed := range all[event.CodonCompleted](j) {
 				sameMoney(t, completed.CodonID, completed.Cost, 2*c.perCall)
 			}
-			sameMoney(t, "the ledger", report[control.Cost](w, "cost", "exec").Total.Dollars, 10*c.perCall)
+			sameMoney(t, "the ledger", report[inspect.Cost](w, "cost", "exec").Total.Dollars, 10*c.perCall)
 		})
 	}
 }

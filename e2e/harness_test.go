@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/hank/model"
 	"github.com/hankloom/hankloom/internal/testing/agenttest"
 	"github.com/hankloom/hankloom/internal/testing/fakeapi"
@@ -34,7 +34,7 @@ func TestCodexGoesOnAfterAKillAndIntoTheNextCodon(t *testing.T) {
 	equal(t, "the output", w.read("out/log.txt"), "0\n1\n2\nb\n")
 	equal(t, "conversations", starts(api), words("a"))
 	equal(t, "calls served", len(api.Served()), 6)
-	equal(t, "calls in the ledger", report[control.Cost](w, "cost", "exec").Total.Calls, 6)
+	equal(t, "calls in the ledger", report[inspect.Cost](w, "cost", "exec").Total.Calls, 6)
 	equal(t, "Codex made the calls", slices.Contains(api.Requests()[0].Tools, "exec_command"), true)
 }
 
@@ -81,7 +81,7 @@ func TestProvidersOfAUsersOwn(t *testing.T) {
 			w.hank(on("ours/coder", codon("a")))
 			w.run(0, line()...)
 			equal(t, "the protocol", api.Requests()[0].Wire, c.want)
-			sameMoney(t, "the ledger", report[control.Cost](w, "cost", "exec").Total.Dollars, 0.4)
+			sameMoney(t, "the ledger", report[inspect.Cost](w, "cost", "exec").Total.Dollars, 0.4)
 		})
 	}
 }

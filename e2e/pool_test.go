@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/testing/buckettest"
 	"github.com/hankloom/hankloom/internal/testing/fakeapi"
@@ -93,8 +94,8 @@ func verbsFromAfar(t *testing.T, c *cluster, _ string) {
 	equal(t, "outputs", p.files("out"), map[string]string{"input.txt": "the input\n", "log.txt": "a\nb\nc\n"})
 	says(t, p.run(0, "logs", id, "a"), "from the rig", `"type":"tool_use"`)
 	says(t, p.run(0, "diff", id, "b"), "+b\n")
-	equal(t, "checkpoints", len(report[[]control.Seal](p.world, "checkpoints", id)), 5)
-	sameMoney(t, "the ledger", report[control.Cost](p.world, "cost", id).Total.Dollars, 0.7)
+	equal(t, "checkpoints", len(report[[]inspect.Seal](p.world, "checkpoints", id)), 5)
+	sameMoney(t, "the ledger", report[inspect.Cost](p.world, "cost", id).Total.Dollars, 0.7)
 
 	p.run(0, "rollback", id, "--to", "a", "--follow", "-m", "sonnet")
 	says(t, p.run(0, "fork", id, "--from", "b", "--follow", "-o", "forked"), "Forked")

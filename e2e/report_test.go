@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/storage/checkpoint"
 	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
@@ -63,7 +63,7 @@ func TestReportShowsARunAsText(t *testing.T) {
 	write("second-sesame")
 	w.run(0, words("rollback exec --to draft --yes")...)
 
-	equal(t, "attempts", report[control.Reported](w, words("report exec -o report.html")...).Attempts, 3)
+	equal(t, "attempts", report[struct{ Attempts int }](w, words("report exec -o report.html")...).Attempts, 3)
 	says(t, w.unpacked("report.html"), "rig has [$WORD] [$ANTHROPIC_API_KEY]")
 	omits(t, w.unpacked("report.html")+w.read("report.html"), "sesame")
 	says(t, w.run(1, words("report exec -o pages")...), "not a plain file")
@@ -120,7 +120,7 @@ func TestCompareAfterAFork(t *testing.T) {
 	w.run(0, line("--model", "sonnet")...)
 	w.run(0, words("fork exec --from study --model haiku -e fork")...)
 
-	c := report[control.Comparison](w, words("compare exec fork")...)
+	c := report[inspect.Comparison](w, words("compare exec fork")...)
 	if len(c.Codons) != 3 {
 		t.Fatalf("codons: %+v", c.Codons)
 	}
@@ -132,8 +132,8 @@ func TestCompareAfterAFork(t *testing.T) {
 	says(t, write.A.Model, "sonnet")
 	says(t, write.B.Model, "haiku")
 	sameMoney(t, "the fork", c.B.Dollars, 0.4)
-	sameMoney(t, "the original, less what is shared", c.A.Dollars, report[control.Cost](w, "cost", "exec").Total.Dollars-study.A.Dollars)
-	equal(t, "the other way round", report[control.Comparison](w, words("compare fork exec")...).Codons[0], study)
+	sameMoney(t, "the original, less what is shared", c.A.Dollars, report[inspect.Cost](w, "cost", "exec").Total.Dollars-study.A.Dollars)
+	equal(t, "the other way round", report[inspect.Comparison](w, words("compare fork exec")...).Codons[0], study)
 
 	says(t, w.run(0, words("compare exec fork")...), "1 codon (study)", "→ claude-haiku", "differs    by.txt", "--patch")
 	says(t, w.run(0, words("compare exec fork --patch")...), "+++ b/by.txt", "\n-claude-sonnet", "\n+claude-haiku")

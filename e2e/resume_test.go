@@ -14,6 +14,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
@@ -52,7 +53,7 @@ func TestSessionGoesOnAfterAnySignal(t *testing.T) {
 				equal(t, "the output", w.read("out/log.txt"), nineSteps)
 				equal(t, "attempts", w.journal("exec").attempts(), words("a:ok"))
 				equal(t, "seals", w.seals("exec"), words("rig-setup:a completed:a"))
-				sameMoney(t, "the ledger", report[control.Cost](w, "cost", "exec").Total.Dollars, 1)
+				sameMoney(t, "the ledger", report[inspect.Cost](w, "cost", "exec").Total.Dollars, 1)
 			})
 		})
 	}

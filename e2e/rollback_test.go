@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/storage/checkpoint"
 	"github.com/hankloom/hankloom/internal/testing/fakeapi"
@@ -46,7 +47,7 @@ func TestRollback(t *testing.T) {
 			equal(t, "the output", words(w.read("out/log.txt")), words("a rig b c"))
 			equal(t, "the edit after the rollback", w.read("exec/agentRoot/hint.txt"), "a person's")
 			equal(t, "seals", w.seals("exec"), words("completed:a rig-setup:b completed:b completed:c"))
-			sameMoney(t, "the ledger", report[control.Cost](w, "cost", "exec").Total.Dollars, 0.2*float64(len(starts(api))))
+			sameMoney(t, "the ledger", report[inspect.Cost](w, "cost", "exec").Total.Dollars, 0.2*float64(len(starts(api))))
 			equal(t, "codons in the status", len(report[control.Status](w, "status", "exec").Codons), 3)
 			equal(t, "rollbacks", len(all[event.RollbackCompleted](w.journal("exec"))), 1)
 
@@ -62,10 +63,10 @@ func TestRollback(t *testing.T) {
 func TestOldTimelineIsKept(t *testing.T) {
 	w := newWorld(t)
 	api := threeCodons(w)
-	old := report[[]control.Seal](w, "checkpoints", "exec")[2]
+	old := report[[]inspect.Seal](w, "checkpoints", "exec")[2]
 	w.run(0, "rollback", "exec", "--to", "a", "-m", "sonnet")
 	var current []bool
-	for _, seal := range report[[]control.Seal](w, "checkpoints", "exec") {
+	for _, seal := range report[[]inspect.Seal](w, "checkpoints", "exec") {
 		current = append(current, seal.Current)
 	}
 	equal(t, "seals on the present timeline", current, []bool{true, false, false, false, true, true, true})
@@ -117,7 +118,7 @@ func TestResetWithTheTemporalProgram(t *testing.T) {
 		w.run(0, "resume", "exec")
 		equal(t, "conversations", starts(api), words("a b c b c"))
 		equal(t, "the workspace", words(w.read("exec/agentRoot/log.txt")), words("a rig b c"))
-		sameMoney(t, "the ledger", report[control.Cost](w, "cost", "exec").Total.Dollars, 1)
+		sameMoney(t, "the ledger", report[inspect.Cost](w, "cost", "exec").Total.Dollars, 1)
 	})
 	t.Run("of a live run", func(t *testing.T) {
 		w := newWorld(t)

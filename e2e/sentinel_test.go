@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
@@ -37,7 +37,7 @@ func TestASentinelsFileIsExportedAndSurvivesARollback(t *testing.T) {
 	w.hank(codon("a", watchedBy(onCompletion)), codon("b", watchedBy(onCompletion), output("s0.md", "")))
 	w.run(0, line()...)
 	equal(t, "the output", w.read("out/s0.md"), "|a true\n|b true\n")
-	sameMoney(t, "the ledger", report[control.Cost](w, "cost", "exec").Total.Dollars, 0.6)
+	sameMoney(t, "the ledger", report[inspect.Cost](w, "cost", "exec").Total.Dollars, 0.6)
 	w.run(0, "rollback", "exec", "--to", "a")
 	equal(t, "the log after a rollback", w.read("exec/agentRoot/s0.md"), "|a true\n|b true\n")
 }
@@ -143,7 +143,7 @@ func TestSentinelsInBranchesAndAFork(t *testing.T) {
 	equal(t, "the output", w.read("out/s0.md"), "|a true\n|b#0 true\n")
 	w.run(0, "fork", "exec", "--from", "a", "-e", "forked", "-o", "out2")
 	equal(t, "the fork's output", w.read("out2/s0.md"), "|a true\n|b#0 true\n")
-	sameMoney(t, "the fork, with its sentinel", report[control.Comparison](w, words("compare exec forked")...).B.Dollars, 0.3)
+	sameMoney(t, "the fork, with its sentinel", report[inspect.Comparison](w, words("compare exec forked")...).B.Dollars, 0.3)
 }
 
 func sentinelOnAPool(t *testing.T, c *cluster, store string) {

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/bundle"
 	"github.com/hankloom/hankloom/internal/execution/record"
@@ -195,7 +196,9 @@ func (d *Desk) reach(ctx context.Context) (done func()) {
 }
 
 // Checkpoints lists the checkpoints of all timelines, oldest first.
-func (d *Desk) Checkpoints(ctx context.Context) ([]Seal, error) { return d.c.Checkpoints(ctx, d.found) }
+func (d *Desk) Checkpoints(ctx context.Context) ([]inspect.Seal, error) {
+	return d.c.Checkpoints(ctx, d.found)
+}
 
 // Close leaves the desk. A host stops its run in order, and says where that
 // left it; the error is then what stopped the run, if anything did.

@@ -24,16 +24,16 @@ import (
 // an empty ledger, and where the other is: here or on a pool. The original is
 // only read, and may be running.
 func (c *Control) Fork(ctx context.Context, found execution.Found, point string, req Request) (_ execution.Found, err error) {
-	s, err := c.readShadow(ctx, found)
+	s, err := c.shadow(ctx, found)
 	if err != nil {
 		return found, err
 	}
-	defer s.repo.Close()
-	from, err := s.seals.find(point)
+	defer s.Close()
+	from, err := s.Seals.Find(point)
 	if err != nil {
 		return found, err
 	}
-	head, err := headAt(s.repo, from)
+	head, err := headAt(s.Repo, from)
 	if err != nil {
 		return found, err
 	}
@@ -42,11 +42,11 @@ func (c *Control) Fork(ctx context.Context, found execution.Found, point string,
 		return found, err
 	}
 	if found.Meta.Pooled() {
-		if err := upload.FetchObjects(ctx, c.pool.bucket, s.timeline.Bundle, original); err != nil {
+		if err := upload.FetchObjects(ctx, c.pool.bucket, s.Current.Bundle, original); err != nil {
 			return found, err
 		}
 	}
-	b, err := bundle.Load(ctx, original, s.timeline.Bundle)
+	b, err := bundle.Load(ctx, original, s.Current.Bundle)
 	if err != nil {
 		return found, err
 	}
@@ -70,7 +70,7 @@ func (c *Control) Fork(ctx context.Context, found execution.Found, point string,
 	if err != nil {
 		return found, err
 	}
-	if err := h.repo.Import(ctx, s.repo, from.ID); err != nil {
+	if err := h.repo.Import(ctx, s.Repo, from.ID); err != nil {
 		return found, fmt.Errorf("copy the checkpoints: %w", err)
 	}
 	omitted, err := h.repo.Omitted(from.Snapshot)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -13,6 +12,7 @@ import (
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/workflowservice/v1"
 
+	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/bundle"
 	"github.com/hankloom/hankloom/internal/execution/record"
@@ -68,18 +68,18 @@ type way struct {
 }
 
 func (h *held) wayBack(point string) (w way, err error) {
-	all, err := readSeals(h.repo, h.record.Current())
+	all, err := inspect.ReadSeals(h.repo, h.record.Current())
 	if err != nil {
 		return w, err
 	}
-	if w.to, err = all.find(point); err != nil {
+	if w.to, err = all.Find(point); err != nil {
 		return w, err
 	}
 	if w.head, err = headAt(h.repo, w.to); err != nil {
 		return w, err
 	}
-	w.current = slices.ContainsFunc(all, func(s Seal) bool { return s.Current && s.ID == w.to.ID })
-	w.undone = all.codonsAfter(w.to)
+	w.current = all.IsCurrent(w.to.ID)
+	w.undone = all.CodonsAfter(w.to)
 	w.omitted, err = h.repo.Omitted(w.to.Snapshot)
 	return w, err
 }
@@ -156,7 +156,7 @@ func (c *Control) stopPaused(ctx context.Context, found execution.Found, point s
 	}
 	all, err := c.Checkpoints(ctx, found)
 	if err == nil {
-		_, err = seals(all).find(point)
+		_, err = inspect.Seals(all).Find(point)
 	}
 	if err != nil {
 		return err

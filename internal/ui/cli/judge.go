@@ -7,8 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/sys/paths"
+	"github.com/hankloom/hankloom/internal/ui/report"
 )
 
 func (a *app) reportCommand() *cobra.Command {
@@ -18,12 +20,18 @@ func (a *app) reportCommand() *cobra.Command {
 		func(ctx context.Context, found execution.Found, _ []string) error {
 			if file == "" || (file == "-" && f.json) {
 				return errors.New("name the page's file with --output, such as -o report.html")
-			} else if file == "-" {
-				_, err := a.Report(ctx, found, os.Stdout)
+			}
+			source, err := a.OpenReport(ctx, found)
+			if err != nil {
 				return err
 			}
-			page, err := a.ReportFile(ctx, found, file)
-			return show(f, page, err, func(page control.Reported) { a.out.Printf("Wrote %s", page.Path) })
+			defer source.Close()
+			if file == "-" {
+				_, err := report.Write(ctx, os.Stdout, source)
+				return err
+			}
+			page, err := report.WriteFile(ctx, paths.From(a.Cwd, file), source)
+			return show(f, page, err, func(page report.File) { a.out.Printf("Wrote %s", page.Path) })
 		})
 	cmd.Flags().StringVarP(&file, "output", "o", "", "the page's `file`, or - for standard output")
 	return f.addTo(cmd)
@@ -39,13 +47,22 @@ func (a *app) compareCommand() *cobra.Command {
 			second, err := a.Find(ctx, args[0])
 			if err != nil {
 				return err
-			} else if patch || point != "" {
+			}
+			sideA, err := a.Comparable(ctx, first)
+			if err != nil {
+				return err
+			}
+			sideB, err := a.Comparable(ctx, second)
+			if err != nil {
+				return err
+			}
+			if patch || point != "" {
 				out, flush := a.rawOutput()
 				defer flush()
-				return a.ComparePatch(ctx, first, second, point, out)
+				return inspect.ComparePatch(ctx, sideA, sideB, point, out)
 			}
-			comparison, err := a.Compare(ctx, first, second)
-			return show(f, comparison, err, func(c control.Comparison) { a.out.Comparison(c, a.handleOf(first)+" "+a.handleOf(second)) })
+			comparison, err := inspect.Compare(ctx, sideA, sideB)
+			return show(f, comparison, err, func(c inspect.Comparison) { a.out.Comparison(c, a.handleOf(first)+" "+a.handleOf(second)) })
 		})
 	cmd.Long = cmd.Short + ".\nThe codons from before a fork are shared, and count for neither.\n\n" + pointHelp
 	cmd.Flags().BoolVar(&patch, "patch", false, "print the patch from the first workspace to the second")

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/storage/checkpoint"
@@ -64,7 +65,7 @@ func (a *app) costCommand() *cobra.Command {
 	var f format
 	return f.addTo(a.verb("cost EXEC", "Show what an execution has spent, on every timeline", "hankloom cost 1798 --json",
 		func(_ context.Context, found execution.Found, _ []string) error {
-			cost, err := a.Cost(found)
+			cost, err := inspect.ReadCost(found)
 			return show(f, cost, err, a.out.Cost)
 		}))
 }

@@ -6,15 +6,15 @@ import (
 	"path"
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/storage/checkpoint"
 	"github.com/hankloom/hankloom/internal/sys/excerpt"
 )
 
 // Comparison prints two executions side by side. Handles is how a command names them both.
-func (c *Console) Comparison(r control.Comparison, handles string) {
-	for i, side := range []control.Compared{r.A, r.B} {
+func (c *Console) Comparison(r inspect.Comparison, handles string) {
+	for i, side := range []inspect.Compared{r.A, r.B} {
 		note := ""
 		if side.Rehearsal {
 			note = ", a rehearsal with simulated costs"
@@ -53,7 +53,7 @@ func (c *Console) Comparison(r control.Comparison, handles string) {
 
 type cells struct{ model, cost, time string }
 
-func runCells(run *control.CodonRun) cells {
+func runCells(run *inspect.CodonRun) cells {
 	if run == nil || run.Attempts == 0 {
 		return cells{"", "-", "-"}
 	}
@@ -71,7 +71,7 @@ func arrow(a, b string) string {
 	return a + " → " + b
 }
 
-func differences(codon control.ComparedCodon) string {
+func differences(codon inspect.ComparedCodon) string {
 	switch {
 	case codon.A == nil:
 		return "only in B, " + codon.B.Status
@@ -95,7 +95,7 @@ func differences(codon control.ComparedCodon) string {
 	return strings.Join(notes, ", ")
 }
 
-func ratios(a, b control.Usage) string {
+func ratios(a, b inspect.Usage) string {
 	var parts []string
 	if a.Dollars > 0 && !a.CostUnknown && !b.CostUnknown {
 		parts = append(parts, fmt.Sprintf("cost %+.0f%%", 100*(b.Dollars/a.Dollars-1)))
@@ -108,7 +108,7 @@ func ratios(a, b control.Usage) string {
 
 func (c *Console) changes(title, none string, changes []checkpoint.Change) {
 	c.print(bold, "\n%s", title)
-	words := map[string]string{"added": "only in B", "deleted": "only in A", "modified": "differs", control.SameOutput: "same"}
+	words := map[string]string{"added": "only in B", "deleted": "only in A", "modified": "differs", inspect.SameOutput: "same"}
 	for i, change := range changes {
 		if i == maxRows {
 			c.Printf("  and %d more, which --json lists", len(changes)-i)

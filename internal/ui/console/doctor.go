@@ -3,19 +3,19 @@ package console
 import (
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/control/doctor"
 )
 
 // Diagnosis prints each check, with its fix.
-func (c *Console) Diagnosis(d control.Diagnosis) {
-	styles := map[string]style{control.Absent: dim, control.Doubt: yellow, control.Problem: red}
+func (c *Console) Diagnosis(d doctor.Diagnosis) {
+	styles := map[string]style{doctor.Absent: dim, doctor.Doubt: yellow, doctor.Problem: red}
 	problems := 0
 	for _, check := range d.Checks {
 		c.print(styles[check.Verdict], "%-8s %-9s %s", check.Verdict, check.Area, strings.ReplaceAll(check.Detail, "\n", " "))
 		if check.Fix != "" {
 			c.Printf("%18s Fix: %s", "", check.Fix)
 		}
-		if check.Verdict == control.Problem {
+		if check.Verdict == doctor.Problem {
 			problems++
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/plan/event"
@@ -172,7 +173,7 @@ func (c *Console) List(all []control.Summary) {
 }
 
 // Cost prints an execution's spending by codon, by model and by run.
-func (c *Console) Cost(cost control.Cost) {
+func (c *Console) Cost(cost inspect.Cost) {
 	rows := [][]string{{"", "Calls", "Input", "Cache write", "Cache read", "Output", "Cost"}}
 	add := func(name string, t record.Total) {
 		row := []string{name}
@@ -183,7 +184,7 @@ func (c *Console) Cost(cost control.Cost) {
 	}
 	for _, section := range []struct {
 		title string
-		rows  []control.CostRow
+		rows  []inspect.CostRow
 	}{{"By codon", cost.Codons}, {"By model", cost.Models}, {"By run", cost.Runs}} {
 		rows = append(rows, []string{section.title})
 		for _, row := range section.rows {
@@ -198,7 +199,7 @@ func (c *Console) Cost(cost control.Cost) {
 }
 
 // Checkpoints prints the seals of every timeline.
-func (c *Console) Checkpoints(seals []control.Seal) {
+func (c *Console) Checkpoints(seals []inspect.Seal) {
 	if len(seals) == 0 {
 		c.Printf("Nothing has been sealed yet.")
 		return

@@ -63,7 +63,7 @@ func (b *builder) changes(ctx context.Context, id, origin string, room int) ([]i
 	patch := item{Kind: "patch", Text: b.mask(text.kept.String())}
 	if errors.Is(err, io.ErrShortWrite) {
 		patch.Text, err = b.maskHead(text.kept.String()), nil
-		patch.Cut = fmt.Sprintf(`The patch is cut here; "hankloom diff %s %.10s" has it all`, b.ID, id)
+		patch.Cut = fmt.Sprintf(`The patch is cut here; "hankloom diff %s %.10s" has it all`, b.Heading.ID, id)
 	}
 	return []item{files, patch}, err
 }

@@ -4,22 +4,21 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/hankloom/hankloom/internal/control/inspect"
 )
 
 // minSecret is the shortest value that is masked. Shorter ones, such as 1 or
 // true, are everywhere in any text.
 const minSecret = 6
 
-// Secret is a variable whose value must not be shown.
-type Secret struct{ Name, Value string }
-
 type masker struct {
 	values   []string // longest first
 	replacer *strings.Replacer
 }
 
-func newMasker(secrets []Secret) masker {
-	var forms []Secret
+func newMasker(secrets []inspect.Secret) masker {
+	var forms []inspect.Secret
 	for _, s := range secrets {
 		var quoted strings.Builder
 		enc := json.NewEncoder(&quoted)
@@ -29,12 +28,12 @@ func newMasker(secrets []Secret) masker {
 		// A patch puts a mark before each line of a value.
 		for _, form := range append(strings.Split(s.Value, "\n"), s.Value, quoted.String()[1:quoted.Len()-2], string(escaped[1:len(escaped)-1])) {
 			if form = strings.TrimSpace(form); len(form) >= minSecret && len(s.Value) >= minSecret {
-				forms = append(forms, Secret{s.Name, form})
+				forms = append(forms, inspect.Secret{Name: s.Name, Value: form})
 			}
 		}
 	}
 	// Longest first, or a value that starts with another would be left half visible.
-	slices.SortStableFunc(forms, func(a, b Secret) int { return len(b.Value) - len(a.Value) })
+	slices.SortStableFunc(forms, func(a, b inspect.Secret) int { return len(b.Value) - len(a.Value) })
 	var m masker
 	var pairs []string
 	for _, form := range slices.Compact(forms) {

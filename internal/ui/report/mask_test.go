@@ -5,10 +5,15 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/hankloom/hankloom/internal/control/inspect"
 )
 
 func TestMaskFindsEveryFormOfAValue(t *testing.T) {
-	m := newMasker([]Secret{{"A", "hunter"}, {"B", "hunter<2>\"x"}, {"PEM", "first-line\nsecond-line"}, {"ON", "true"}, {"NONE", ""}})
+	m := newMasker([]inspect.Secret{
+		{Name: "A", Value: "hunter"}, {Name: "B", Value: "hunter<2>\"x"}, {Name: "PEM", Value: "first-line\nsecond-line"},
+		{Name: "ON", Value: "true"}, {Name: "NONE"},
+	})
 	for text, want := range map[string]string{
 		`hunter<2>"x and hunter`:          "[$B] and [$A]",
 		`{"v": "hunter<2>\"x"}`:           `{"v": "[$B]"}`,
@@ -24,7 +29,7 @@ func TestMaskFindsEveryFormOfAValue(t *testing.T) {
 
 func TestCutNeverHalvesAValue(t *testing.T) {
 	const value = "ABCDEFGHIJ"
-	b, path := &builder{masker: newMasker([]Secret{{"v", value}})}, filepath.Join(t.TempDir(), "log")
+	b, path := &builder{masker: newMasker([]inspect.Secret{{Name: "v", Value: value}})}, filepath.Join(t.TempDir(), "log")
 	if err := os.WriteFile(path, []byte(strings.Repeat("-"+value+"-", 20)), 0o600); err != nil {
 		t.Fatal(err)
 	}

@@ -15,11 +15,9 @@ import (
 	"io"
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/execution/record"
-	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/plan/event"
-	"github.com/hankloom/hankloom/internal/storage/checkpoint"
 	"github.com/hankloom/hankloom/internal/sys/version"
 )
 
@@ -40,31 +38,6 @@ var (
 	summaryScript string
 )
 
-// Source is an execution, open for reading.
-type Source struct {
-	Heading
-	Dir execution.Dir
-	// Repo and Hank are nil for an execution that has not started.
-	Repo *checkpoint.Repo
-	Hank *hank.Hank
-	// Secrets are kept out of the page.
-	Secrets []Secret
-}
-
-// Heading is what the record alone does not say of an execution.
-type Heading struct {
-	ID         string   `json:"id"`
-	Name       string   `json:"name"`
-	State      string   `json:"state"`
-	Failure    string   `json:"failure,omitempty"`
-	ForkedFrom string   `json:"forkedFrom,omitempty"`
-	Rehearsal  bool     `json:"rehearsal,omitempty"`
-	MaxDollars float64  `json:"maxDollars,omitempty"`
-	MaxSeconds float64  `json:"maxSeconds,omitempty"`
-	Outputs    []string `json:"outputs,omitempty"`
-	Warnings   []string `json:"warnings,omitempty"`
-}
-
 // Written sums up a page.
 type Written struct {
 	Attempts int `json:"attempts"`
@@ -74,14 +47,16 @@ type Written struct {
 
 // index is the chunk that the page unpacks first. Its times are Unix milliseconds.
 type index struct {
-	Heading
-	Version  string     `json:"version"`
-	Made     int64      `json:"made"`
-	Start    int64      `json:"start"`
-	End      int64      `json:"end"`
-	Runs     int        `json:"runs"`
-	Attempts []*attempt `json:"attempts,omitempty"`
-	Marks    []*mark    `json:"marks,omitempty"`
+	inspect.Heading
+	MaxDollars float64    `json:"maxDollars,omitempty"`
+	MaxSeconds float64    `json:"maxSeconds,omitempty"`
+	Version    string     `json:"version"`
+	Made       int64      `json:"made"`
+	Start      int64      `json:"start"`
+	End        int64      `json:"end"`
+	Runs       int        `json:"runs"`
+	Attempts   []*attempt `json:"attempts,omitempty"`
+	Marks      []*mark    `json:"marks,omitempty"`
 	// MoreMarks counts those that there was no room for.
 	MoreMarks int `json:"moreMarks,omitempty"`
 	Cuts      int `json:"cuts"`
@@ -90,7 +65,7 @@ type index struct {
 
 // builder holds a few fields of each attempt, and none of its text.
 type builder struct {
-	Source
+	*inspect.Report
 	masker
 	index  index
 	chunks chunks
@@ -101,9 +76,9 @@ type builder struct {
 type stepOfRun struct{ run, step string }
 
 // Write writes the page.
-func Write(ctx context.Context, w io.Writer, src Source) (Written, error) {
+func Write(ctx context.Context, w io.Writer, src *inspect.Report) (Written, error) {
 	out := bufio.NewWriter(w)
-	b := &builder{Source: src, masker: newMasker(src.Secrets), chunks: chunks{out: out}, tries: map[stepOfRun][]*attempt{}}
+	b := &builder{Report: src, masker: newMasker(src.Secrets), chunks: chunks{out: out}, tries: map[stepOfRun][]*attempt{}}
 	script := `"use strict";` + "\n" + strings.Join([]string{dataScript, chartScript, detailScript, listScript, summaryScript}, "\n")
 	fmt.Fprintf(out, head, digest(script), digest(style), style, body)
 
@@ -156,6 +131,7 @@ func digest(source string) string {
 }
 
 func (b *builder) head() {
+	b.index.MaxDollars, b.index.MaxSeconds = b.MaxDollars, b.MaxSeconds
 	h := b.Heading
 	h.Name, h.Failure = b.mask(h.Name), b.mask(h.Failure)
 	h.Outputs, h.Warnings = b.list(h.Outputs), b.list(h.Warnings)

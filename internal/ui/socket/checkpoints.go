@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
@@ -24,7 +24,7 @@ var sealsMeant = map[string][][]string{
 }
 
 // rollback makes a command of a way to pick a checkpoint's id from all of them, oldest first.
-func rollback(pick func([]control.Seal, arguments) (string, error)) func(*client, arguments) error {
+func rollback(pick func([]inspect.Seal, arguments) (string, error)) func(*client, arguments) error {
 	return func(c *client, a arguments) error {
 		seals, err := c.desk.Checkpoints(c.life)
 		if err != nil {
@@ -39,7 +39,7 @@ func rollback(pick func([]control.Seal, arguments) (string, error)) func(*client
 }
 
 // newest returns the id of the last seal of the present timeline that fits, or "".
-func newest(seals []control.Seal, fits func(control.Seal) bool) string {
+func newest(seals []inspect.Seal, fits func(inspect.Seal) bool) string {
 	for _, seal := range slices.Backward(seals) {
 		if seal.Current && fits(seal) {
 			return seal.ID
@@ -48,9 +48,9 @@ func newest(seals []control.Seal, fits func(control.Seal) bool) string {
 	return ""
 }
 
-func byPrefix(seals []control.Seal, a arguments) (string, error) {
+func byPrefix(seals []inspect.Seal, a arguments) (string, error) {
 	for _, currentOnly := range []bool{true, false} {
-		matches := slices.DeleteFunc(slices.Clone(seals), func(s control.Seal) bool {
+		matches := slices.DeleteFunc(slices.Clone(seals), func(s inspect.Seal) bool {
 			return !strings.HasPrefix(s.ID, a.CheckpointSha) || (currentOnly && !s.Current)
 		})
 		if len(matches) == 1 {
@@ -62,19 +62,19 @@ func byPrefix(seals []control.Seal, a arguments) (string, error) {
 	return "", fmt.Errorf("no checkpoint starts with %q; checkpoint.list has them all", a.CheckpointSha)
 }
 
-func byCodon(seals []control.Seal, a arguments) (string, error) {
+func byCodon(seals []inspect.Seal, a arguments) (string, error) {
 	for _, types := range sealsMeant[a.CheckpointType] {
-		if id := newest(seals, func(s control.Seal) bool { return s.Codon == a.CodonID && slices.Contains(types, s.Type) }); id != "" {
+		if id := newest(seals, func(s inspect.Seal) bool { return s.Codon == a.CodonID && slices.Contains(types, s.Type) }); id != "" {
 			return id, nil
 		}
 	}
 	return "", fmt.Errorf("the present timeline has no %s checkpoint of %q; checkpoint.list has them all", a.CheckpointType, a.CodonID)
 }
 
-func lastSuccess(seals []control.Seal, _ arguments) (string, error) {
+func lastSuccess(seals []inspect.Seal, _ arguments) (string, error) {
 	id := cmp.Or(
-		newest(seals, func(s control.Seal) bool { return !s.Aside && s.Type == event.CompletedCheckpoint }),
-		newest(seals, func(s control.Seal) bool { return !s.Aside }),
+		newest(seals, func(s inspect.Seal) bool { return !s.Aside && s.Type == event.CompletedCheckpoint }),
+		newest(seals, func(s inspect.Seal) bool { return !s.Aside }),
 	)
 	if id == "" {
 		return "", errors.New("there are no checkpoints yet")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/hank/policy"
 	"github.com/hankloom/hankloom/internal/hank/steptype"
@@ -24,7 +25,7 @@ import (
 type fakeDesk struct {
 	Desk
 	hank    hank.Hank
-	seals   []control.Seal
+	seals   []inspect.Seal
 	orders  []string
 	refusal error
 }
@@ -40,7 +41,7 @@ func (d *fakeDesk) Hank() *hank.Hank     { return &d.hank }
 func (d *fakeDesk) Plan() plan.Step {
 	return plan.Step{Budget: policy.Budget{MaxDollars: 5, MaxTimeSeconds: 1800}}
 }
-func (d *fakeDesk) Checkpoints(context.Context) ([]control.Seal, error) { return d.seals, nil }
+func (d *fakeDesk) Checkpoints(context.Context) ([]inspect.Seal, error) { return d.seals, nil }
 func (d *fakeDesk) Pause(context.Context) error                         { return d.note("pause") }
 func (d *fakeDesk) Resume(context.Context) error                        { return d.note("resume") }
 func (d *fakeDesk) Next(context.Context) error                          { return d.note("next") }

@@ -9,12 +9,12 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/control/inspect"
 )
 
 // sealList has the checkpoints, newest first.
 type sealList struct {
-	seals []control.Seal
+	seals []inspect.Seal
 	err   error
 	// dialog is the one that waits for them, and may be closed by now.
 	dialog *dialog
@@ -85,7 +85,7 @@ func (s *screen) showSeals(l sealList) tea.Cmd {
 	return tea.Batch(cmds...)
 }
 
-func (s *screen) confirmChoice(seals []control.Seal, typed string) tea.Cmd {
+func (s *screen) confirmChoice(seals []inspect.Seal, typed string) tea.Cmd {
 	n, err := strconv.Atoi(typed)
 	if err != nil || n < 1 || n > len(seals) {
 		s.said = reply{fmt.Sprintf("Cancelled: the list had no checkpoint %s.", cmp.Or(typed, "of that number")), true}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/hank/steptype"
 	"github.com/hankloom/hankloom/internal/plan/event"
@@ -42,7 +43,7 @@ func TestKeysGiveOrders(t *testing.T) {
 		{control.Asking, "o 1 enter o 2 enter o c", "resolve e completed false,resolve e absent false", []event.Question{effect}},
 	} {
 		w := watch(t, codon("a"))
-		w.fake.seals = []control.Seal{{Checkpoint: checkpoint.Checkpoint{ID: "older"}}, {Checkpoint: checkpoint.Checkpoint{ID: "newer"}}}
+		w.fake.seals = []inspect.Seal{{Checkpoint: checkpoint.Checkpoint{ID: "older"}}, {Checkpoint: checkpoint.Checkpoint{ID: "newer"}}}
 		w.is(c.state, c.questions...)
 		if w.keys(c.keys); strings.Join(w.fake.orders, ",") != c.want {
 			t.Errorf("%s gave %q, want %q", c.keys, w.fake.orders, c.want)
@@ -52,7 +53,7 @@ func TestKeysGiveOrders(t *testing.T) {
 
 func TestKeysAheadOfTheListWaitForIt(t *testing.T) {
 	w := watch(t, codon("a"))
-	w.fake.seals = []control.Seal{{Checkpoint: checkpoint.Checkpoint{ID: "f00d", Codon: "a", Type: "completed"}}}
+	w.fake.seals = []inspect.Seal{{Checkpoint: checkpoint.Checkpoint{ID: "f00d", Codon: "a", Type: "completed"}}}
 	w.keys("r")
 	read := w.press(tea.KeyPressMsg{Code: '2', Text: "2"})
 	w.keys("1 enter")
@@ -110,7 +111,7 @@ func TestEveryScreenFitsAndIsText(t *testing.T) {
 	step := hank.Step{Type: steptype.Codon, ID: odd, Name: odd, Model: odd}
 	for _, keys := range []string{"", "v up", "tab", "?", "r", "l", "r 2", "r 2 1 enter", "a", "n"} {
 		w := watch(t, container(steptype.ForEach, "each", 0, step), hank.Step{ID: "later", Name: odd, Model: odd})
-		w.fake.refusal, w.fake.seals = errors.New(odd), []control.Seal{{Checkpoint: checkpoint.Checkpoint{Codon: odd, Name: odd}}}
+		w.fake.refusal, w.fake.seals = errors.New(odd), []inspect.Seal{{Checkpoint: checkpoint.Checkpoint{Codon: odd, Name: odd}}}
 		w.branch = odd
 		w.emit(event.BranchStarted{StepID: "each", Item: odd})
 		w.open(odd + "#0")

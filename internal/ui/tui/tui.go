@@ -12,6 +12,7 @@ import (
 
 	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/plan/event"
@@ -27,7 +28,7 @@ type Desk interface {
 	// Events follows the journal until ctx ends.
 	Events(ctx context.Context, afterSeq int64, each func(event.Event)) error
 	Status(ctx context.Context) (control.Status, error)
-	Checkpoints(ctx context.Context) ([]control.Seal, error)
+	Checkpoints(ctx context.Context) ([]inspect.Seal, error)
 
 	Pause(ctx context.Context) error
 	Resume(ctx context.Context) error

@@ -1,0 +1,75 @@
+package inspect
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
+	"github.com/hankloom/hankloom/internal/storage/objects"
+)
+
+// Report is what an execution's report is made from, open for reading.
+type Report struct {
+	Subject
+	// Hank and Repo are nil for an execution that has not started.
+	Hank *hank.Hank
+	Repo *checkpoint.Repo
+	// MaxDollars and MaxSeconds are the run's caps, or 0.
+	MaxDollars, MaxSeconds float64
+	// Secrets must be kept out of the report.
+	Secrets []Secret
+}
+
+// OpenReport gathers a report's sources. The execution's store must hold the
+// bundle in force. Environ is this machine's, whose secrets a run may have printed.
+func OpenReport(ctx context.Context, subject Subject, environ []string) (*Report, error) {
+	current, err := record.ReadCurrent(subject.Dir.State())
+	if err != nil {
+		return nil, err
+	}
+	r := &Report{Subject: subject}
+	if current.Bundle != "" {
+		if err := r.readHank(ctx, current.Bundle, environ); err != nil {
+			return nil, err
+		}
+	}
+	if current.Origin.Snapshot != "" {
+		r.Repo, err = openRepo(subject.Dir)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+// Close closes the repository, if there is one.
+func (r *Report) Close() error {
+	if r.Repo == nil {
+		return nil
+	}
+	return r.Repo.Close()
+}
+
+func (r *Report) readHank(ctx context.Context, bundleID string, environ []string) error {
+	store, err := objects.OpenDir(r.Dir.Store())
+	if err != nil {
+		return err
+	}
+	b, err := bundle.Load(ctx, store, bundleID)
+	if err != nil {
+		return err
+	}
+	r.Hank = b.Hank
+	r.MaxDollars = b.Settings.MaxDollars
+	r.MaxSeconds = b.Settings.MaxTimeSeconds
+
+	amended, err := storedSecrets(ctx, store, r.Dir.Store())
+	if err != nil {
+		return err
+	}
+	r.Secrets = slices.Concat(hostSecrets(b.Hank, environ), stepSecrets(b.Hank.Steps), amended)
+	return nil
+}
