@@ -79,7 +79,7 @@ func (s *session) request(c *conversation) agent.Request {
 	}
 	req := agent.Request{
 		Model: s.codon.Resolved, Workspace: workspace, Env: env, Tools: s.codon.Tools, AutoCompact: s.codon.AutoCompact,
-		SessionID: c.ID, Dir: c.agentDir(), Scratch: s.WorkDir().Scratch(), Hold: s.Processes,
+		SessionID: c.ID, Dir: c.agentDir(), Scratch: s.WorkDir().Scratch(), Runner: s.Runner,
 		Resume: c.resume || c.turn() != "", Notice: fmt.Sprintf(resumeNotice, workspace),
 		Prompt: s.prompt.User, Turn: c.turn(), System: s.prompt.System,
 		IdleTimeout: time.Duration(cmp.Or(s.codon.ShimIdleTimeout, s.bundle.Settings.IdleSeconds)) * time.Second,

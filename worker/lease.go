@@ -135,7 +135,7 @@ func (l *lease) open(ctx context.Context) error {
 func (l *lease) openSite(meta execution.Meta, lock *execution.Lock) (*execution.Handle, error) {
 	opts := execution.OpenOptions{Lock: lock, Meta: &meta, Remote: l, Branch: l.claim.Branch}
 	if l.claim.Branch != nil {
-		opts.Whole = &execution.Handle{Record: l.replica.record, Repo: l.replica.repo}
+		opts.Whole = &execution.Handle{Dir: l.replica.dir, Record: l.replica.record, Repo: l.replica.repo}
 	}
 	site, err := execution.Open(l.dir, opts)
 	if err != nil {

@@ -18,7 +18,6 @@ import (
 	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/plan/protocol"
-	"github.com/hankloom/hankloom/internal/sys/proc"
 	"github.com/hankloom/hankloom/internal/temporal/dial"
 )
 
@@ -93,7 +92,7 @@ func (l *local) stopBranches(context.Context) (err error) {
 // present activity in order, and then every process that rigs left behind.
 func StartLocal(c client.Client, site *execution.Handle, environ []string, onFault func(error)) (stop func() error, err error) {
 	host := &local{site: site, lanes: map[string]*lane{}}
-	site.Commands, site.StopBranches = proc.NewGroup(site.Processes), host.stopBranches
+	site.Commands, site.StopBranches = site.Runner.NewGroup(), host.stopBranches
 	acts := newActivities("hankloom", host, environ, onFault)
 	acts.Searchable = true
 	w := sdkworker.New(c, api.TaskQueue, sdkOptions(acts))

@@ -16,9 +16,7 @@ import (
 	"github.com/hankloom/hankloom/activities"
 	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/agent/builtin"
-	"github.com/hankloom/hankloom/internal/agent/claude"
-	"github.com/hankloom/hankloom/internal/agent/codex"
+	"github.com/hankloom/hankloom/internal/agent/registry"
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/sys/version"
@@ -28,18 +26,8 @@ import (
 func newActivities(name string, host activities.Host, environ []string, onFault func(error)) *activities.Activities {
 	return &activities.Activities{
 		Host: host, Environ: environ, OnFault: onFault,
-		Worker: fmt.Sprintf("%s (process %d, %s)", name, os.Getpid(), record.NewID(4)),
-		Harness: func(name string) (agent.Harness, error) {
-			switch getenv := (agent.Env{Host: environ}).Get; name {
-			case agent.Claude:
-				path, err := claude.Find(getenv)
-				return claude.Harness{Path: path}, err
-			case agent.Codex:
-				path, err := codex.Find(getenv)
-				return codex.Harness{Path: path}, err
-			}
-			return builtin.Harness{}, nil
-		},
+		Worker:  fmt.Sprintf("%s (process %d, %s)", name, os.Getpid(), record.NewID(4)),
+		Harness: func(name string) (agent.Harness, error) { return registry.Open(name, environ) },
 	}
 }
 

@@ -5,11 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"os"
 	"time"
 
 	"github.com/hankloom/hankloom/internal/hank/model"
 	"github.com/hankloom/hankloom/internal/hank/model/usage"
+	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 // Names of the harnesses.
@@ -63,9 +63,9 @@ type Request struct {
 	AutoCompact bool
 	// IdleTimeout is the longest silence outside a tool call; 0 is the harness's default.
 	IdleTimeout time.Duration
-	// Hold, if set, stays open in another process until the agent's last process is dead.
-	Hold *os.File
-	Step Step
+	// Runner starts the agent's program, if it has one, and all that it runs.
+	Runner proc.Runner
+	Step   Step
 }
 
 // Step says which codon a conversation is for.

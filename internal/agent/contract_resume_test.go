@@ -168,7 +168,7 @@ func work(text string) (err error) {
 	if err := json.Unmarshal([]byte(text), &job); err != nil {
 		return err
 	}
-	if job.Request.Hold, err = lock(job.Hold); err != nil {
+	if job.Request.Runner.Lock, err = lock(job.Hold); err != nil {
 		return err
 	}
 	count := 0

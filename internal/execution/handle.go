@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 
@@ -31,8 +30,8 @@ type Handle struct {
 	// BranchDir names a branch's folder. It is empty for the execution itself.
 	BranchDir string
 
-	// Processes is held open by the keepers of child processes. It is nil in a read-only handle.
-	Processes *os.File
+	// Runner starts every process in the workspace. A read-only handle has none.
+	Runner proc.Runner
 	// Commands runs rigs and gates, and keeps what they leave in the background until Close.
 	Commands *proc.Group
 
@@ -62,6 +61,7 @@ func (h *Handle) OpenBranch(b *protocol.Branch) (*Handle, error) {
 	if err != nil {
 		return nil, err
 	}
+	runner := h.Runner.ForBranch(h.Dir.BranchDir(b.DirName()).Workspace())
 	return &Handle{
 		Dir:          h.Dir,
 		Meta:         h.Meta,
@@ -70,8 +70,8 @@ func (h *Handle) OpenBranch(b *protocol.Branch) (*Handle, error) {
 		Repo:         repo,
 		Remote:       h.Remote,
 		BranchDir:    b.DirName(),
-		Processes:    h.Processes,
-		Commands:     proc.NewGroup(h.Processes),
+		Runner:       runner,
+		Commands:     runner.NewGroup(),
 		StopBranches: h.StopBranches,
 		shared:       h.shared,
 	}, nil

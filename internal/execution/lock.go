@@ -94,7 +94,7 @@ func (l *Lock) Announce(h Holder) error {
 	return durable.WriteFile(l.dir.holderPath(), append(data, '\n'), 0o644)
 }
 
-// Processes returns a locked file for the keepers of child processes to hold open.
+// Processes returns a locked file for the supervisors of child processes to hold open.
 func (l *Lock) Processes() (f *os.File, err error) {
 	if l.processes != nil {
 		return l.processes, nil

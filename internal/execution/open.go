@@ -137,11 +137,15 @@ func (h *Handle) openToWrite(lock *Lock, opts OpenOptions) (err error) {
 	}
 	h.Record = h.Record.In(opts.Branch.Name())
 
-	h.Processes, err = lock.Processes()
+	processes, err := lock.Processes()
 	if err != nil {
 		return err
 	}
-	h.Commands = proc.NewGroup(h.Processes)
+	h.Runner = proc.Runner{Workspace: h.WorkDir().Workspace(), Lock: processes}
+	if opts.Whole != nil {
+		h.Runner.MainWorkspace = opts.Whole.Dir.Workspace()
+	}
+	h.Commands = h.Runner.NewGroup()
 	if opts.NoRepo {
 		return nil
 	}

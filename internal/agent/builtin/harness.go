@@ -13,13 +13,19 @@ import (
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/agent/builtin/llm"
 	"github.com/hankloom/hankloom/internal/agent/builtin/tools"
-	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 const (
 	defaultIdle  = 120 * time.Second
 	thinkingIdle = 300 * time.Second
 )
+
+// Definition describes the harness to the registry.
+var Definition = agent.Definition{
+	Name:        agent.Builtin,
+	CheckLaunch: CheckLaunch,
+	New:         func(string) agent.Harness { return Harness{} },
+}
 
 // Harness implements agent.Harness. The zero value calls the request's model.
 type Harness struct {
@@ -61,7 +67,7 @@ func (h Harness) Run(ctx context.Context, req agent.Request, obs agent.Observer)
 		m = client
 	}
 
-	group := proc.NewGroup(req.Hold)
+	group := req.Runner.NewGroup()
 	defer func() {
 		if closeErr := group.Close(); closeErr != nil {
 			err = errors.Join(err, fmt.Errorf("end the agent's processes: %w", closeErr))

@@ -7,7 +7,6 @@ package claude
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"time"
@@ -15,24 +14,31 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 const (
-	pathVariable = "CLAUDE_PATH_TO_CLAUDE_EXECUTABLE"
-
 	defaultIdleTimeout = 180 * time.Second
 	// handshakeTimeout is how long a program may take to show that it talks back.
 	handshakeTimeout = 10 * time.Second
 )
 
-// ErrNotFound means that Claude Code is not installed.
-var ErrNotFound = errors.New("claude is not on PATH; install Claude Code, or set " + pathVariable)
-
-// Find returns the absolute path of the program. A variable that names a
-// missing file is an error of its own, not ErrNotFound.
-func Find(getenv func(string) string) (string, error) {
-	return agent.FindProgram(getenv, "claude", pathVariable, ErrNotFound)
+// Definition describes the harness to the registry.
+var Definition = agent.Definition{
+	Name: agent.Claude,
+	Program: &agent.Program{
+		Title:    "Claude Code",
+		Command:  "claude",
+		Variable: "CLAUDE_PATH_TO_CLAUDE_EXECUTABLE",
+		Install:  "install Claude Code",
+		Instead:  "use --harness builtin",
+		Without:  "Anthropic's models run on the built-in harness",
+		Isolate: func(scratch string) map[string]string {
+			return map[string]string{configVariable: scratch, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+		},
+		HasLogin: HasLogin,
+	},
+	CheckLaunch: CheckLaunch,
+	New:         func(path string) agent.Harness { return Harness{Path: path} },
 }
 
 // Harness runs the program at Path.
@@ -61,7 +67,7 @@ func (h Harness) run(ctx context.Context, req agent.Request, obs agent.Observer,
 	if err != nil {
 		return fmt.Errorf("set up Claude Code: %w", err)
 	}
-	group := proc.NewGroup(req.Hold)
+	group := req.Runner.NewGroup()
 	err = newSession(req, obs, saved).run(ctx, group, cmd, handshake)
 	if closeErr := group.Close(); err == nil {
 		err = closeErr

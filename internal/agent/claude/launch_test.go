@@ -19,27 +19,6 @@ func write(t *testing.T, path, text string) {
 	}
 }
 
-func TestFind(t *testing.T) {
-	dir := t.TempDir()
-	t.Chdir(dir)
-	write(t, "bin/claude", "")
-	write(t, "folder/claude/x", "")
-	program := filepath.Join(dir, "bin/claude")
-	find := func(host ...string) (string, error) { return Find(agent.Env{Host: host}.Get) }
-	for _, host := range []string{"PATH=" + dir + "/folder:" + dir + "/bin", pathVariable + "=" + program} {
-		if got, err := find(host); got != program || err != nil {
-			t.Errorf("%s: got %q, %v", host, got, err)
-		}
-	}
-	if _, err := find("PATH=bin:"); !errors.Is(err, ErrNotFound) {
-		t.Errorf("relative PATH: got %v", err)
-	}
-	_, err := find("PATH="+dir+"/bin", pathVariable+"="+dir+"/gone")
-	if err == nil || errors.Is(err, ErrNotFound) || !strings.Contains(err.Error(), pathVariable) {
-		t.Errorf("missing file: got %v", err)
-	}
-}
-
 func TestEnvironment(t *testing.T) {
 	bedrock := model.Spec{Provider: "amazon-bedrock", Wire: model.WireBedrock}
 	gateway := model.Spec{Provider: "gate", Wire: model.WireAnthropic, BaseURL: "http://127.0.0.1:1/v1", KeyEnv: "GATE_API_KEY"}

@@ -16,6 +16,23 @@ import (
 	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
+const pathVariable = "HANKLOOM_CODEX"
+
+// Definition describes the harness to the registry.
+var Definition = agent.Definition{
+	Name: agent.Codex,
+	Program: &agent.Program{
+		Title:    "Codex",
+		Command:  "codex",
+		Variable: pathVariable,
+		Install:  `install it with "npm install -g @openai/codex"`,
+		Without:  "only the codex harness needs it",
+		Isolate:  func(scratch string) map[string]string { return map[string]string{"CODEX_HOME": scratch} },
+	},
+	CheckLaunch: CheckLaunch,
+	New:         func(path string) agent.Harness { return Harness{Path: path} },
+}
+
 // Harness runs the program at Path.
 type Harness struct{ Path string }
 
@@ -50,7 +67,7 @@ func (h Harness) Run(ctx context.Context, req agent.Request, obs agent.Observer)
 	}
 	defer r.close()
 
-	group := proc.NewGroup(req.Hold)
+	group := req.Runner.NewGroup()
 	defer func() {
 		if closeErr := group.Close(); err == nil {
 			err = closeErr

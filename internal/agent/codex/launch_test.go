@@ -1,7 +1,6 @@
 package codex
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -11,24 +10,6 @@ import (
 	"github.com/hankloom/hankloom/internal/testing/agenttest"
 	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
-
-func TestFind(t *testing.T) {
-	dir := t.TempDir()
-	program := filepath.Join(dir, "codex")
-	put(t, program, "")
-	find := func(path, variable string) (string, error) {
-		return Find(func(name string) string { return map[string]string{"PATH": path, pathVariable: variable}[name] })
-	}
-	for _, env := range [][2]string{{dir, ""}, {"", program}} {
-		got, _ := find(env[0], env[1])
-		want(t, "path", got, program)
-	}
-	t.Chdir(dir)
-	_, err := find(".", "")
-	want(t, "a relative entry is skipped", errors.Is(err, ErrNotFound), true)
-	_, err = find(dir, dir)
-	want(t, "a bad variable is named", err != nil && !errors.Is(err, ErrNotFound) && strings.Contains(err.Error(), pathVariable), true)
-}
 
 func TestCheckLaunch(t *testing.T) {
 	hard := agenttest.GPT

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hankloom/hankloom/internal/agent/claude"
+	"github.com/hankloom/hankloom/internal/agent/registry"
 	"github.com/hankloom/hankloom/internal/execution/prepare"
 	"github.com/hankloom/hankloom/internal/hank/config"
 	"github.com/hankloom/hankloom/internal/hank/model"
@@ -23,8 +23,10 @@ func (d *doctor) checkKeys(cfg config.Config, hank *Hank) {
 			d.add("keys", Fine, name+" is set", "")
 		}
 	}
-	if claude.HasLogin(d.getenv) {
-		d.add("keys", Fine, "Claude Code has a login", "")
+	for _, harness := range registry.All() {
+		if p := harness.Program; p != nil && p.HasLogin != nil && p.HasLogin(d.getenv) {
+			d.add("keys", Fine, p.Title+" has a login", "")
+		}
 	}
 	if model.HasAWSCredentials(d.getenv) {
 		d.add("keys", Fine, "there are AWS credentials, for Bedrock in "+model.AWSRegion(d.getenv), "")

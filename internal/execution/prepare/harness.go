@@ -6,22 +6,16 @@ import (
 	"fmt"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/agent/builtin"
 	"github.com/hankloom/hankloom/internal/agent/claude"
-	"github.com/hankloom/hankloom/internal/agent/codex"
+	"github.com/hankloom/hankloom/internal/agent/registry"
 	"github.com/hankloom/hankloom/internal/execution/bundle"
 	"github.com/hankloom/hankloom/internal/hank"
-	"github.com/hankloom/hankloom/internal/hank/model"
 )
-
-var launchChecks = map[string]func(model.Spec, []string) error{
-	agent.Claude: claude.CheckLaunch, agent.Builtin: builtin.CheckLaunch, agent.Codex: codex.CheckLaunch,
-}
 
 // HasClaude reports whether a machine has Claude Code, or has been told that it has.
 func HasClaude(environ []string) bool {
-	_, err := claude.Find(agent.Env{Host: environ}.Get)
-	return !errors.Is(err, claude.ErrNotFound)
+	_, err := claude.Definition.Program.Find(agent.Env{Host: environ}.Get)
+	return !errors.Is(err, agent.ErrNotInstalled)
 }
 
 // ChooseHarnesses gives each codon its harness, and refuses what that cannot do.
@@ -59,13 +53,18 @@ func usualHarness(codon *hank.Step, hasClaude bool, last *bundle.Bundle) string 
 	return agent.Builtin
 }
 
-func checkLaunch(b *bundle.Bundle, codon *hank.Step, harness string) error {
-	if codon.Harness != agent.External {
-		return launchChecks[harness](codon.Resolved, codon.Tools)
-	} else if b.Settings.MaxDollars > 0 {
-		return errors.New("it is external and reports no usage, so the dollar cap could not hold; remove the cap")
+func checkLaunch(b *bundle.Bundle, codon *hank.Step, name string) error {
+	if codon.Harness == agent.External {
+		if b.Settings.MaxDollars > 0 {
+			return errors.New("it is external and reports no usage, so the dollar cap could not hold; remove the cap")
+		}
+		return nil
 	}
-	return nil
+	harness, err := registry.Lookup(name)
+	if err != nil {
+		return err
+	}
+	return harness.CheckLaunch(codon.Resolved, codon.Tools)
 }
 
 // RefuseExternal is for a pool, where no person can reach the workspace.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/agent/claude"
-	"github.com/hankloom/hankloom/internal/agent/codex"
+	"github.com/hankloom/hankloom/internal/agent/registry"
 	"github.com/hankloom/hankloom/internal/execution/bundle"
 	"github.com/hankloom/hankloom/internal/hank/jsonfile"
 	"github.com/hankloom/hankloom/internal/hank/model"
@@ -33,9 +33,66 @@ func NeedsOf(b *bundle.Bundle) protocol.Needs {
 		case !slices.Contains(n.Keys, key):
 			n.Keys = append(n.Keys, key)
 		}
-		n.Claude, n.Codex = n.Claude || harness == agent.Claude, n.Codex || harness == agent.Codex
+		needProgram(&n, harness)
 	}
 	return n
+}
+
+// needProgram notes that a harness's program must be installed, if it has one.
+// Stored needs have a field of their own for two of them.
+func needProgram(n *protocol.Needs, name string) {
+	harness, err := registry.Lookup(name)
+	if err != nil || harness.Program == nil || needsProgram(*n, name) {
+		return
+	}
+	switch name {
+	case agent.Claude:
+		n.Claude = true
+	case agent.Codex:
+		n.Codex = true
+	default:
+		n.Harnesses = append(n.Harnesses, name)
+	}
+}
+
+func needsProgram(n protocol.Needs, name string) bool {
+	switch name {
+	case agent.Claude:
+		return n.Claude
+	case agent.Codex:
+		return n.Codex
+	}
+	return slices.Contains(n.Harnesses, name)
+}
+
+// missingProgram is a harness's program that a machine lacks.
+type missingProgram struct {
+	title   string
+	problem string // with the next move
+}
+
+func missingPrograms(n protocol.Needs, env agent.Env) []missingProgram {
+	var missing []missingProgram
+	for _, harness := range registry.All() {
+		if !needsProgram(n, harness.Name) {
+			continue
+		}
+		_, err := harness.Program.Find(env.Get)
+		if err == nil {
+			continue
+		}
+		problem := err.Error()
+		if harness.Program.Instead != "" {
+			problem += "; or " + harness.Program.Instead
+		}
+		missing = append(missing, missingProgram{title: harness.Program.Title, problem: problem})
+	}
+	for _, name := range n.Harnesses {
+		if _, err := registry.Lookup(name); err != nil {
+			missing = append(missing, missingProgram{title: "the harness " + name, problem: err.Error()})
+		}
+	}
+	return missing
 }
 
 // missingKeys names the keys that a machine lacks.
@@ -57,11 +114,8 @@ func Missing(n protocol.Needs, environ []string) []string {
 			missing = append(missing, "the program "+tool)
 		}
 	}
-	if _, err := claude.Find(env.Get); n.Claude && err != nil {
-		missing = append(missing, "Claude Code")
-	}
-	if _, err := codex.Find(env.Get); n.Codex && err != nil {
-		missing = append(missing, "Codex")
+	for _, program := range missingPrograms(n, env) {
+		missing = append(missing, program.title)
 	}
 	if n.AWS && !mayReachAWS(env) {
 		missing = append(missing, "AWS credentials")
@@ -87,11 +141,8 @@ func Unmet(environ []string, b *bundle.Bundle) jsonfile.Findings {
 	for _, key := range missingSentinelKeys(env, needs.SentinelKeys) {
 		findings = append(findings, sentinelFinding(jsonfile.Error, key, "a sentinel with failCodonIfNotLoaded needs it"))
 	}
-	if _, err := claude.Find(env.Get); needs.Claude && err != nil {
-		findings = append(findings, jsonfile.Finding{Severity: jsonfile.Error, Message: err.Error() + "; or use --harness builtin"})
-	}
-	if _, err := codex.Find(env.Get); needs.Codex && err != nil {
-		findings = append(findings, jsonfile.Finding{Severity: jsonfile.Error, Message: err.Error()})
+	for _, program := range missingPrograms(needs, env) {
+		findings = append(findings, jsonfile.Finding{Severity: jsonfile.Error, Message: program.problem})
 	}
 	if needs.AWS && !mayReachAWS(env) {
 		findings = append(findings, jsonfile.Finding{Severity: jsonfile.Error,

@@ -9,6 +9,8 @@ type Needs struct {
 	Tools  []string `json:"tools,omitempty"`
 	Claude bool     `json:"claude,omitempty"`
 	Codex  bool     `json:"codex,omitempty"`
+	// Harnesses are those, other than these two, whose programs must be installed.
+	Harnesses []string `json:"harnesses,omitempty"`
 	// ClaudeKey is Anthropic's key or a Claude Code login.
 	ClaudeKey bool `json:"claudeKey,omitempty"`
 	AWS       bool `json:"aws,omitempty"`
@@ -19,5 +21,5 @@ type Needs struct {
 // Equal reports whether two lists of needs are the same.
 func (n Needs) Equal(o Needs) bool {
 	return slices.Equal(n.Keys, o.Keys) && slices.Equal(n.Env, o.Env) && slices.Equal(n.Tools, o.Tools) && slices.Equal(n.SentinelKeys, o.SentinelKeys) &&
-		n.Claude == o.Claude && n.ClaudeKey == o.ClaudeKey && n.Codex == o.Codex && n.AWS == o.AWS
+		slices.Equal(n.Harnesses, o.Harnesses) && n.Claude == o.Claude && n.ClaudeKey == o.ClaudeKey && n.Codex == o.Codex && n.AWS == o.AWS
 }

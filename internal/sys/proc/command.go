@@ -1,7 +1,7 @@
 // Package proc runs commands so that no process outlives its owner.
 //
-// A Group starts its commands through a keeper: this same binary, in a session
-// of its own. The keeper ends every process below it as soon as its socket to
+// A Group starts its commands through a supervisor: this same binary, in a session
+// of its own. The supervisor ends every process below it as soon as its socket to
 // the owner closes, which the kernel sees to even after kill -9.
 package proc
 

@@ -19,17 +19,12 @@ var errClosed = errors.New("the command's process group was closed")
 // Group owns commands and all that they leave in the background. It is safe
 // for concurrent use.
 type Group struct {
-	hold *os.File
+	runner Runner
 
 	mu     sync.Mutex
 	link   *link
 	closed bool
 }
-
-// NewGroup returns a group whose keeper starts with its first command. The
-// keeper has hold, which may be nil, open until all its processes are dead, so
-// a lock on that file outlasts them even if this process does not.
-func NewGroup(hold *os.File) *Group { return &Group{hold: hold} }
 
 // Close ends every process of the group and waits until they are gone.
 func (g *Group) Close() error {
@@ -40,7 +35,7 @@ func (g *Group) Close() error {
 	if l == nil {
 		return nil
 	}
-	// This fails only when the keeper is gone already.
+	// This fails only when the supervisor is gone already.
 	_ = withFD(l.control, func(fd int) error { return unix.Shutdown(fd, unix.SHUT_RDWR) })
 	<-l.done
 	return l.survivors
@@ -120,24 +115,24 @@ func (g *Group) start(cmd Command, s *streams) (*job, error) {
 
 func (j *job) wait(ctx context.Context) (Exit, error) {
 	withdraw := context.AfterFunc(ctx, func() {
-		_ = j.out.Encode(stop(true)) // a dead keeper shows in the reads below
+		_ = j.out.Encode(stop(true)) // a dead supervisor shows in the reads below
 	})
 	exit := Exit{}
 	err := j.in.Decode(&exit)
 	stopping := !withdraw()
 	if err != nil {
 		exit, err = Exit{Code: -1}, j.lost()
-		// Where there are no tags, this is all that can be found without the keeper.
+		// Where there are no tags, this is all that can be found without the supervisor.
 		_ = newTree(func(p process) bool { return p.session == j.pid }).end(closeGrace)
 	}
 	if stopping {
-		_ = j.in.Decode(new(Exit)) // returns when the keeper hangs up
+		_ = j.in.Decode(new(Exit)) // returns when the supervisor hangs up
 		return exit, context.Cause(ctx)
 	}
 	return exit, err
 }
 
-// lost explains why the keeper stopped answering.
+// lost explains why the supervisor stopped answering.
 func (j *job) lost() error {
 	<-j.link.done
 	j.group.mu.Lock()
@@ -145,10 +140,10 @@ func (j *job) lost() error {
 	if j.group.closed {
 		return errClosed
 	}
-	return fmt.Errorf("the process keeper ended unexpectedly (%s), and the command was stopped", j.link.state)
+	return fmt.Errorf("the process supervisor ended unexpectedly (%s), and the command was stopped", j.link.state)
 }
 
-// send hands a command's files to the keeper, starting one if there is none.
+// send hands a command's files to the supervisor, starting one if there is none.
 func (g *Group) send(files ...*os.File) (*link, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -162,33 +157,33 @@ func (g *Group) send(files ...*os.File) (*link, error) {
 		}
 		var errno syscall.Errno
 		if errors.As(err, &errno) && errno != unix.EPIPE && errno != unix.ECONNRESET && errno != unix.ENOTCONN {
-			return nil, fmt.Errorf("reach the process keeper: %w", err)
+			return nil, fmt.Errorf("reach the process supervisor: %w", err)
 		}
 		<-g.link.done
 	}
-	l, err := startKeeper(g.hold)
+	l, err := startSupervisor(g.runner.Lock)
 	if err != nil {
-		return nil, fmt.Errorf("start the process keeper: %w", err)
+		return nil, fmt.Errorf("start the process supervisor: %w", err)
 	}
 	g.link = l
 	if err := sendFiles(l.control, files...); err != nil {
-		return nil, fmt.Errorf("reach the process keeper: %w", err)
+		return nil, fmt.Errorf("reach the process supervisor: %w", err)
 	}
 	return l, nil
 }
 
-// link is the owner's side of one keeper.
+// link is the owner's side of one supervisor.
 type link struct {
 	control  *os.File
 	firstTag tag
 	commands atomic.Uint64
 
-	done      chan struct{} // closed when the keeper and its processes are gone
+	done      chan struct{} // closed when the supervisor and its processes are gone
 	state     *os.ProcessState
 	survivors error
 }
 
-func startKeeper(hold *os.File) (*link, error) {
+func startSupervisor(hold *os.File) (*link, error) {
 	self, err := executable()
 	if err != nil {
 		return nil, err
@@ -206,10 +201,10 @@ func startKeeper(hold *os.File) (*link, error) {
 		return nil, err
 	}
 	defer theirs.Close()
-	keeper, err := os.StartProcess(self, []string{keeperName}, &os.ProcAttr{
+	supervisor, err := os.StartProcess(self, []string{supervisorName}, &os.ProcAttr{
 		Dir:   "/",
-		Env:   []string{keeperVariable + "=1"},
-		Files: []*os.File{null, null, null, controlFD: theirs, holdFD: hold},
+		Env:   []string{supervisorVariable + "=1"},
+		Files: []*os.File{null, null, null, controlFD: theirs, lockFD: hold},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
 	if err != nil {
@@ -217,25 +212,25 @@ func startKeeper(hold *os.File) (*link, error) {
 		return nil, err
 	}
 	l := &link{control: ours, firstTag: 1<<62 | rand.N[tag](1<<62), done: make(chan struct{})}
-	go l.watch(keeper)
+	go l.watch(supervisor)
 	return l, nil
 }
 
 func (l *link) nextTag() tag {
-	return l.firstTag.keeper()<<commandBits | tag(l.commands.Add(1)%(1<<commandBits))
+	return l.firstTag.supervisor()<<commandBits | tag(l.commands.Add(1)%(1<<commandBits))
 }
 
-func (l *link) watch(keeper *os.Process) {
+func (l *link) watch(supervisor *os.Process) {
 	defer close(l.done)
 	defer l.control.Close()
 	var err error
-	l.state, err = keeper.Wait()
+	l.state, err = supervisor.Wait()
 	switch {
 	case err == nil && l.state.Success():
 	case err == nil && l.state.ExitCode() == exitSurvivors:
 		l.survivors = errSurvivors
 	default:
-		orphans := newTree(func(p process) bool { return tagOf(p.pid).keeper() == l.firstTag.keeper() })
+		orphans := newTree(func(p process) bool { return tagOf(p.pid).supervisor() == l.firstTag.supervisor() })
 		l.survivors = orphans.end(closeGrace)
 	}
 }

@@ -18,7 +18,7 @@ import (
 var testEnv = []string{"PATH=/usr/bin:/bin"}
 
 func newGroup(t testing.TB) *Group {
-	g := NewGroup(nil)
+	g := Runner{}.NewGroup()
 	t.Cleanup(func() {
 		if err := g.Close(); err != nil {
 			t.Error(err)
@@ -50,7 +50,7 @@ func TestRunReportsTheExit(t *testing.T) {
 		"true":          {},
 		"exit 7":        {Code: 7},
 		"kill -KILL $$": {Code: -1, Signal: "SIGKILL"},
-		"kill -TERM 0":  {Code: -1, Signal: "SIGTERM"}, // its group is not the keeper's
+		"kill -TERM 0":  {Code: -1, Signal: "SIGTERM"}, // its group is not the supervisor's
 	} {
 		if got, err := g.Run(t.Context(), shell("", line)); err != nil || got != want {
 			t.Errorf("%s: got %+v, %v; want %+v", line, got, err, want)
@@ -204,7 +204,7 @@ func TestCloseInterruptsRun(t *testing.T) {
 
 func BenchmarkFirstCommand(b *testing.B) {
 	for b.Loop() {
-		g := NewGroup(nil)
+		g := Runner{}.NewGroup()
 		succeed(b, g, Shell("true"))
 		if err := g.Close(); err != nil {
 			b.Fatal(err)

@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// macOS has neither subreapers nor tags. The keeper follows sessions and
+// macOS has neither subreapers nor tags. The supervisor follows sessions and
 // ancestry instead, and misses a daemon that detaches between two of its scans.
 const subreaper = false
 

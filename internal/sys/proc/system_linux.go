@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// subreaper says that orphans become the keeper's children.
+// subreaper says that orphans become the supervisor's children.
 const subreaper = true
 
 func becomeSubreaper() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }

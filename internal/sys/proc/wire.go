@@ -11,8 +11,8 @@ import (
 
 // For each command the owner passes four files over the control socket: the
 // command's own socket and its three standard streams. On the command's socket
-// it sends a request, and the keeper answers with a started and later an Exit.
-// A stop asks the keeper to end the command's tree and then close that socket.
+// it sends a request, and the supervisor answers with a started and later an Exit.
+// A stop asks the supervisor to end the command's tree and then close that socket.
 const filesPerCommand = 4
 
 type request struct {
@@ -32,12 +32,12 @@ type started struct {
 type stop bool
 
 // A tag is inherited by all that a command starts, and so tells whose an orphan
-// is. Its high bits are random and name the keeper; the low ones count commands.
+// is. Its high bits are random and name the supervisor; the low ones count commands.
 type tag uint64
 
 const commandBits = 24
 
-func (t tag) keeper() tag { return t >> commandBits }
+func (t tag) supervisor() tag { return t >> commandBits }
 
 func socketPair() (ours, theirs *os.File, err error) {
 	// macOS cannot set close-on-exec atomically, and a leaked end would hide a death.

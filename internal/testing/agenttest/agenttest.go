@@ -15,6 +15,7 @@ import (
 	"github.com/hankloom/hankloom/internal/hank/model"
 	"github.com/hankloom/hankloom/internal/hank/model/usage"
 	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/sys/proc"
 	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
 
@@ -57,9 +58,10 @@ func program(t testing.TB, variable, name string) string {
 // Request is a launch in empty folders, with nothing of this machine's
 // environment and with api as the only endpoint.
 func Request(t testing.TB, api *fakeapi.Server, spec model.Spec) agent.Request {
+	workspace := t.TempDir()
 	return agent.Request{
 		Model: spec, SessionID: uuid.NewString(), Prompt: "Do the work.", Notice: Notice,
-		Workspace: t.TempDir(), Dir: t.TempDir(), Scratch: t.TempDir(),
+		Workspace: workspace, Dir: t.TempDir(), Scratch: t.TempDir(), Runner: proc.Runner{Workspace: workspace},
 		Env: agent.Env{Host: append(api.Env(),
 			"PATH=/usr/bin:/bin", "HOME="+t.TempDir(), "TMPDIR="+t.TempDir(),
 			"HTTPS_PROXY="+api.URL, "NO_PROXY=127.0.0.1", "AWS_EC2_METADATA_DISABLED=true",

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/agent/registry"
 	"github.com/hankloom/hankloom/internal/control"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/sys/excerpt"
@@ -15,7 +15,7 @@ import (
 // flagOperands says what flags take, in the words of the usage lines.
 var flagOperands = map[string]string{
 	"to": "POINT", "from": "POINT", "at": "POINT", "completed": "JOB", "failed": "JOB",
-	"harness": agent.Claude + "|" + agent.Builtin + "|" + agent.Codex,
+	"harness": strings.Join(registry.Names(), "|"),
 }
 
 // addCompletion completes each verb's operands by their names in its usage line.

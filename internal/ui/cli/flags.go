@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/agent/registry"
 	"github.com/hankloom/hankloom/internal/control"
 )
 
@@ -68,9 +68,9 @@ func (a *app) addOptions(f *pflag.FlagSet, req *control.Request) {
 	f.StringVarP(&o.Output, "output", "o", "", "copy the outputs to this `folder`")
 	f.BoolVar(&o.OverwriteOutput, "overwrite-output", false, "replace files in the output folder instead of numbering the new ones")
 	f.StringVarP(&o.Model, "model", "m", "", "use this `model` for every codon")
-	f.Func("harness", "run every codon on this harness: `claude, builtin or codex`", func(v string) error {
-		if o.Harness = v; !slices.Contains([]string{agent.Claude, agent.Builtin, agent.Codex}, v) {
-			return errors.New("use claude, builtin or codex")
+	f.Func("harness", "run every codon on this harness: `"+registry.Choices()+"`", func(v string) error {
+		if o.Harness = v; !slices.Contains(registry.Names(), v) {
+			return errors.New("use " + registry.Choices())
 		}
 		return nil
 	})

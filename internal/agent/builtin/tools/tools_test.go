@@ -31,7 +31,7 @@ func must(t *testing.T, err error) {
 
 func newBox(t *testing.T, files tree) *Box {
 	t.Helper()
-	b := &Box{Workspace: filepath.Join(t.TempDir(), "ws"), Scratch: t.TempDir(), Env: []string{"PATH=/usr/bin:/bin"}, Group: proc.NewGroup(nil)}
+	b := &Box{Workspace: filepath.Join(t.TempDir(), "ws"), Scratch: t.TempDir(), Env: []string{"PATH=/usr/bin:/bin"}, Group: proc.Runner{}.NewGroup()}
 	t.Cleanup(func() { must(t, b.Group.Close()) })
 	must(t, os.Mkdir(b.Workspace, 0o755))
 	for name, content := range files {

@@ -14,13 +14,13 @@ import (
 )
 
 const (
-	// keeperName leaves out the product's name, so that killing the product by
+	// supervisorName leaves out the product's name, so that killing the product by
 	// name spares the one process that cleans up after it.
-	keeperName     = "proc-keeper"
-	keeperVariable = "HANKLOOM_PROC_KEEPER"
+	supervisorName     = "proc-keeper"
+	supervisorVariable = "HANKLOOM_PROC_KEEPER"
 
 	controlFD = 3
-	holdFD    = 4
+	lockFD    = 4
 
 	exitSurvivors = 3
 
@@ -29,15 +29,15 @@ const (
 	closeGrace = time.Second
 )
 
-// The keeper is entered here and not from main, so that it works in any binary
+// The supervisor is entered here and not from main, so that it works in any binary
 // and skips the initialisation of most other packages.
 func init() {
-	if len(os.Args) == 1 && os.Args[0] == keeperName && os.Getenv(keeperVariable) != "" {
-		syscall.Exit(keep())
+	if len(os.Args) == 1 && os.Args[0] == supervisorName && os.Getenv(supervisorVariable) != "" {
+		syscall.Exit(supervise())
 	}
 }
 
-type keeper struct {
+type supervisor struct {
 	pid int
 
 	mu      sync.Mutex
@@ -47,19 +47,19 @@ type keeper struct {
 	followed []*tree
 }
 
-func keep() int {
+func supervise() int {
 	keepFilesPrivate()
 	if becomeSubreaper() != nil {
 		return 1
 	}
-	k := &keeper{pid: os.Getpid(), running: map[int]func(Exit){}}
+	s := &supervisor{pid: os.Getpid(), running: map[int]func(Exit){}}
 
 	exits, quit := make(chan os.Signal, 1), make(chan os.Signal, 1)
 	signal.Notify(exits, unix.SIGCHLD)
 	signal.Notify(quit, unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
 	go func() {
 		for range exits {
-			k.reap()
+			s.reap()
 		}
 	}()
 	go func() {
@@ -67,31 +67,31 @@ func keep() int {
 		_ = unix.Shutdown(controlFD, unix.SHUT_RDWR) // ends the loop below
 	}()
 	if !subreaper {
-		go k.follow()
+		go s.follow()
 	}
 
 	for {
 		fds, err := receiveFiles(controlFD)
 		if err == nil {
-			k.serve(fds[0], fds[1:])
+			s.serve(fds[0], fds[1:])
 		} else if !errors.Is(err, unix.EINTR) {
 			break
 		}
 	}
-	if k.endAll() != nil {
+	if s.endAll() != nil {
 		return exitSurvivors
 	}
 	return 0
 }
 
-// keepFilesPrivate keeps commands from inheriting the keeper's files, and any
+// keepFilesPrivate keeps commands from inheriting the supervisor's files, and any
 // that the owner was itself started with.
 func keepFilesPrivate() {
 	unix.CloseOnExec(controlFD)
-	unix.CloseOnExec(holdFD)
+	unix.CloseOnExec(lockFD)
 	entries, _ := os.ReadDir("/dev/fd")
 	for _, entry := range entries {
-		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > holdFD {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > lockFD {
 			unix.CloseOnExec(fd)
 		}
 	}
@@ -99,7 +99,7 @@ func keepFilesPrivate() {
 
 // serve starts one command. It runs on the main thread, whose death the
 // parent-death signal is tied to.
-func (k *keeper) serve(fd int, stdio []int) {
+func (s *supervisor) serve(fd int, stdio []int) {
 	socket := os.NewFile(uintptr(fd), "command")
 	in, out := gob.NewDecoder(socket), gob.NewEncoder(socket)
 	files := make([]uintptr, len(stdio))
@@ -115,8 +115,8 @@ func (k *keeper) serve(fd int, stdio []int) {
 
 	// The lock keeps the reaper from collecting a process that is not listed yet.
 	// Failed writes are dropped: they mean that the owner is dead.
-	k.mu.Lock()
-	defer k.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	pid, err := spawn(req, files)
 	if err != nil {
 		errno := syscall.EINVAL
@@ -127,12 +127,12 @@ func (k *keeper) serve(fd int, stdio []int) {
 	}
 	_ = out.Encode(started{PID: pid})
 
-	family := k.family(pid, req.Tag)
+	family := s.family(pid, req.Tag)
 	if !subreaper {
-		k.followed = append(k.followed, family)
+		s.followed = append(s.followed, family)
 	}
 	reported := make(chan struct{})
-	k.running[pid] = func(exit Exit) {
+	s.running[pid] = func(exit Exit) {
 		_ = out.Encode(exit)
 		close(reported)
 	}
@@ -146,7 +146,7 @@ func (k *keeper) serve(fd int, stdio []int) {
 		select {
 		case <-reported:
 		case <-time.After(stopGrace):
-			k.report(pid, Exit{Code: -1})
+			s.report(pid, Exit{Code: -1})
 			<-reported
 		}
 	}()
@@ -172,31 +172,31 @@ func spawn(req request, files []uintptr) (pid int, err error) {
 }
 
 // family is a command's process and all that came from it.
-func (k *keeper) family(pid int, t tag) *tree {
+func (s *supervisor) family(pid int, t tag) *tree {
 	return newTree(func(p process) bool {
-		adopted := p.parent == k.pid || !subreaper && p.parent == 1
+		adopted := p.parent == s.pid || !subreaper && p.parent == 1
 		return adopted && (p.session == pid || tagOf(p.pid) == t)
 	})
 }
 
-func (k *keeper) report(pid int, exit Exit) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.reportLocked(pid, exit)
+func (s *supervisor) report(pid int, exit Exit) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.reportLocked(pid, exit)
 }
 
-func (k *keeper) reportLocked(pid int, exit Exit) {
-	// An exit that the keeper's own closing caused is not the command's result.
-	if tell := k.running[pid]; tell != nil && !k.closing {
+func (s *supervisor) reportLocked(pid int, exit Exit) {
+	// An exit that the supervisor's own closing caused is not the command's result.
+	if tell := s.running[pid]; tell != nil && !s.closing {
 		tell(exit)
 	}
-	delete(k.running, pid)
+	delete(s.running, pid)
 }
 
 // reap collects dead children and says whether there are none left at all.
-func (k *keeper) reap() (childless bool) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
+func (s *supervisor) reap() (childless bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for {
 		var status unix.WaitStatus
 		pid, err := unix.Wait4(-1, &status, unix.WNOHANG, nil)
@@ -205,44 +205,44 @@ func (k *keeper) reap() (childless bool) {
 		case pid <= 0:
 			return err != nil
 		case status.Signaled():
-			k.reportLocked(pid, Exit{Code: -1, Signal: unix.SignalName(status.Signal())})
+			s.reportLocked(pid, Exit{Code: -1, Signal: unix.SignalName(status.Signal())})
 		default:
-			k.reportLocked(pid, Exit{Code: status.ExitStatus()})
+			s.reportLocked(pid, Exit{Code: status.ExitStatus()})
 		}
 	}
 }
 
 // follow notes descendants while their ancestry still shows. It forgets a tree
 // that has died out, because its session id may be given to a stranger.
-func (k *keeper) follow() {
+func (s *supervisor) follow() {
 	for range time.Tick(100 * time.Millisecond) {
-		k.mu.Lock()
-		if len(k.followed) > 0 {
+		s.mu.Lock()
+		if len(s.followed) > 0 {
 			table := processes()
 			var alive []*tree
-			for _, t := range k.followed {
+			for _, t := range s.followed {
 				if len(t.members(table)) > 0 {
 					alive = append(alive, t)
 				}
 			}
-			k.followed = alive
+			s.followed = alive
 		}
-		k.mu.Unlock()
+		s.mu.Unlock()
 	}
 }
 
-func (k *keeper) endAll() error {
-	k.mu.Lock()
-	k.closing = true
-	followed := k.followed
-	k.mu.Unlock()
+func (s *supervisor) endAll() error {
+	s.mu.Lock()
+	s.closing = true
+	followed := s.followed
+	s.mu.Unlock()
 	all := newTree(func(p process) bool {
 		for _, t := range followed {
 			if t.claims(p) {
 				return true
 			}
 		}
-		return p.parent == k.pid
+		return p.parent == s.pid
 	})
 	if !subreaper {
 		return all.end(closeGrace)
@@ -250,7 +250,7 @@ func (k *keeper) endAll() error {
 	// A scan can miss a process that forks and exits; having no child is proof.
 	grace := closeGrace
 	for range 100 {
-		if k.reap() {
+		if s.reap() {
 			return nil
 		}
 		if err := all.end(grace); err != nil {

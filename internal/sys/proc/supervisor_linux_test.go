@@ -49,7 +49,7 @@ func own(path string) error {
 	}
 	cmd := shell("", escapes+"sleep 300")
 	cmd.Stdout = os.Stdout
-	_, err = NewGroup(hold).Run(context.Background(), cmd)
+	_, err = Runner{Lock: hold}.NewGroup().Run(context.Background(), cmd)
 	return err
 }
 
@@ -158,7 +158,7 @@ func TestCommandsInheritOnlyTheirStreams(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer hold.Close()
-	g := NewGroup(hold)
+	g := Runner{Lock: hold}.NewGroup()
 	defer g.Close()
 	got := succeed(t, g, shell("", "ls /proc/$$/fd; grep -E 'Sig(Ign|Blk)' /proc/self/status"))
 	if want := "0\n1\n2\nSigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\n"; got != want {
@@ -166,7 +166,7 @@ func TestCommandsInheritOnlyTheirStreams(t *testing.T) {
 	}
 }
 
-func TestGroupOutlivesItsKeeper(t *testing.T) {
+func TestGroupOutlivesItsSupervisor(t *testing.T) {
 	t.Parallel()
 	for _, sig := range []syscall.Signal{unix.SIGKILL, unix.SIGTERM} {
 		g := newGroup(t)
@@ -177,10 +177,10 @@ func TestGroupOutlivesItsKeeper(t *testing.T) {
 		cmd.Stdout = Lines(100, func(line []byte, _ bool) {
 			pids = append(parsePIDs(t, string(line)), self.pid)
 			if self.parent <= 1 || unix.Kill(self.parent, sig) != nil {
-				t.Errorf("cannot signal the keeper, %d", self.parent)
+				t.Errorf("cannot signal the supervisor, %d", self.parent)
 			}
 		})
-		if _, err := g.Run(t.Context(), cmd); err == nil || !strings.Contains(err.Error(), "keeper ended") {
+		if _, err := g.Run(t.Context(), cmd); err == nil || !strings.Contains(err.Error(), "supervisor ended") {
 			t.Errorf("%v: got %v", sig, err)
 		}
 		wantAlive(t, pids, false)
