@@ -1,7 +1,6 @@
 package record
 
 import (
-	"encoding/json"
 	"fmt"
 
 	"github.com/hankloom/hankloom/internal/plan"
@@ -30,28 +29,22 @@ type branches struct {
 
 func (x *branches) open(path string, write bool) error {
 	x.newest = map[branchKey]Branch{}
-	return x.log.open(path, write, func(line []byte) error {
-		var b Branch
-		err := json.Unmarshal(line, &b)
-		if err == nil {
-			x.newest[branchKey{b.Fork, b.Index}] = b
-		}
-		return err
-	})
+	return x.log.open(path, write, eachJSON(x.add))
 }
+
+func (x *branches) add(b Branch) { x.newest[branchKey{fork: b.Fork, index: b.Index}] = b }
 
 // SetBranch records where a branch stands, durably, after the journal so far.
 func (r *Record) SetBranch(b Branch) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	err := r.journal.log.sync()
-	if err == nil {
-		err = appendJSON(&r.branches.log, b, true)
-	}
-	if err != nil {
+	if err := r.journal.log.sync(); err != nil {
 		return fmt.Errorf("record a branch: %w", err)
 	}
-	r.branches.newest[branchKey{b.Fork, b.Index}] = b
+	if err := appendJSON(&r.branches.log, b, true); err != nil {
+		return fmt.Errorf("record a branch: %w", err)
+	}
+	r.branches.add(b)
 	return nil
 }
 
@@ -59,7 +52,7 @@ func (r *Record) SetBranch(b Branch) error {
 func (r *Record) Branch(fork string, index int) (Branch, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	b, ok := r.branches.newest[branchKey{fork, index}]
+	b, ok := r.branches.newest[branchKey{fork: fork, index: index}]
 	if !ok && r.whole != nil {
 		return r.whole.Branch(fork, index)
 	}
@@ -80,4 +73,4 @@ func (r *Record) Unfinished(fork string) []plan.State {
 }
 
 // In returns the same record, with a branch's name on the events that it writes.
-func (r *Record) In(branch string) *Record { return &Record{r.files, branch} }
+func (r *Record) In(branch string) *Record { return &Record{state: r.state, branch: branch} }

@@ -31,14 +31,15 @@ type Codon struct {
 // Codons lists the codons of the present timeline, in order.
 func (r *Record) Codons() []Codon {
 	codons := []Codon{}
-	places := map[string]int{}
+	indexes := map[string]int{}
 	for _, a := range r.Attempts(0) {
-		if _, known := places[a.CodonID]; !known {
-			places[a.CodonID] = len(codons)
+		if _, known := indexes[a.CodonID]; !known {
+			indexes[a.CodonID] = len(codons)
 			codons = append(codons, Codon{ID: a.CodonID, Loop: a.LoopContext})
 		}
-		c := &codons[places[a.CodonID]]
-		c.Status, c.Budget = a.Status, a.Budget
+		c := &codons[indexes[a.CodonID]]
+		c.Status = a.Status
+		c.Budget = a.Budget
 		c.Attempts++
 		c.Dollars += a.CurrentCost
 		c.CostUnknown = c.CostUnknown || a.CostUnknown
@@ -48,7 +49,8 @@ func (r *Record) Codons() []Codon {
 		}
 		c.Seconds += a.RunningSeconds
 		c.WhenFalse = a.WhenFalse
-		c.Ignored, c.NeverStarted = a.FailureIgnored, a.BudgetExceeded != nil && !a.AgentStarted
+		c.Ignored = a.FailureIgnored
+		c.NeverStarted = a.BudgetExceeded != nil && !a.AgentStarted
 		if a.BudgetExceeded != nil && a.Status == event.Completed {
 			c.Status = Exceeded
 		}
@@ -58,7 +60,10 @@ func (r *Record) Codons() []Codon {
 
 // Snapshot is the event that follows each attempt at a codon.
 func (r *Record) Snapshot() event.StateSnapshot {
-	newest, total := r.Attempts(200), r.Total()
+	total := r.Total()
+	newest := r.Attempts(200)
 	slices.Reverse(newest)
-	return event.StateSnapshot{CompletedCodons: newest, FileTree: []*event.FileNode{}, TotalCost: total.Dollars, TotalTime: int64(total.Seconds * 1000)}
+	return event.StateSnapshot{
+		CompletedCodons: newest, FileTree: []*event.FileNode{}, TotalCost: total.Dollars, TotalTime: int64(total.Seconds * 1000),
+	}
 }

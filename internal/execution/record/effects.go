@@ -1,7 +1,6 @@
 package record
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,7 +10,7 @@ import (
 )
 
 // Started is the state of an effect that may or may not have happened. The
-// others are event.Completed and event.Absent.
+// others are event.Completed and api.Absent.
 const Started = "started"
 
 // Effect is what is known of a "once" step's effect on the outside world.
@@ -39,15 +38,10 @@ func (e Effect) key() string {
 
 func (x *effects) open(path string, write bool) error {
 	x.newest = map[string]Effect{}
-	return x.log.open(path, write, func(line []byte) error {
-		var e Effect
-		err := json.Unmarshal(line, &e)
-		if err == nil {
-			x.newest[e.key()] = e
-		}
-		return err
-	})
+	return x.log.open(path, write, eachJSON(x.add))
 }
+
+func (x *effects) add(e Effect) { x.newest[e.key()] = e }
 
 // AddEffect records the state of an effect, durably.
 func (r *Record) AddEffect(e Effect) error {
@@ -57,7 +51,7 @@ func (r *Record) AddEffect(e Effect) error {
 	if err := appendJSON(&r.effects.log, e, true); err != nil {
 		return fmt.Errorf("record the effect of %s: %w", e.Step, err)
 	}
-	r.effects.newest[e.key()] = e
+	r.effects.add(e)
 	return nil
 }
 
@@ -67,7 +61,8 @@ func (r *Record) EffectState(e Effect) string {
 	defer r.mu.Unlock()
 	if known, ok := r.effects.newest[e.key()]; ok {
 		return known.State
-	} else if r.whole != nil {
+	}
+	if r.whole != nil {
 		return r.whole.EffectState(e)
 	}
 	return api.Absent

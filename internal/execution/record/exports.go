@@ -1,7 +1,6 @@
 package record
 
 import (
-	"encoding/json"
 	"fmt"
 )
 
@@ -41,14 +40,7 @@ type exports struct {
 
 func (x *exports) open(path string, write bool) error {
 	x.byCheckpoint = map[string][]Export{}
-	return x.log.open(path, write, func(line []byte) error {
-		var e Export
-		err := json.Unmarshal(line, &e)
-		if err == nil {
-			x.add(e)
-		}
-		return err
-	})
+	return x.log.open(path, write, eachJSON(x.add))
 }
 
 func (x *exports) add(e Export) {
@@ -93,7 +85,8 @@ func (r *Record) Exports() []Export {
 	var all []Export
 	for _, attempt := range r.history(0) {
 		for _, e := range r.exports.byCheckpoint[attempt.CompletionCheckpoint] {
-			if owed := head.Owes() && e.Checkpoint == head.Files.Checkpoint && e.Group >= head.Group; !owed {
+			owed := head.Owes() && e.Checkpoint == head.Files.Checkpoint && e.Group >= head.Group
+			if !owed {
 				all = append(all, e)
 			}
 		}

@@ -29,43 +29,66 @@ func (r *Record) Gather(name, dir, checkpoints string) (Current, error) {
 	ours := r.Current()
 	before := ours.Gathered[name]
 	now := Gathered{Offsets: map[string]int64{}, Checkpoints: checkpoints}
-	for _, log := range []struct {
-		file string
-		add  func(id string, line []byte) error
-	}{
-		{ledgerFile, decoded(r.gatherEntry)},
-		{effectsFile, decoded(func(_ string, e Effect) error { return r.AddEffect(e) })},
-		{journalFile, decoded(r.gatherEvent)},
-		{exportsFile, decoded(func(_ string, e Export) error { return r.AddExport(e) })},
-		{branchesFile, decoded(func(_ string, b Branch) error { return r.SetBranch(b) })},
-	} {
-		var failed error
-		offset := before.Offsets[log.file]
-		now.Offsets[log.file], err = scanLines(filepath.Join(dir, log.file), offset, func(line []byte) {
-			if failed == nil {
-				failed = log.add(fmt.Sprint(name, " ", offset), line)
-			}
-			offset += int64(len(line))
-		})
-		if err = cmp.Or(failed, err); err != nil {
+	for _, log := range r.gatheredLogs() {
+		now.Offsets[log.file], err = log.gather(name, dir, before.Offsets[log.file])
+		if err != nil {
 			return theirs, err
 		}
 	}
-
-	asked := slices.DeleteFunc(slices.Clone(ours.Questions), func(q Question) bool { return q.BranchDir != theirs.BranchDir })
 	if theirs.Run != ours.Run || ours.Ended != "" {
 		theirs.Questions = nil
 	}
-	if sameAsked := slices.EqualFunc(asked, theirs.Questions, func(a, b Question) bool { return a.Kind == b.Kind && a.Snapshot == b.Snapshot }); sameAsked &&
-		now.Checkpoints == before.Checkpoints && maps.Equal(now.Offsets, before.Offsets) {
+
+	fromBranch := func(q Question) bool { return q.BranchDir == theirs.BranchDir }
+	asked := slices.DeleteFunc(slices.Clone(ours.Questions), func(q Question) bool { return !fromBranch(q) })
+	sameQuestions := slices.EqualFunc(asked, theirs.Questions, func(a, b Question) bool {
+		return a.Kind == b.Kind && a.Snapshot == b.Snapshot
+	})
+	if sameQuestions && now.Checkpoints == before.Checkpoints && maps.Equal(now.Offsets, before.Offsets) {
 		return theirs, nil
 	}
 	return theirs, r.Update(func(t *Current) {
-		t.Questions = append(slices.DeleteFunc(slices.Clone(t.Questions), func(q Question) bool { return q.BranchDir == theirs.BranchDir }), theirs.Questions...)
-		all := map[string]Gathered{}
+		others := slices.DeleteFunc(slices.Clone(t.Questions), fromBranch)
+		t.Questions = append(others, theirs.Questions...)
+		all := map[string]Gathered{} // earlier copies of the timeline share the old map
 		maps.Copy(all, t.Gathered)
-		all[name], t.Gathered = now, all
+		all[name] = now
+		t.Gathered = all
 	})
+}
+
+// gatheredLog is a log of a branch's record, and how one of its lines enters the execution's.
+type gatheredLog struct {
+	file string
+	// add is given an id that is the same whenever the line is gathered again.
+	add func(id string, line []byte) error
+}
+
+// gatheredLogs has the branches last, since a branch's head vouches for what the others say.
+func (r *Record) gatheredLogs() []gatheredLog {
+	return []gatheredLog{
+		{file: ledgerFile, add: decoded(r.gatherEntry)},
+		{file: effectsFile, add: decoded(func(_ string, e Effect) error { return r.AddEffect(e) })},
+		{file: journalFile, add: decoded(r.gatherEvent)},
+		{file: exportsFile, add: decoded(func(_ string, e Export) error { return r.AddExport(e) })},
+		{file: branchesFile, add: decoded(func(_ string, b Branch) error { return r.SetBranch(b) })},
+	}
+}
+
+// gather adds the lines from offset on, up to the first that fails, and returns where they end.
+func (g gatheredLog) gather(branch, dir string, offset int64) (int64, error) {
+	var failed error
+	end, err := scanLines(filepath.Join(dir, g.file), offset, func(line []byte) {
+		if failed != nil {
+			return
+		}
+		failed = g.add(fmt.Sprint(branch, " ", offset), line)
+		offset += int64(len(line))
+	})
+	if failed != nil {
+		return 0, failed
+	}
+	return end, err
 }
 
 // Forget drops the place in a branch that has been gathered to its end.
@@ -90,7 +113,8 @@ func decoded[T any](add func(id string, value T) error) func(string, []byte) err
 func (r *Record) gatherEntry(id string, e Entry) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if e.ID = cmp.Or(e.ID, id); r.ledger.fromBranches[e.ID] {
+	e.ID = cmp.Or(e.ID, id)
+	if r.ledger.fromBranches[e.ID] {
 		return nil
 	}
 	return r.charge(e)
@@ -105,10 +129,11 @@ type payload struct {
 func (p payload) EventType() string { return p.kind }
 
 func (r *Record) gatherEvent(id string, e event.Event) error {
-	var data event.Data = payload{e.Data, e.Type}
+	var data event.Data = payload{RawMessage: e.Data, kind: e.Type}
 	if t, ok := event.As[event.StateTransition](e); ok {
 		// The branch's own RunStarted is only there for its projection.
-		if run, open := r.LastRun(); t.TransitionType == event.RunStarted || t.RunID != run || !open {
+		run, open := r.LastRun()
+		if t.TransitionType == event.RunStarted || t.RunID != run || !open {
 			return nil
 		}
 		data = t.Transition
@@ -117,8 +142,9 @@ func (r *Record) gatherEvent(id string, e event.Event) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if suffix := keySuffix(id, 0); !r.journal.keys[suffix] {
-		return r.In(e.Branch).emitAt(e.Timestamp, suffix, data)
+	end := keySuffix(id, 0)
+	if r.journal.keys[end] {
+		return nil
 	}
-	return nil
+	return r.In(e.Branch).emitAt(e.Timestamp, end, data)
 }

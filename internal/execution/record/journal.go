@@ -49,7 +49,7 @@ const markEvery = 64
 
 func (j *journal) mark(offset int64) {
 	if j.seq%markEvery == 1 {
-		j.marks = append(j.marks, mark{j.seq, offset})
+		j.marks = append(j.marks, mark{seq: j.seq, offset: offset})
 	}
 }
 
@@ -60,7 +60,8 @@ func (j *journal) open(path string, write bool, apply func(int64, event.Time, ev
 	var offset int64
 	return j.log.open(path, write, func(line []byte) error {
 		defer func() { offset += int64(len(line)) }()
-		start, end := lineStart.FindSubmatch(line[:min(len(line), 200)]), lineEnd.FindSubmatch(line[max(0, len(line)-32):])
+		start := lineStart.FindSubmatch(line[:min(len(line), 200)])
+		end := lineEnd.FindSubmatch(line[max(0, len(line)-32):])
 		if start == nil || end == nil {
 			j.seq++ // a reader may have seen the line while it was whole
 			return errors.New("not an event")
@@ -87,7 +88,8 @@ func (j *journal) remember(end suffix) {
 		return
 	}
 	j.keys[end] = true
-	if j.ring = append(j.ring, end); len(j.ring) > rememberedKeys {
+	j.ring = append(j.ring, end)
+	if len(j.ring) > rememberedKeys {
 		delete(j.keys, j.ring[0])
 		j.ring = j.ring[1:]
 	}
@@ -135,10 +137,12 @@ func (r *Record) Once(key string, events ...event.Data) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i, data := range events {
-		if end := keySuffix(key, i); !r.journal.keys[end] {
-			if err := r.emit(end, data); err != nil {
-				return err
-			}
+		end := keySuffix(key, i)
+		if r.journal.keys[end] {
+			continue
+		}
+		if err := r.emit(end, data); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -160,7 +164,8 @@ func (r *Record) emitAt(now event.Time, end suffix, data event.Data) error {
 	if changes {
 		wrapped := r.runs.wrap(transition)
 		wrapped.ResultingState.TotalCost = r.ledger.total.Dollars
-		data, transition = wrapped, wrapped.Transition
+		data = wrapped
+		transition = wrapped.Transition
 	}
 	payload, err := encode(data)
 	if err != nil {

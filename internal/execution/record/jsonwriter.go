@@ -22,7 +22,10 @@ func (w *jsonWriter) indent() string { return strings.Repeat("  ", w.depth) }
 
 func (w *jsonWriter) finish() error {
 	w.text("\n")
-	return cmp.Or(w.err, w.out.Flush())
+	if w.err != nil {
+		return w.err
+	}
+	return w.out.Flush()
 }
 
 func indented[T any](w *jsonWriter, v T) []byte {
@@ -53,7 +56,8 @@ func writeList[T any](w *jsonWriter, name string, items []T, write func(*jsonWri
 		w.text("\n" + w.indent())
 		write(w, item)
 	}
-	if w.depth--; len(items) > 0 {
+	w.depth--
+	if len(items) > 0 {
 		w.text("\n" + w.indent())
 	}
 	w.text("]")

@@ -81,6 +81,12 @@ type totalKey struct {
 	attempt    int
 }
 
+func (a Account) codonKey() totalKey { return totalKey{run: a.Run, codon: a.Codon} }
+
+func (a Account) attemptKey() totalKey {
+	return totalKey{run: a.Run, codon: a.Codon, attempt: a.Attempt}
+}
+
 // ledger keeps running sums, so that reading one costs the same however long the run.
 type ledger struct {
 	log    lineLog
@@ -90,22 +96,18 @@ type ledger struct {
 	// fromBranches has the ids of their entries, which can arrive twice.
 	fromBranches map[string]bool
 	busy         map[string]*covered
-	late         map[string]bool // the files of late entries that have been read
+	fencedFiles  map[string]bool // the files of fenced charges that have been read
 }
 
 func ledgerPath(dir string) string { return filepath.Join(dir, ledgerFile) }
 
 func (l *ledger) open(path string, write bool) error {
-	l.steps, l.codons, l.late = budget.Spent{}, map[totalKey]Total{}, map[string]bool{}
-	l.busy, l.fromBranches = map[string]*covered{}, map[string]bool{}
-	return l.log.open(path, write, func(line []byte) error {
-		var e Entry
-		err := json.Unmarshal(line, &e)
-		if err == nil {
-			l.add(e)
-		}
-		return err
-	})
+	l.steps = budget.Spent{}
+	l.codons = map[totalKey]Total{}
+	l.fromBranches = map[string]bool{}
+	l.busy = map[string]*covered{}
+	l.fencedFiles = map[string]bool{}
+	return l.log.open(path, write, eachJSON(l.add))
 }
 
 func (l *ledger) add(e Entry) {
@@ -131,7 +133,7 @@ func (l *ledger) add(e Entry) {
 		l.steps[id] = use
 	}
 	if e.Attempt > 0 {
-		for _, key := range []totalKey{{e.Run, e.Codon, 0}, {e.Run, e.Codon, e.Attempt}} {
+		for _, key := range []totalKey{e.codonKey(), e.attemptKey()} {
 			l.codons[key] = l.codons[key].With(e)
 		}
 	}
@@ -141,7 +143,8 @@ func (l *ledger) add(e Entry) {
 func (l *ledger) elapsed(id string, e Entry) float64 {
 	if e.Branch == "" || e.Seconds == 0 {
 		return e.Seconds
-	} else if l.busy[id] == nil {
+	}
+	if l.busy[id] == nil {
 		l.busy[id] = &covered{}
 	}
 	return l.busy[id].add(e.Time.Time, e.Seconds)
@@ -174,7 +177,7 @@ func (r *Record) Total() Total {
 func (r *Record) Totals(a Account) (attempt, codon Total) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.ledger.codons[totalKey{a.Run, a.Codon, a.Attempt}], r.ledger.codons[totalKey{a.Run, a.Codon, 0}]
+	return r.ledger.codons[a.attemptKey()], r.ledger.codons[a.codonKey()]
 }
 
 // SpentBy is the use of the hank and of an account's steps.
@@ -191,12 +194,12 @@ func (r *Record) SpentBy(a Account) budget.Spent {
 	return spent
 }
 
-// Entries reads the whole ledger of the record in dir, oldest first, and then its late entries.
+// Entries reads the whole ledger of the record in dir, oldest first, and then its fenced charges.
 func Entries(dir string, each func(Entry)) error {
 	if err := scanEntries(ledgerPath(dir), each); err != nil {
 		return err
 	}
-	return scanLate(dir, map[string]bool{}, each)
+	return scanFencedCharges(dir, map[string]bool{}, each)
 }
 
 func scanEntries(path string, each func(Entry)) error {

@@ -43,13 +43,28 @@ func (l *lineLog) open(path string, write bool, read func(line []byte) error) er
 	if err := durable.MkdirAll(filepath.Dir(path)); err != nil {
 		return err
 	}
-	if l.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o644); err != nil {
+	l.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o644)
+	if err != nil {
 		return err
 	}
 	if l.size == 0 {
-		err = durable.SyncDir(filepath.Dir(path))
+		if err := durable.SyncDir(filepath.Dir(path)); err != nil {
+			return err
+		}
 	}
-	return errors.Join(err, l.file.Truncate(l.size))
+	return l.file.Truncate(l.size)
+}
+
+// eachJSON makes a reader of lines from a reader of the values in them.
+func eachJSON[T any](add func(T)) func(line []byte) error {
+	return func(line []byte) error {
+		var value T
+		if err := json.Unmarshal(line, &value); err != nil {
+			return err
+		}
+		add(value)
+		return nil
+	}
 }
 
 // scanLines reads the whole lines from offset on, and returns where they end.
@@ -57,7 +72,8 @@ func scanLines(path string, offset int64, each func(line []byte)) (int64, error)
 	f, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return offset, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return offset, err
 	}
 	defer f.Close()
@@ -69,7 +85,8 @@ func scanLines(path string, offset int64, each func(line []byte)) (int64, error)
 		line, err := r.ReadBytes('\n')
 		if errors.Is(err, io.EOF) {
 			return offset, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return offset, err
 		}
 		offset += int64(len(line))
@@ -116,11 +133,14 @@ func encode[T any](v T) ([]byte, error) {
 
 func appendJSON[T any](l *lineLog, v T, sync bool) error {
 	line, err := encode(v)
-	if err == nil {
-		err = l.append(line)
+	if err != nil {
+		return err
 	}
-	if err == nil && sync {
-		err = l.file.Sync()
+	if err := l.append(line); err != nil {
+		return err
 	}
-	return err
+	if sync {
+		return l.sync()
+	}
+	return nil
 }

@@ -1,9 +1,6 @@
 package record
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // overlapMemory is well over the longest stretch that one ledger entry covers.
 const overlapMemory = time.Minute
@@ -16,19 +13,34 @@ type covered []stretch
 // add returns the seconds of a stretch that were not covered yet. A clock does
 // not run faster because several branches are at work.
 func (c *covered) add(to time.Time, seconds float64) float64 {
-	s := stretch{to.Add(-time.Duration(seconds * float64(time.Second))), to}
+	s := stretch{from: to.Add(-time.Duration(seconds * float64(time.Second))), to: to}
 	merged := s
-	*c = slices.DeleteFunc(*c, func(old stretch) bool {
-		if old.from.After(s.to) || old.to.Before(s.from) {
-			return to.Sub(old.to) > overlapMemory
+	var kept covered
+	for _, old := range *c {
+		overlaps := !old.from.After(s.to) && !old.to.Before(s.from)
+		if overlaps {
+			seconds -= earlier(old.to, s.to).Sub(later(old.from, s.from)).Seconds()
+			merged = stretch{from: earlier(old.from, merged.from), to: later(old.to, merged.to)}
+		} else if to.Sub(old.to) <= overlapMemory {
+			kept = append(kept, old)
 		}
-		both := stretch{slices.MaxFunc([]time.Time{old.from, s.from}, time.Time.Compare), slices.MinFunc([]time.Time{old.to, s.to}, time.Time.Compare)}
-		seconds -= both.to.Sub(both.from).Seconds()
-		merged = stretch{slices.MinFunc([]time.Time{old.from, merged.from}, time.Time.Compare), slices.MaxFunc([]time.Time{old.to, merged.to}, time.Time.Compare)}
-		return true
-	})
-	*c = append(*c, merged)
+	}
+	*c = append(kept, merged)
 	return max(0, seconds)
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
 }
 
 // Sum adds up entries, and counts once the time in which several branches ran.

@@ -107,7 +107,8 @@ func costAfter(a *attempt, c event.Change) float64 {
 }
 
 func (p *projection) apply(seq int64, at event.Time, t event.Transition) {
-	c, r := t.Data, p.current()
+	c := t.Data
+	r := p.current()
 	switch {
 	case t.Type == event.RunStarted:
 		p.startRun(at, c)
@@ -119,12 +120,14 @@ func (p *projection) apply(seq int64, at event.Time, t event.Transition) {
 	case t.Type == event.RunCrashed:
 		r.end(at, event.Crashed)
 	case t.Type == event.CodonOpened:
-		p.tip = &attempt{event.Attempt{CodonID: c.CodonID, Status: event.Preparing, StartTime: at, LoopContext: c.LoopContext}, p.tip, c.Within, seq}
+		opened := event.Attempt{CodonID: c.CodonID, Status: event.Preparing, StartTime: at, LoopContext: c.LoopContext}
+		p.tip = &attempt{Attempt: opened, before: p.tip, within: c.Within, started: seq}
 		r.Codons = append(r.Codons, p.tip)
 	default:
 		if a := p.find(c.CodonID); a != nil {
 			r.cost += costAfter(a, c) - a.CurrentCost
-			if p.change(a, at, c); c.To == event.Starting {
+			p.change(a, at, c)
+			if c.To == event.Starting {
 				a.started = seq
 			}
 		}
@@ -151,7 +154,8 @@ func (p *projection) endingAt(checkpoint string) *attempt {
 }
 
 func (r *run) end(at event.Time, status string) {
-	r.Status, r.EndTime = status, at
+	r.Status = status
+	r.EndTime = at
 	for _, a := range r.Codons {
 		if a.Ending == nil {
 			a.end(at, event.Failed, &event.Ending{ExitCode: -1, FailedDuring: a.Status})
@@ -179,7 +183,8 @@ func (p *projection) change(a *attempt, at event.Time, c event.Change) {
 		a.end(at, c.To, c.Metadata.Ending)
 	case c.To != "":
 		m := c.Metadata
-		a.Status, a.Budget = c.To, cmp.Or(m.Budget, a.Budget)
+		a.Status = c.To
+		a.Budget = cmp.Or(m.Budget, a.Budget)
 		a.Agent = event.Agent{
 			ClaudePid:         cmp.Or(m.ClaudePid, a.ClaudePid),
 			ClaudeLogPath:     cmp.Or(m.ClaudeLogPath, a.ClaudeLogPath),
@@ -207,11 +212,15 @@ func (p *projection) addCheckpoint(a *attempt, c event.Change) {
 }
 
 func (a *attempt) end(at event.Time, status string, ending *event.Ending) {
-	a.Status, a.EndTime, a.Ending = status, at, ending
+	a.Status = status
+	a.EndTime = at
+	a.Ending = ending
 	if status == event.Completed {
-		a.FinalCost, a.FinalTokens = new(a.CurrentCost), new(a.CurrentTokens)
+		a.FinalCost = new(a.CurrentCost)
+		a.FinalTokens = new(a.CurrentTokens)
 	} else {
-		a.PartialCost, a.PartialTokens = new(a.CurrentCost), new(a.CurrentTokens)
+		a.PartialCost = new(a.CurrentCost)
+		a.PartialTokens = new(a.CurrentTokens)
 	}
 }
 

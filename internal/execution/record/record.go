@@ -8,22 +8,14 @@ import (
 	"sync"
 )
 
-// The record's logs, from its folder.
-const (
-	journalFile  = "events/events.jsonl"
-	ledgerFile   = "ledger.jsonl"
-	exportsFile  = "exports.jsonl"
-	effectsFile  = "effects.jsonl"
-	branchesFile = "branches.jsonl"
-)
-
 // Record is safe for concurrent use. One process at a time opens it for writing.
 type Record struct {
-	*files
-	branch string
+	*state
+	branch string // goes on the events that this view writes
 }
 
-type files struct {
+// state is what all the views of one record share; see In.
+type state struct {
 	dir   string
 	whole *Record // see Lean
 
@@ -45,20 +37,17 @@ func Open(dir string) (*Record, error) { return open(dir, true) }
 func Read(dir string) (*Record, error) { return open(dir, false) }
 
 func open(dir string, write bool) (*Record, error) {
-	r := &Record{files: &files{dir: dir}}
-	var err error
-	if r.timeline, err = ReadCurrent(dir); err != nil {
+	timeline, err := ReadCurrent(dir)
+	if err != nil {
 		return nil, err
 	}
-	err = errors.Join(
-		r.journal.open(journalPath(dir), write, r.runs.apply),
-		r.ledger.open(ledgerPath(dir), write),
-		r.exports.open(filepath.Join(dir, exportsFile), write),
-		r.effects.open(filepath.Join(dir, effectsFile), write),
-		r.branches.open(filepath.Join(dir, branchesFile), write),
-		r.ReadFencedCharges(),
-	)
-	if err != nil {
+	r := &Record{state: &state{dir: dir, timeline: timeline}}
+	for _, log := range r.logs() {
+		if err := log.open(filepath.Join(dir, log.file), write); err != nil {
+			return nil, errors.Join(err, r.closeLogs())
+		}
+	}
+	if err := r.ReadFencedCharges(); err != nil {
 		return nil, errors.Join(err, r.closeLogs())
 	}
 	return r, nil
@@ -68,7 +57,7 @@ func open(dir string, write bool) (*Record, error) {
 func (r *Record) Damage() []string {
 	var notes []string
 	for _, log := range r.logs() {
-		notes = append(notes, log.damage...)
+		notes = append(notes, log.lines.damage...)
 	}
 	return notes
 }
@@ -80,14 +69,10 @@ func (r *Record) Close() error {
 	return errors.Join(r.closeStateFile(), r.closeLogs())
 }
 
-func (r *Record) logs() []*lineLog {
-	return []*lineLog{&r.journal.log, &r.ledger.log, &r.exports.log, &r.effects.log, &r.branches.log}
-}
-
 func (r *Record) closeLogs() error {
 	var err error
 	for _, log := range r.logs() {
-		err = errors.Join(err, log.close())
+		err = errors.Join(err, log.lines.close())
 	}
 	return err
 }

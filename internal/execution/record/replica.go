@@ -1,32 +1,41 @@
 package record
 
 import (
-	"errors"
 	"path/filepath"
+	"slices"
 )
 
 // ReadReplica opens a copy of a record that Refresh keeps up with. It has no journal.
 func ReadReplica(dir string) (*Record, error) {
-	r := &Record{files: &files{dir: dir}}
-	err := errors.Join(
-		r.ledger.open(ledgerPath(dir), false),
-		r.effects.open(filepath.Join(dir, effectsFile), false),
-		r.branches.open(filepath.Join(dir, branchesFile), false),
-	)
-	return r, errors.Join(err, r.Refresh())
+	r := &Record{state: &state{dir: dir}}
+	for _, log := range r.replicatedLogs() {
+		if err := log.open(filepath.Join(dir, log.file), false); err != nil {
+			return nil, err
+		}
+	}
+	return r, r.Refresh()
+}
+
+// replicatedLogs leaves out those that a branch never reads from the whole.
+func (r *Record) replicatedLogs() []logPart {
+	return slices.DeleteFunc(r.logs(), func(log logPart) bool { return log.file == journalFile || log.file == exportsFile })
 }
 
 // Refresh reads what has been added to a replica.
 func (r *Record) Refresh() error {
-	t, err := ReadCurrent(r.dir)
+	timeline, err := ReadCurrent(r.dir)
 	if err != nil {
 		return err
 	}
 	r.mu.Lock()
-	r.timeline = t
-	err = errors.Join(r.ledger.log.more(), r.effects.log.more(), r.branches.log.more())
-	r.mu.Unlock()
-	return errors.Join(err, r.ReadFencedCharges())
+	defer r.mu.Unlock()
+	r.timeline = timeline
+	for _, log := range r.replicatedLogs() {
+		if err := log.lines.more(); err != nil {
+			return err
+		}
+	}
+	return scanFencedCharges(r.dir, r.ledger.fencedFiles, r.ledger.add)
 }
 
 // Lean makes this the record of one branch, which takes from a replica of the

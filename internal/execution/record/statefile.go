@@ -68,7 +68,8 @@ func (r *Record) touchStateFile() {
 	r.file.timer = time.AfterFunc(max(r.file.pause, 200*time.Millisecond), func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		if r.file.timer = nil; r.file.hank != nil {
+		r.file.timer = nil
+		if r.file.hank != nil {
 			began := time.Now()
 			_ = r.writeStateFile(true) // the next transition tries again, and Close reports it
 			r.file.pause = 50 * time.Since(began)
@@ -126,11 +127,11 @@ func (r *Record) executionPlan() []planEntry {
 	var add func(step hank.Step, outer plan.Cursor, loop *event.LoopContext)
 	add = func(step hank.Step, outer plan.Cursor, loop *event.LoopContext) {
 		at := append(slices.Clone(outer), plan.Frame{ID: step.ID})
-		if !step.IsContainer() {
+		if !steptype.Of(step.Type).Contains {
 			if codons[step.ID] == nil {
 				codons[step.ID] = planned(step)
 			}
-			entries = append(entries, planEntry{at.String(), codons[step.ID], loop})
+			entries = append(entries, planEntry{CodonID: at.String(), Codon: codons[step.ID], LoopContext: loop})
 			return
 		}
 		frame := &at[len(at)-1]
@@ -155,7 +156,7 @@ func (r *Record) executionPlan() []planEntry {
 
 func planned(c hank.Step) *plannedCodon {
 	return &plannedCodon{
-		ID: c.ID, Name: c.Name, Description: c.Description, Model: plannedModel{c.Resolved.Provider, c.Resolved.ID},
+		ID: c.ID, Name: c.Name, Description: c.Description, Model: plannedModel{ProviderID: c.Resolved.Provider, ModelID: c.Resolved.ID},
 		ContinuationMode: c.ContinuationMode, CheckpointedFiles: c.CheckpointedFiles, OnFailure: c.OnFailure, Budget: c.Budget,
 	}
 }

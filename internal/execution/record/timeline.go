@@ -47,7 +47,7 @@ type Current struct {
 	Unsaved []string `json:"unsaved,omitempty"`
 	// Gathered has an entry for each branch that is at work on a pool.
 	Gathered map[string]Gathered `json:"gathered,omitempty"`
-	// BranchDir is set in the record of such a branch, and LaneEnded once that is complete.
+	// BranchDir is set in the record of such a branch, and BranchEnded once that is complete.
 	BranchDir   string `json:"lane,omitempty"`
 	BranchEnded bool   `json:"laneEnded,omitempty"`
 
@@ -66,7 +66,7 @@ type Head struct {
 	Branch string `json:"branch,omitempty"`
 }
 
-func timelinePath(dir string) string { return filepath.Join(dir, "timeline.json") }
+func timelinePath(dir string) string { return filepath.Join(dir, timelineFile) }
 
 // ReadCurrent reads only the timeline of the record in dir, which is quick.
 func ReadCurrent(dir string) (Current, error) {
@@ -74,7 +74,8 @@ func ReadCurrent(dir string) (Current, error) {
 	data, err := os.ReadFile(timelinePath(dir))
 	if errors.Is(err, fs.ErrNotExist) {
 		return t, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return t, err
 	}
 	if err := json.Unmarshal(data, &t); err != nil {
@@ -100,16 +101,20 @@ func (r *Record) Update(change func(*Current)) error {
 	}
 	t := r.timeline
 	change(&t)
-	data, err := encode(t)
-	if err == nil {
-		err = r.journal.log.file.Sync()
-	}
-	if err == nil {
-		err = durable.WriteFile(timelinePath(r.dir), data, 0o644)
-	}
-	if err != nil {
+	if err := r.saveTimeline(t); err != nil {
 		return fmt.Errorf("save the timeline: %w", err)
 	}
 	r.timeline = t
 	return nil
+}
+
+func (r *Record) saveTimeline(t Current) error {
+	data, err := encode(t)
+	if err != nil {
+		return err
+	}
+	if err := r.journal.log.sync(); err != nil {
+		return err
+	}
+	return durable.WriteFile(timelinePath(r.dir), data, 0o644)
 }

@@ -2,7 +2,6 @@ package mirror
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/hankloom/hankloom/internal/storage/bucket"
@@ -22,25 +21,22 @@ func NewBranch(b bucket.Bucket, execution, branch, dir string) *Mirror {
 
 // Activate asks the execution's writer to gather a branch.
 func (m *Mirror) Activate(ctx context.Context, branch string) error {
-	if err := bucket.Put(ctx, m.bucket, m.key(activeFolder+"/"+branch), nil); !errors.Is(err, bucket.ErrExists) {
-		return err
-	}
-	return nil
+	return unlessExists(bucket.Put(ctx, m.log.bucket, m.log.key(activeFolder+"/"+branch), nil))
 }
 
 // Active lists the branches that have asked to be gathered.
 func (m *Mirror) Active(ctx context.Context) ([]string, error) {
-	return m.bucket.List(ctx, m.key(activeFolder))
+	return m.log.bucket.List(ctx, m.log.key(activeFolder))
 }
 
 // Retire is for a branch that has been gathered to its end.
 func (m *Mirror) Retire(ctx context.Context, branch string) error {
-	return m.bucket.Delete(ctx, m.key(activeFolder+"/"+branch))
+	return m.log.bucket.Delete(ctx, m.log.key(activeFolder+"/"+branch))
 }
 
-func (r remote) isBranch() bool { return strings.Contains(r.execution, "/") }
+func (r storedLog) isBranch() bool { return strings.Contains(r.execution, "/") }
 
-func (r remote) checkName() error {
+func (r storedLog) checkName() error {
 	execution, branch, isBranch := strings.Cut(r.execution, "/"+branchesFolder+"/")
 	if err := bucket.CheckName(execution); err != nil || !isBranch {
 		return err
@@ -48,12 +44,15 @@ func (r remote) checkName() error {
 	return bucket.CheckName(branch)
 }
 
-func (r remote) deleteBranches(ctx context.Context) error {
+func (r storedLog) deleteBranches(ctx context.Context) error {
 	branches, err := r.bucket.List(ctx, r.key(branchesFolder))
 	if err != nil {
 		return err
 	}
-	return errors.Join(r.deleteAll(ctx, r.key(activeFolder), ""), bucket.Each(ctx, branches, func(ctx context.Context, branch string) error {
+	if err := r.deleteAll(ctx, r.key(activeFolder), ""); err != nil {
+		return err
+	}
+	return bucket.Each(ctx, branches, func(ctx context.Context, branch string) error {
 		return Delete(ctx, r.bucket, r.execution+"/"+branchesFolder+"/"+strings.TrimSuffix(branch, "/"))
-	}))
+	})
 }

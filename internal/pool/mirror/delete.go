@@ -14,24 +14,30 @@ import (
 // repeated. A few small objects stay, which fence the writers that may still
 // be alive, so the key cannot be used again.
 func Delete(ctx context.Context, b bucket.Bucket, execution string) error {
-	r := remote{b, execution}
+	r := storedLog{bucket: b, execution: execution}
 	names, err := r.names(ctx)
 	if err != nil {
 		return err
 	}
 	if len(names) > 0 {
-		if err := r.bury(ctx, slices.Contains(names, deletedName)); err != nil {
+		if err := r.markDeleted(ctx, slices.Contains(names, deletedName)); err != nil {
 			return err
 		}
-		if err := errors.Join(r.deletePushes(ctx), r.deleteAll(ctx, r.folder(), latePrefix), r.deleteBranches(ctx)); err != nil {
+		if err := r.deletePushes(ctx); err != nil {
+			return err
+		}
+		if err := r.deleteAll(ctx, r.folder(), fencedChargePrefix); err != nil {
+			return err
+		}
+		if err := r.deleteBranches(ctx); err != nil {
 			return err
 		}
 	}
 	return r.deleteAll(ctx, r.blobFolder(), "")
 }
 
-// bury ends the log, and then marks the execution for Pull and for List.
-func (r remote) bury(ctx context.Context, ended bool) error {
+// markDeleted ends the log, and then marks the execution for Pull and for List.
+func (r storedLog) markDeleted(ctx context.Context, ended bool) error {
 	if !ended {
 		if err := r.endLog(ctx); err != nil {
 			return err
@@ -42,7 +48,7 @@ func (r remote) bury(ctx context.Context, ended bool) error {
 		keys = append(keys, deletedFolder+"/"+r.execution)
 	}
 	for _, key := range keys {
-		if err := bucket.Put(ctx, r.bucket, key, nil); err != nil && !errors.Is(err, bucket.ErrExists) {
+		if err := unlessExists(bucket.Put(ctx, r.bucket, key, nil)); err != nil {
 			return err
 		}
 	}
@@ -51,7 +57,7 @@ func (r remote) bury(ctx context.Context, ended bool) error {
 
 // endLog takes every free number that follows a commit. It goes by names
 // alone, since the commits may be damaged.
-func (r remote) endLog(ctx context.Context) error {
+func (r storedLog) endLog(ctx context.Context) error {
 	for lead := int64(4); ; lead *= 2 {
 		numbers, err := r.numbers(ctx)
 		if err != nil {
@@ -64,9 +70,10 @@ func (r remote) endLog(ctx context.Context) error {
 			}
 			err := r.put(ctx, commit{Number: n + 1, Kind: end})
 			if errors.Is(err, bucket.ErrExists) {
-				beaten, err = true, r.put(ctx, commit{Number: n + lead, Kind: end})
+				beaten = true
+				err = r.put(ctx, commit{Number: n + lead, Kind: end})
 			}
-			if err != nil && !errors.Is(err, bucket.ErrExists) {
+			if unlessExists(err) != nil {
 				return err
 			}
 		}
@@ -76,7 +83,7 @@ func (r remote) endLog(ctx context.Context) error {
 	}
 }
 
-func (r remote) numbers(ctx context.Context) ([]int64, error) {
+func (r storedLog) numbers(ctx context.Context) ([]int64, error) {
 	names, err := r.bucket.List(ctx, r.key(logName))
 	var numbers []int64
 	for _, name := range names {
@@ -88,7 +95,7 @@ func (r remote) numbers(ctx context.Context) ([]int64, error) {
 }
 
 // deletePushes leaves the commits that some writer has yet to run into.
-func (r remote) deletePushes(ctx context.Context) error {
+func (r storedLog) deletePushes(ctx context.Context) error {
 	numbers, err := r.numbers(ctx)
 	if err != nil {
 		return err
@@ -102,7 +109,7 @@ func (r remote) deletePushes(ctx context.Context) error {
 	})
 }
 
-func (r remote) deleteAll(ctx context.Context, folder, prefix string) error {
+func (r storedLog) deleteAll(ctx context.Context, folder, prefix string) error {
 	names, err := r.bucket.List(ctx, folder)
 	if err != nil {
 		return err

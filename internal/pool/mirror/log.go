@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/hankloom/hankloom/internal/storage/bucket"
+	"github.com/hankloom/hankloom/internal/sys/version"
 )
 
 const (
@@ -36,6 +37,11 @@ const (
 	// An end stops every writer.
 	end kind = "end"
 )
+
+// format covers a commit, and which files it may name: a build that does not
+// know a file takes the commit for damaged. A later format goes under the
+// key "format" of each commit.
+const format = 1
 
 // commit is stored as a line of JSON, followed by the bytes of its small changes.
 type commit struct {
@@ -64,23 +70,23 @@ type change struct {
 
 func (c change) end() int64 { return c.Offset + c.Size }
 
-// remote is an execution's place in the store.
-type remote struct {
+// storedLog is an execution's side of the mirror in the store: its commits, and what lies beside them.
+type storedLog struct {
 	bucket    bucket.Bucket
 	execution string
 }
 
-func (r remote) folder() string         { return executionsFolder + "/" + r.execution }
-func (r remote) key(name string) string { return r.folder() + "/" + name }
-func (r remote) blobFolder() string     { return "blobs/" + r.execution }
-func (r remote) blobKey(name string) string {
+func (r storedLog) folder() string         { return executionsFolder + "/" + r.execution }
+func (r storedLog) key(name string) string { return r.folder() + "/" + name }
+func (r storedLog) blobFolder() string     { return "blobs/" + r.execution }
+func (r storedLog) blobKey(name string) string {
 	return r.blobFolder() + "/" + name
 }
-func (r remote) commitKey(number int64) string {
+func (r storedLog) commitKey(number int64) string {
 	return r.key(fmt.Sprintf("%s/%012d", logName, number))
 }
 
-func (r remote) names(ctx context.Context) ([]string, error) {
+func (r storedLog) names(ctx context.Context) ([]string, error) {
 	if err := r.checkName(); err != nil {
 		return nil, err
 	}
@@ -88,8 +94,8 @@ func (r remote) names(ctx context.Context) ([]string, error) {
 }
 
 // look finds out in one request that the execution is there, and the sums of
-// its late entries.
-func (r remote) look(ctx context.Context) (late []string, err error) {
+// its fenced charges.
+func (r storedLog) look(ctx context.Context) (charges []string, err error) {
 	names, err := r.names(ctx)
 	if err != nil {
 		return nil, err
@@ -98,14 +104,14 @@ func (r remote) look(ctx context.Context) (late []string, err error) {
 		return nil, ErrNone
 	}
 	for _, name := range names {
-		if sum, ok := strings.CutPrefix(name, latePrefix); ok {
-			late = append(late, sum)
+		if sum, ok := strings.CutPrefix(name, fencedChargePrefix); ok {
+			charges = append(charges, sum)
 		}
 	}
-	return late, nil
+	return charges, nil
 }
 
-func (r remote) put(ctx context.Context, c commit) error {
+func (r storedLog) put(ctx context.Context, c commit) error {
 	data, err := json.Marshal(c)
 	if err != nil {
 		return err
@@ -118,14 +124,18 @@ func (r remote) put(ctx context.Context, c commit) error {
 }
 
 // get returns nil if the number is free.
-func (r remote) get(ctx context.Context, number int64) (*commit, error) {
+func (r storedLog) get(ctx context.Context, number int64) (*commit, error) {
 	data, err := bucket.Get(ctx, r.bucket, r.commitKey(number))
 	if errors.Is(err, bucket.ErrNotFound) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	head, data, _ := bytes.Cut(data, []byte("\n"))
+	if err := version.CheckJSON("the execution's copy in the store", head, format); err != nil {
+		return nil, err
+	}
 	var c commit
 	if json.Unmarshal(head, &c) != nil || c.Number != number {
 		return nil, r.damaged(number)
@@ -135,19 +145,28 @@ func (r remote) get(ctx context.Context, number int64) (*commit, error) {
 			return nil, r.damaged(number)
 		}
 		if ch.Blob == "" {
-			c.Changes[i].data, data = data[:ch.Size], data[ch.Size:]
+			c.Changes[i].data = data[:ch.Size]
+			data = data[ch.Size:]
 		}
 	}
 	return &c, nil
 }
 
-func (r remote) damaged(number int64) error {
+// unlessExists is for a write that counts as done if the object is there already.
+func unlessExists(err error) error {
+	if errors.Is(err, bucket.ErrExists) {
+		return nil
+	}
+	return err
+}
+
+func (r storedLog) damaged(number int64) error {
 	return fmt.Errorf("%s is %w", r.commitKey(number), bucket.ErrDamaged)
 }
 
 // read passes on the commits from next on, in order, and returns the first
 // free number. If there are none it makes one request.
-func (r remote) read(ctx context.Context, next int64, each func(*commit) error) (int64, error) {
+func (r storedLog) read(ctx context.Context, next int64, each func(*commit) error) (int64, error) {
 	width := 1
 	if next == 0 {
 		width = narrowWindow
@@ -160,9 +179,11 @@ func (r remote) read(ctx context.Context, next int64, each func(*commit) error) 
 		for i, c := range window {
 			if c == nil && slices.ContainsFunc(window[i+1:], followsLog) {
 				// It was written after we asked, or else it has been lost.
-				if c, err = r.get(ctx, next); err != nil {
+				c, err = r.get(ctx, next)
+				if err != nil {
 					return 0, err
-				} else if c == nil {
+				}
+				if c == nil {
 					return 0, r.lost(ctx, next)
 				}
 			}
@@ -184,15 +205,16 @@ func (r remote) read(ctx context.Context, next int64, each func(*commit) error) 
 // followsLog reports whether c can only have been written after every lower number.
 func followsLog(c *commit) bool { return c != nil && (c.Kind == push || c.Kind == claim) }
 
-func (r remote) lost(ctx context.Context, number int64) error {
+func (r storedLog) lost(ctx context.Context, number int64) error {
 	if _, err := r.look(ctx); err != nil {
 		return err
 	}
 	return fmt.Errorf("%s is missing, so the execution is %w", r.commitKey(number), bucket.ErrDamaged)
 }
 
-func (r remote) window(ctx context.Context, first int64, width int) ([]*commit, error) {
-	commits, errs := make([]*commit, width), make([]error, width)
+func (r storedLog) window(ctx context.Context, first int64, width int) ([]*commit, error) {
+	commits := make([]*commit, width)
+	errs := make([]error, width)
 	var wg sync.WaitGroup
 	for i := range width {
 		wg.Go(func() { commits[i], errs[i] = r.get(ctx, first+int64(i)) })

@@ -28,7 +28,7 @@ var (
 // Mirror ties a local folder to an execution in the store. It is safe for
 // concurrent use.
 type Mirror struct {
-	remote
+	log     storedLog
 	dir     string
 	watched watchList
 
@@ -41,7 +41,7 @@ func New(b bucket.Bucket, execution, dir string) *Mirror {
 	if abs, err := filepath.Abs(dir); err == nil {
 		dir = abs
 	}
-	return &Mirror{remote: remote{b, execution}, dir: dir, turn: make(chan struct{}, 1)}
+	return &Mirror{log: storedLog{bucket: b, execution: execution}, dir: dir, turn: make(chan struct{}, 1)}
 }
 
 func (m *Mirror) path(name string) string { return filepath.Join(m.dir, name) }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/sys/durable"
 )
 
@@ -53,14 +54,21 @@ const (
 	metadata
 )
 
-var recordFiles = map[string]class{
-	"execution-meta.json": metadata,
-	"timeline.json":       timeline,
-	"events/events.jsonl": recordLog,
-	"ledger.jsonl":        recordLog,
-	"exports.jsonl":       recordLog,
-	"effects.jsonl":       recordLog,
-	"branches.jsonl":      recordLog,
+const metadataFile = "execution-meta.json"
+
+// recordFiles are the files of the Record part, by their paths from the state folder.
+var recordFiles = classifyRecordFiles()
+
+func classifyRecordFiles() map[string]class {
+	classes := map[string]class{metadataFile: metadata}
+	for _, file := range record.Files() {
+		if file.Appended {
+			classes[file.Path] = recordLog
+		} else {
+			classes[file.Path] = timeline
+		}
+	}
+	return classes
 }
 
 var objectName = regexp.MustCompile(`^objects/(pack/[^./][^/]*\.(pack|idx)|[0-9a-f]{2}/[0-9a-f]{38})$`)
@@ -73,7 +81,8 @@ func classOf(name string) class {
 	}
 	if strings.HasPrefix(name, runsFolder+"/") {
 		return runLog
-	} else if strings.HasPrefix(name, sentinelsFolder+"/") {
+	}
+	if strings.HasPrefix(name, sentinelsFolder+"/") {
 		return sentinelFile
 	}
 	git, ok := strings.CutPrefix(name, gitFolder+"/")
@@ -86,6 +95,7 @@ func classOf(name string) class {
 		}
 		return gitObject
 	case strings.HasSuffix(git, ".lock"):
+		return unmirrored
 	case git == "packed-refs":
 		return packedRefs
 	case strings.HasPrefix(git, "refs/hankloom/"):

@@ -11,17 +11,17 @@ import (
 // Pull brings parts of a reader's copy up to date, or gives ErrNone. The
 // folder of the present writer is ahead of the store, and is left as it is.
 func (m *Mirror) Pull(ctx context.Context, parts Parts) error {
-	late, err := m.look(ctx)
+	charges, err := m.log.look(ctx)
 	if err != nil {
 		return err
 	}
 	if parts&Record != 0 {
-		if err := m.fetchLate(ctx, late); err != nil {
+		if err := m.fetchFencedCharges(ctx, charges); err != nil {
 			return err
 		}
 	}
 	return m.inTurn(ctx, func() error {
-		return m.locked(ctx, func(p place) error {
+		return m.locked(ctx, func(p position) error {
 			if p.Token != "" {
 				if writes, err := m.stillWrites(ctx, p); writes || err != nil {
 					return err
@@ -38,9 +38,9 @@ func (m *Mirror) Pull(ctx context.Context, parts Parts) error {
 }
 
 // stillWrites reports whether the folder made the last claim.
-func (m *Mirror) stillWrites(ctx context.Context, p place) (bool, error) {
+func (m *Mirror) stillWrites(ctx context.Context, p position) (bool, error) {
 	writes := true
-	next, err := m.read(ctx, p.Unclaimed, func(c *commit) error {
+	next, err := m.log.read(ctx, p.Unclaimed, func(c *commit) error {
 		writes = writes && (c.Kind != claim || c.Token == p.Token)
 		return nil
 	})
@@ -48,7 +48,7 @@ func (m *Mirror) stillWrites(ctx context.Context, p place) (bool, error) {
 		return writes, err
 	}
 	p.Unclaimed = next
-	return true, m.writePlace(p)
+	return true, m.writePosition(p)
 }
 
 // pull takes each part from its number in from on.
@@ -57,15 +57,17 @@ func (m *Mirror) pull(ctx context.Context, parts Parts, from map[Parts]int64) er
 	if len(wanted) == 0 {
 		return nil
 	}
-	first, whole := int64(math.MaxInt64), Parts(0)
+	first := int64(math.MaxInt64)
+	var whole Parts // those that are taken from the start
 	for _, part := range wanted {
-		if first = min(first, from[part]); from[part] == 0 {
+		first = min(first, from[part])
+		if from[part] == 0 {
 			whole |= part
 		}
 	}
 	u := m.newUpdate()
 	defer u.discard()
-	next, err := m.read(ctx, first, func(c *commit) error {
+	next, err := m.log.read(ctx, first, func(c *commit) error {
 		return u.add(c, func(part Parts) bool { return parts&part != 0 && c.Number >= from[part] })
 	})
 	if err != nil || next == first {
@@ -79,5 +81,5 @@ func (m *Mirror) pull(ctx context.Context, parts Parts, from map[Parts]int64) er
 	for _, part := range wanted {
 		reached[part] = next
 	}
-	return m.writePlace(place{Next: reached})
+	return m.writePosition(position{Next: reached})
 }

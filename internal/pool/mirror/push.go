@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/hankloom/hankloom/internal/storage/bucket"
+	"github.com/hankloom/hankloom/internal/sys/version"
 )
 
 // writer is what the writer of an epoch knows of the log.
@@ -31,7 +32,8 @@ func (w *writer) files(name string) map[string]change {
 // advance takes in the commit that has the next number.
 func (w *writer) advance(c *commit) {
 	for _, ch := range c.Changes {
-		if ch.data = nil; ch.Removed {
+		ch.data = nil
+		if ch.Removed {
 			delete(w.files(ch.Path), ch.Path)
 		} else {
 			w.files(ch.Path)[ch.Path] = ch
@@ -57,27 +59,29 @@ func (m *Mirror) Push(ctx context.Context) error {
 // its own changes then start from the wrong place.
 func (m *Mirror) push(ctx context.Context) (done bool, err error) {
 	w := m.writer
-	cut, err := m.takeCut(ctx, w)
+	set, err := m.takeChanges(ctx, w)
 	if err != nil {
 		return false, err
 	}
-	for len(cut.changes) > 0 {
-		c := commit{Number: w.next, Kind: push, Epoch: w.epoch, Changes: cut.changes}
-		if err = m.put(ctx, c); err == nil {
+	for len(set.changes) > 0 {
+		c := commit{Number: w.next, Kind: push, Epoch: w.epoch, Changes: set.changes}
+		err := m.log.put(ctx, c)
+		if err == nil {
 			w.advance(&c)
 			break
-		} else if !errors.Is(err, bucket.ErrExists) {
+		}
+		if !errors.Is(err, bucket.ErrExists) {
 			return false, err
 		}
 		found, err := m.step(ctx)
 		if errors.Is(err, ErrFenced) {
-			cut.withdraw(ctx)
+			set.withdraw(ctx)
 		}
 		if err != nil || found != barrier {
 			return false, err
 		}
 	}
-	cut.settle()
+	set.settle()
 	return true, nil
 }
 
@@ -99,11 +103,16 @@ func (m *Mirror) check(ctx context.Context) error {
 // returns its kind. It ends the writer if the commit is a fence.
 func (m *Mirror) step(ctx context.Context) (kind, error) {
 	w := m.writer
-	c, err := m.get(ctx, w.next)
+	c, err := m.log.get(ctx, w.next)
+	if version.IsNewer(err) { // so it is not ours
+		m.writer = nil
+		return "", ErrFenced
+	}
 	if c == nil {
 		return "", err
 	}
-	if ours := c.Epoch == w.epoch; c.Kind == push && ours || c.Kind == barrier && !ours {
+	ours := c.Epoch == w.epoch
+	if c.Kind == push && ours || c.Kind == barrier && !ours {
 		w.advance(c)
 		return c.Kind, nil
 	}

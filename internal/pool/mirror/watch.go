@@ -27,23 +27,29 @@ func (m *Mirror) Touch(path string) {
 	if rel, err := filepath.Rel(m.dir, path); err == nil {
 		path = rel
 	}
-	if path = filepath.Clean(path); classOf(path).part() == Logs {
+	path = filepath.Clean(path)
+	if classOf(path).part() == Logs {
 		m.watched.touch(path)
 	}
 }
 
 // watchAll has the next push look at every log.
 func (m *Mirror) watchAll() error {
-	names, err := m.find(runsFolder)
-	outputs, outputsErr := m.find(sentinelsFolder)
-	names, err = append(names, outputs...), cmp.Or(err, outputsErr)
+	var names []string
+	for _, folder := range []string{runsFolder, sentinelsFolder} {
+		found, err := m.find(folder)
+		if err != nil {
+			return err
+		}
+		names = append(names, found...)
+	}
 	// They count as the idlest, so that they crowd out none that was touched.
 	m.watched.mu.Lock()
 	defer m.watched.mu.Unlock()
 	for _, name := range names {
 		m.watched.set(name, m.watched.active[name])
 	}
-	return err
+	return nil
 }
 
 func (w *watchList) touch(name string) {

@@ -34,14 +34,16 @@ type tree struct {
 	objects map[string]bucket.Content
 }
 
-// SendTree stores a folder, or a file as a folder that holds it, as a parcel
-// which user then uses. It leaves out special files, executions, and skip,
+// SendTree stores a folder, or a file as a folder that holds it, as an upload
+// for an owner. It leaves out special files, executions, and skip,
 // whose paths start from the folder.
-func SendTree(ctx context.Context, b bucket.Bucket, path string, skip []string, user string) (id string, err error) {
+func SendTree(ctx context.Context, b bucket.Bucket, path string, skip []string, owner string) (id string, err error) {
 	t, err := scan(ctx, path, skip)
-	if err == nil {
-		err = send(ctx, b, t.id, slices.Collect(maps.Keys(t.objects)), user, func(id string) (bucket.Content, error) { return t.objects[id], nil })
+	if err != nil {
+		return "", fmt.Errorf("send %s to the store: %w", path, err)
 	}
+	contentOf := func(id string) (bucket.Content, error) { return t.objects[id], nil }
+	err = send(ctx, b, t.id, slices.Collect(maps.Keys(t.objects)), owner, contentOf)
 	if err != nil {
 		return "", fmt.Errorf("send %s to the store: %w", path, err)
 	}
@@ -55,7 +57,10 @@ func scan(ctx context.Context, source string, skip []string) (*tree, error) {
 	}
 	t := &tree{objects: map[string]bucket.Content{}}
 	err = filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
-		if err := errors.Join(err, ctx.Err()); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
 			return err
 		}
 		name, err := filepath.Rel(root, path)
@@ -77,9 +82,13 @@ func scan(ctx context.Context, source string, skip []string) (*tree, error) {
 		return nil, err
 	}
 	data, err := json.Marshal(t.entries)
+	if err != nil {
+		return nil, err
+	}
 	listing := bucket.Bytes(data)
-	t.id, t.objects[listing.Sum] = listing.Sum, listing
-	return t, err
+	t.id = listing.Sum
+	t.objects[listing.Sum] = listing
+	return t, nil
 }
 
 func isExecution(path string, d fs.DirEntry) bool {
@@ -102,13 +111,15 @@ func (t *tree) add(path, name string, d fs.DirEntry) error {
 		if err != nil {
 			return err
 		}
-		e.Mode, e.Link = 0, []byte(target)
+		e.Mode = 0
+		e.Link = []byte(target)
 	case d.Type().IsRegular():
 		content, err := bucket.Measure(func() (io.ReadCloser, error) { return os.Open(path) })
 		if err != nil {
 			return err
 		}
-		e.Object, t.objects[content.Sum] = content.Sum, content
+		e.Object = content.Sum
+		t.objects[content.Sum] = content
 	case !d.IsDir():
 		return nil
 	}
@@ -116,7 +127,7 @@ func (t *tree) add(path, name string, d fs.DirEntry) error {
 	return nil
 }
 
-// FetchTree makes the folder dest from a parcel, whole or not at all. If dest
+// FetchTree makes the folder dest from an upload, whole or not at all. If dest
 // is there and neither empty nor that very tree, it gives fs.ErrExist.
 func FetchTree(ctx context.Context, b bucket.Bucket, id, dest string) error {
 	if err := checkIDs(id); err != nil {
@@ -132,7 +143,7 @@ func FetchTree(ctx context.Context, b bucket.Bucket, id, dest string) error {
 	}
 	var entries []entry
 	if json.Unmarshal(listing.Bytes(), &entries) != nil {
-		return fmt.Errorf("the parcel %s is not a folder", id)
+		return fmt.Errorf("the upload %s is not a folder", id)
 	}
 	parent := filepath.Dir(dest)
 	if err := durable.MkdirAll(parent); err != nil {
@@ -149,9 +160,11 @@ func FetchTree(ctx context.Context, b bucket.Bucket, id, dest string) error {
 	if info, err := os.Lstat(dest); err == nil && info.IsDir() {
 		_ = os.Remove(dest) // only an empty folder goes
 	}
-	if err := os.Rename(draft, dest); errors.Is(err, fs.ErrExist) {
+	err = os.Rename(draft, dest)
+	if errors.Is(err, fs.ErrExist) {
 		return checkPresent(ctx, id, dest) // another fetch came first
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return durable.SyncDir(parent)
@@ -177,23 +190,30 @@ func build(ctx context.Context, b bucket.Bucket, entries []entry, folder string)
 	for _, e := range entries {
 		switch {
 		case e.Object != "":
-			files, err = append(files, e), checkIDs(e.Object)
+			files = append(files, e)
+			err = checkIDs(e.Object)
 		case e.Link != nil:
 			err = root.Symlink(string(e.Link), string(e.Path))
 		default:
-			folders, err = append(folders, e), root.Mkdir(string(e.Path), 0o700)
+			folders = append(folders, e)
+			err = root.Mkdir(string(e.Path), 0o700)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if err := bucket.Each(ctx, files, func(ctx context.Context, e entry) error {
+	err = bucket.Each(ctx, files, func(ctx context.Context, e entry) error {
 		f, err := root.OpenFile(string(e.Path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if err != nil {
 			return err
 		}
-		return errors.Join(bucket.Fetch(ctx, b, objectKey(e.Object), e.Object, f), finish(f, e.Mode))
-	}); err != nil {
+		defer f.Close()
+		if err := bucket.Fetch(ctx, b, objectKey(e.Object), e.Object, f); err != nil {
+			return err
+		}
+		return setModeAndSync(f, e.Mode)
+	})
+	if err != nil {
 		return err
 	}
 	// Folders get their modes last, since one may be read-only.
@@ -202,13 +222,18 @@ func build(ctx context.Context, b bucket.Bucket, entries []entry, folder string)
 		if err != nil {
 			return err
 		}
-		if err := finish(f, e.Mode); err != nil {
+		err = setModeAndSync(f, e.Mode)
+		_ = f.Close() // it was only read
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func finish(f *os.File, mode fs.FileMode) error {
-	return errors.Join(f.Chmod(mode.Perm()), f.Sync(), f.Close())
+func setModeAndSync(f *os.File, mode fs.FileMode) error {
+	if err := f.Chmod(mode.Perm()); err != nil {
+		return err
+	}
+	return f.Sync()
 }

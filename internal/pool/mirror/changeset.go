@@ -25,18 +25,19 @@ const (
 	tailSize = 256
 )
 
-// cut is the changes of one commit. Files are read in the opposite order to
-// that in which they are written, so whatever one names is in the cut too.
-type cut struct {
-	*Mirror
+// changeSet is the changes of one commit. Files are read in the opposite order to
+// that in which they are written, so whatever one names is in the set too.
+type changeSet struct {
+	mirror  *Mirror
 	from    *writer
 	logs    map[string]int64 // from the watch list
 	changes []change
-	inline  int64
+	inline  int64 // how many bytes the commit itself carries
 }
 
-func (m *Mirror) takeCut(ctx context.Context, from *writer) (*cut, error) {
-	c := &cut{Mirror: m, from: from, logs: m.watched.current()}
+// takeChanges finds what has changed since the writer's last commit, and stores the large parts.
+func (m *Mirror) takeChanges(ctx context.Context, from *writer) (*changeSet, error) {
+	c := &changeSet{mirror: m, from: from, logs: m.watched.current()}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(recordFiles)), maps.Keys(c.logs))
 	// These are never removed, so a missing one does not empty the store.
 	if _, err := c.addAll(ctx, highestFirst(names)); err != nil {
@@ -45,44 +46,48 @@ func (m *Mirror) takeCut(ctx context.Context, from *writer) (*cut, error) {
 	return c, c.addRepository(ctx)
 }
 
-// settle tells the watch list that the cut is in the store.
-func (c *cut) settle() { c.watched.settle(c.logs, c.changes) }
+// settle tells the watch list that the set is in the store.
+func (c *changeSet) settle() { c.mirror.watched.settle(c.logs, c.changes) }
 
-// withdraw deletes the objects of a cut that will never be committed. Their
+// withdraw deletes the objects of a set that will never be committed. Their
 // names have the epoch and the number, so no commit shares them.
-func (c *cut) withdraw(ctx context.Context) {
+func (c *changeSet) withdraw(ctx context.Context) {
 	for _, ch := range c.changes {
 		if ch.Blob != "" {
-			_ = c.bucket.Delete(ctx, c.blobKey(ch.Blob)) // one that is left only takes space
+			_ = c.mirror.log.bucket.Delete(ctx, c.mirror.log.blobKey(ch.Blob)) // one that is left only takes space
 		}
 	}
 }
 
 // addAll returns the files that were there.
-func (c *cut) addAll(ctx context.Context, names []string) (found []string, err error) {
+func (c *changeSet) addAll(ctx context.Context, names []string) (found []string, err error) {
 	for _, name := range names {
-		if ok, err := c.add(ctx, name); err != nil {
+		present, err := c.add(ctx, name)
+		if err != nil {
 			return nil, fmt.Errorf("push %s: %w", name, err)
-		} else if ok {
+		}
+		if present {
 			found = append(found, name)
 		}
 	}
 	return found, nil
 }
 
-func (c *cut) addRepository(ctx context.Context) error {
+func (c *changeSet) addRepository(ctx context.Context) error {
 	present, err := c.addAll(ctx, []string{gitFolder + "/HEAD", gitFolder + "/config", gitFolder + "/index"})
 	if err != nil || len(present) == 0 {
 		return err
 	}
 	// The second round finds a ref that appeared while another was being read.
 	for range 2 {
-		refs, err := c.find(gitFolder + "/refs")
+		refs, err := c.mirror.find(gitFolder + "/refs")
 		if err != nil {
 			return err
 		}
-		refs = slices.DeleteFunc(append(refs, gitFolder+"/packed-refs"), func(name string) bool { return slices.Contains(present, name) })
-		if refs, err = c.addAll(ctx, highestFirst(refs)); err != nil {
+		refs = append(refs, gitFolder+"/packed-refs")
+		refs = slices.DeleteFunc(refs, func(name string) bool { return slices.Contains(present, name) })
+		refs, err = c.addAll(ctx, highestFirst(refs))
+		if err != nil {
 			return err
 		}
 		present = append(present, refs...)
@@ -103,7 +108,7 @@ func (c *cut) addRepository(ctx context.Context) error {
 
 // addObjects adds the new packs, and returns all that there are. If one is
 // folded away before it is read, it looks again for the one that replaced it.
-func (c *cut) addObjects(ctx context.Context) ([]string, error) {
+func (c *changeSet) addObjects(ctx context.Context) ([]string, error) {
 	added := map[string]bool{}
 	for {
 		names, err := c.listObjects(ctx)
@@ -130,14 +135,15 @@ func (c *cut) addObjects(ctx context.Context) ([]string, error) {
 
 // listObjects lists until it sees the same twice, because a listing made
 // during a fold can miss both the old packs and the new one.
-func (c *cut) listObjects(ctx context.Context) ([]string, error) {
+func (c *changeSet) listObjects(ctx context.Context) ([]string, error) {
 	var before []string
 	for first := true; ctx.Err() == nil; first = false {
-		names, err := c.find(gitFolder + "/objects")
+		names, err := c.mirror.find(gitFolder + "/objects")
 		if err != nil {
 			return nil, err
 		}
-		if slices.Sort(names); !first && slices.Equal(names, before) {
+		slices.Sort(names)
+		if !first && slices.Equal(names, before) {
 			return slices.DeleteFunc(names, func(name string) bool { return !paired(name, before) }), nil
 		}
 		before = names
@@ -155,11 +161,12 @@ func paired(name string, sorted []string) bool {
 }
 
 // add adds what is new in a file, and reports whether there is such a file.
-func (c *cut) add(ctx context.Context, name string) (bool, error) {
-	f, err := os.Open(c.path(name))
+func (c *changeSet) add(ctx context.Context, name string) (bool, error) {
+	f, err := os.Open(c.mirror.path(name))
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return false, err
 	}
 	defer f.Close()
@@ -171,41 +178,41 @@ func (c *cut) add(ctx context.Context, name string) (bool, error) {
 	}
 }
 
-func (c *cut) addOpen(ctx context.Context, name string, f *os.File) error {
+func (c *changeSet) addOpen(ctx context.Context, name string, f *os.File) error {
 	info, err := f.Stat()
 	if err != nil || !info.Mode().IsRegular() {
 		return err
 	}
 	pushed, known := c.from.files(name)[name]
-	ch, appended := change{Path: name, Size: info.Size()}, classOf(name).appended()
+	ch := change{Path: name, Size: info.Size()}
+	appended := classOf(name).appended()
 	if appended {
-		if ch, err = growth(f, ch, pushed); err != nil || known && ch.Size == 0 && ch.Offset == pushed.end() {
+		ch, err = growth(f, ch, pushed)
+		if err != nil {
 			return err
 		}
+		if known && ch.Size == 0 && ch.Offset == pushed.end() {
+			return nil
+		}
 	}
-	var content bucket.Content
 	small := ch.Size <= min(inlineChange, inlineCommit-c.inline)
-	if small {
-		ch.data = make([]byte, ch.Size)
-		err = readAt(f, ch.data, ch.Offset)
-		content = bucket.Bytes(ch.data)
-	} else {
-		content, err = bucket.Measure(func() (io.ReadCloser, error) {
-			return io.NopCloser(io.NewSectionReader(f, ch.Offset, ch.Size)), nil
-		})
-	}
-	switch ch.Sum = content.Sum; {
-	case err != nil:
+	content, err := readContent(f, &ch, small)
+	if err != nil {
 		return err
-	case content.Size != ch.Size:
+	}
+	if content.Size != ch.Size {
 		return bucket.ErrChanged
-	case !appended && ch.Sum == pushed.Sum:
+	}
+	ch.Sum = content.Sum
+	if !appended && ch.Sum == pushed.Sum {
 		return nil
-	case small:
+	}
+	if small {
 		c.inline += ch.Size
-	default:
+	} else {
 		ch.Blob = fmt.Sprintf("%s-%d-%s", c.from.epoch, c.from.next, ch.Sum)
-		if err := c.bucket.Create(ctx, c.blobKey(ch.Blob), content); err != nil && !errors.Is(err, bucket.ErrExists) {
+		log := c.mirror.log
+		if err := unlessExists(log.bucket.Create(ctx, log.blobKey(ch.Blob), content)); err != nil {
 			return err
 		}
 	}
@@ -213,21 +220,37 @@ func (c *cut) addOpen(ctx context.Context, name string, f *os.File) error {
 	return nil
 }
 
+// readContent measures the bytes of a change. A small change keeps them, for its commit to carry.
+func readContent(f *os.File, ch *change, small bool) (bucket.Content, error) {
+	offset, size := ch.Offset, ch.Size
+	if !small {
+		return bucket.Measure(func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(f, offset, size)), nil })
+	}
+	ch.data = make([]byte, size)
+	if err := readAt(f, ch.data, offset); err != nil {
+		return bucket.Content{}, err
+	}
+	return bucket.Bytes(ch.data), nil
+}
+
 // growth narrows the change of a whole file to what follows the pushed bytes,
 // if it still has those, and for JSON lines to whole lines.
 func growth(f *os.File, whole, pushed change) (change, error) {
-	ch, end := whole, whole.Size
+	ch := whole
+	end := whole.Size
 	if pushed.end() <= end {
 		tail, err := tailSum(f, pushed.end())
 		if err != nil {
 			return ch, err
-		} else if tail == pushed.Tail {
+		}
+		if tail == pushed.Tail {
 			ch.Offset = pushed.end()
 		}
 	}
 	var err error
 	if strings.HasSuffix(ch.Path, ".jsonl") {
-		if end, err = lastLineEnd(f, ch.Offset, end); err != nil {
+		end, err = lastLineEnd(f, ch.Offset, end)
+		if err != nil {
 			return ch, err
 		}
 	}

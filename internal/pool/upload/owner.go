@@ -14,11 +14,11 @@ import (
 	"github.com/hankloom/hankloom/internal/storage/bucket"
 )
 
-// A user is first recorded and then waits for the sweeps under way. A sweep is
-// first announced and then reads the users. So one of them sees the other, and
+// An owner is first recorded and then waits for the sweeps under way. A sweep is
+// first announced and then reads the owners. So one of them sees the other, and
 // no object is deleted after a sender has found it present.
 const (
-	usesFolder    = "uses"    // <user>.<id> has the parcel's list of objects
+	usesFolder    = "uses"    // <owner>.<id> has the upload's list of objects
 	droppedFolder = "dropped" // the same, while it is being released
 	sweepsFolder  = "sweeps"
 
@@ -27,37 +27,40 @@ const (
 	sweepWait  = 2 * sweepLimit
 )
 
-func splitUse(name string) (user, id string) {
+func splitUse(name string) (owner, id string) {
 	dot := strings.LastIndexByte(name, '.')
 	return name[:max(dot, 0)], name[dot+1:]
 }
 
-// Use keeps a parcel in the store until user is released. It gives
-// bucket.ErrNotFound if the parcel is not there.
-func Use(ctx context.Context, b bucket.Bucket, id, user string) error {
+// Use keeps an upload in the store until owner is released. It gives
+// bucket.ErrNotFound if the upload is not there.
+func Use(ctx context.Context, b bucket.Bucket, id, owner string) error {
 	objects, err := objectsOf(ctx, b, id)
 	if err != nil {
 		return err
 	}
-	whole, err := hold(ctx, b, id, objects, user)
-	if err == nil && !whole {
-		return fmt.Errorf("%s is %w", parcelKey(id), bucket.ErrNotFound)
+	whole, err := addOwner(ctx, b, id, objects, owner)
+	if err != nil {
+		return err
 	}
-	return err
+	if !whole {
+		return fmt.Errorf("%s is %w", manifestKey(id), bucket.ErrNotFound)
+	}
+	return nil
 }
 
-// hold protects a parcel's objects, and reports whether they are all there.
-func hold(ctx context.Context, b bucket.Bucket, id string, objects []string, user string) (whole bool, err error) {
-	if err := bucket.CheckName(user); err != nil {
+// addOwner protects an upload's objects from sweeps, and reports whether they are all there.
+func addOwner(ctx context.Context, b bucket.Bucket, id string, objects []string, owner string) (whole bool, err error) {
+	if err := bucket.CheckName(owner); err != nil {
 		return false, err
 	}
-	if err := putList(ctx, b, usesFolder+"/"+user+"."+id, objects); err != nil {
+	if err := putList(ctx, b, usesFolder+"/"+owner+"."+id, objects); err != nil {
 		return false, err
 	}
 	if err := awaitSweeps(ctx, b); err != nil {
 		return false, err
 	}
-	return b.Has(ctx, parcelKey(id))
+	return b.Has(ctx, manifestKey(id))
 }
 
 func awaitSweeps(ctx context.Context, b bucket.Bucket) error {
@@ -81,73 +84,79 @@ func awaitSweeps(ctx context.Context, b bucket.Bucket) error {
 	})
 }
 
-// Release ends a user's uses, and deletes the parcels and objects among them
+// Release ends an owner's uses, and deletes the uploads and objects among them
 // that nobody else uses. One that was interrupted can be repeated.
-func Release(ctx context.Context, b bucket.Bucket, user string) error {
-	if err := bucket.CheckName(user); err != nil {
+func Release(ctx context.Context, b bucket.Bucket, owner string) error {
+	if err := bucket.CheckName(owner); err != nil {
 		return err
 	}
-	// The uses go first, or two users released at once would each spare the other's.
-	if _, err := eachOf(ctx, b, usesFolder, user, func(name string, objects []string) error {
+	// The uses go first, or two owners released at once would each spare the other's.
+	_, err := eachOf(ctx, b, usesFolder, owner, func(name string, objects []string) error {
 		if err := putList(ctx, b, droppedFolder+"/"+name, objects); err != nil {
 			return err
 		}
 		return b.Delete(ctx, usesFolder+"/"+name)
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
-	s := &sweep{bucket: b, parcels: map[string]bool{}, objects: map[string]bool{}, spared: map[string]bool{}}
-	dropped, err := eachOf(ctx, b, droppedFolder, user, func(name string, objects []string) error {
+	s := &sweep{bucket: b, uploads: map[string]bool{}, objects: map[string]bool{}, spared: map[string]bool{}}
+	dropped, err := eachOf(ctx, b, droppedFolder, owner, func(name string, objects []string) error {
 		_, id := splitUse(name)
-		s.parcels[id] = true
+		s.uploads[id] = true
 		for _, object := range objects {
 			s.objects[object] = true
 		}
 		return nil
 	})
-	if err == nil {
-		err = s.run(ctx)
-	}
 	if err != nil {
+		return err
+	}
+	if err := s.run(ctx); err != nil {
 		return err
 	}
 	return bucket.Each(ctx, dropped, func(ctx context.Context, name string) error { return b.Delete(ctx, droppedFolder+"/"+name) })
 }
 
-// eachOf passes on a user's lists in a folder, and returns their names.
-func eachOf(ctx context.Context, b bucket.Bucket, folder, user string, do func(name string, objects []string) error) ([]string, error) {
+// eachOf passes on an owner's lists in a folder, and returns their names.
+func eachOf(ctx context.Context, b bucket.Bucket, folder, owner string, do func(name string, objects []string) error) ([]string, error) {
 	names, err := b.List(ctx, folder)
 	if err != nil {
 		return nil, err
 	}
 	names = slices.DeleteFunc(names, func(name string) bool {
-		owner, _ := splitUse(name)
-		return owner != user
+		its, _ := splitUse(name)
+		return its != owner
 	})
 	for _, name := range names {
 		objects, err := getList(ctx, b, folder+"/"+name)
-		if err == nil {
-			err = do(name, objects)
+		if errors.Is(err, bucket.ErrNotFound) {
+			continue // a release that runs beside this one has taken it
 		}
-		if err != nil && !errors.Is(err, bucket.ErrNotFound) {
+		if err != nil {
+			return nil, err
+		}
+		if err := do(name, objects); err != nil {
 			return nil, err
 		}
 	}
 	return names, nil
 }
 
-// sweep deletes parcels and objects, unless they turn out to be in use.
+// sweep deletes uploads and objects, unless they turn out to be in use.
 type sweep struct {
 	bucket bucket.Bucket
 
 	mu               sync.Mutex
-	parcels, objects map[string]bool // still to be deleted
-	spared           map[string]bool // parcels whose objects have been struck off
+	uploads, objects map[string]bool // still to be deleted
+	spared           map[string]bool // uploads whose objects have been struck off
 }
 
 func (s *sweep) run(ctx context.Context) error {
-	for len(s.parcels)+len(s.objects) > 0 {
-		if err := s.round(ctx); err != nil && (ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded)) {
+	for len(s.uploads)+len(s.objects) > 0 {
+		err := s.round(ctx)
+		outOfTime := errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil
+		if err != nil && !outOfTime {
 			return err
 		}
 	}
@@ -174,8 +183,8 @@ func (s *sweep) round(ctx context.Context) error {
 	if err := bucket.Each(ctx, uses, s.spare); err != nil {
 		return err
 	}
-	// A parcel goes before its objects, since it vouches for them.
-	if err := s.delete(ctx, s.parcels, parcelKey); err != nil {
+	// A manifest goes before its objects, since it vouches for them.
+	if err := s.delete(ctx, s.uploads, manifestKey); err != nil {
 		return err
 	}
 	return s.delete(ctx, s.objects, objectKey)
@@ -193,13 +202,14 @@ func (s *sweep) spare(ctx context.Context, use string) error {
 	objects, err := getList(ctx, s.bucket, usesFolder+"/"+use)
 	if errors.Is(err, bucket.ErrNotFound) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.spared[id] = true
-	delete(s.parcels, id)
+	delete(s.uploads, id)
 	for _, object := range objects {
 		delete(s.objects, object)
 	}

@@ -66,9 +66,9 @@ func describe(t *testing.T, dir string) map[string]string {
 	return found
 }
 
-func send(t *testing.T, b bucket.Bucket, path, user string, skip ...string) string {
+func send(t *testing.T, b bucket.Bucket, path, owner string, skip ...string) string {
 	t.Helper()
-	id, err := upload.SendTree(t.Context(), b, path, skip, user)
+	id, err := upload.SendTree(t.Context(), b, path, skip, owner)
 	must(t, err)
 	return id
 }
@@ -193,7 +193,7 @@ func testRelease(t *testing.T, b bucket.Bucket) {
 	both.Go(func() error { return upload.Release(ctx, b, "one.two") })
 	both.Go(func() error { return upload.Release(ctx, b, "three") })
 	must(t, both.Wait())
-	if left := buckettest.Keys(t, b, "objects", "parcels", "uses", "dropped", "sweeps"); left != nil {
+	if left := buckettest.Keys(t, b, "objects", "uploads", "uses", "dropped", "sweeps"); left != nil {
 		t.Errorf("left %q", left)
 	}
 }

@@ -11,14 +11,14 @@ import (
 
 // The mirror's own files in the state folder.
 const (
-	ownFolder   = "mirror"
-	lockFile    = ownFolder + "/lock"
-	placeFile   = ownFolder + "/place.json"
-	stageFolder = ownFolder + "/stage"
+	ownFolder    = "mirror"
+	lockFile     = ownFolder + "/lock"
+	positionFile = ownFolder + "/place.json"
+	stageFolder  = ownFolder + "/stage"
 )
 
-// place is how the folder stands to the log.
-type place struct {
+// position is how the folder stands to the log.
+type position struct {
 	Execution string `json:"execution"`
 	// Token is set in a writer's folder, once its files are the store's or newer.
 	Token string `json:"token,omitempty"`
@@ -28,26 +28,26 @@ type place struct {
 	Next map[Parts]int64 `json:"next,omitempty"`
 }
 
-func (m *Mirror) readPlace() (place, error) {
-	data, err := os.ReadFile(m.path(placeFile))
-	var p place
-	if err != nil || json.Unmarshal(data, &p) != nil || p.Execution != m.execution {
-		return place{}, unlessAbsent(err) // everything is then taken from the store
+func (m *Mirror) readPosition() (position, error) {
+	data, err := os.ReadFile(m.path(positionFile))
+	var p position
+	if err != nil || json.Unmarshal(data, &p) != nil || p.Execution != m.log.execution {
+		return position{}, unlessAbsent(err) // everything is then taken from the store
 	}
 	return p, nil
 }
 
-func (m *Mirror) writePlace(p place) error {
-	p.Execution = m.execution
+func (m *Mirror) writePosition(p position) error {
+	p.Execution = m.log.execution
 	data, err := json.Marshal(p)
 	if err != nil {
 		return err
 	}
-	return durable.WriteFile(m.path(placeFile), data, 0o644)
+	return durable.WriteFile(m.path(positionFile), data, 0o644)
 }
 
 // locked runs do while no other process pulls or claims in the folder.
-func (m *Mirror) locked(ctx context.Context, do func(place) error) error {
+func (m *Mirror) locked(ctx context.Context, do func(position) error) error {
 	if err := durable.MkdirAll(m.path(ownFolder)); err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (m *Mirror) locked(ctx context.Context, do func(place) error) error {
 		return err
 	}
 	defer release()
-	p, err := m.readPlace()
+	p, err := m.readPosition()
 	if err != nil {
 		return err
 	}
