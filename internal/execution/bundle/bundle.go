@@ -98,25 +98,29 @@ func (b *Bundle) Copy() *Bundle {
 
 // Objects lists the stored content of the bundle's files.
 func (b *Bundle) Objects() []string {
-	objects := b.Replay.Objects()
+	ids := b.Replay.Objects()
 	for _, file := range b.Files {
 		if file.Object != "" {
-			objects = append(objects, file.Object)
+			ids = append(ids, file.Object)
 		}
 	}
-	slices.Sort(objects)
-	return slices.Compact(objects)
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
 // Tree returns the file at ref, or the folder and all that is in it, parents first.
 func (b *Bundle) Tree(ref string) []File {
-	i, found := b.search(ref)
+	top, found := b.search(ref)
 	if !found {
 		return nil
 	}
-	tree := []File{b.Files[i]}
-	for i, _ = b.search(ref + "/"); i < len(b.Files) && strings.HasPrefix(b.Files[i].Path, ref+"/"); i++ {
-		tree = append(tree, b.Files[i])
+	tree := []File{b.Files[top]}
+	firstChild, _ := b.search(ref + "/")
+	for _, file := range b.Files[firstChild:] {
+		if !strings.HasPrefix(file.Path, ref+"/") {
+			break
+		}
+		tree = append(tree, file)
 	}
 	return tree
 }
@@ -125,13 +129,18 @@ func (b *Bundle) search(path string) (int, bool) {
 	return slices.BinarySearchFunc(b.Files, path, func(f File, path string) int { return strings.Compare(f.Path, path) })
 }
 
-// Read returns the file at a ref.
+// Read returns the prompt or schema at a ref, in a form that jsonfile.DecodeText takes.
+// For a file's exact bytes, open its Object.
 func (b *Bundle) Read(ctx context.Context, s objects.Store, ref string) ([]byte, error) {
 	i, found := b.search(ref)
 	if !found {
 		return nil, fmt.Errorf("%s is not in the stored hank", ref)
 	}
-	return objects.Read(ctx, s, b.Files[i].Object)
+	data, err := objects.Read(ctx, s, b.Files[i].Object)
+	if err != nil {
+		return nil, err
+	}
+	return withMark(data), nil
 }
 
 // Prompt assembles a codon's prompts.

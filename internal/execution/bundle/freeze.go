@@ -30,24 +30,31 @@ func Freeze(ctx context.Context, s objects.Store, h *hank.Hank) ([]File, error) 
 		if modes[path].IsDir() {
 			continue
 		}
-		group.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			f, err := os.Open(filepath.Join(h.Root, path))
-			if err != nil {
-				return err
-			}
-			defer f.Close()
-			if files[i].Object, err = s.Put(ctx, f); err != nil {
-				return fmt.Errorf("store %s: %w", f.Name(), err)
-			}
-			return nil
+		group.Go(func() (err error) {
+			files[i].Object, err = storeFile(ctx, s, filepath.Join(h.Root, path))
+			return err
 		})
 	}
 	return files, group.Wait()
 }
 
+func storeFile(ctx context.Context, s objects.Store, path string) (id string, err error) {
+	if err := ctx.Err(); err != nil {
+		return "", err
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	id, err = s.Put(ctx, f)
+	if err != nil {
+		return "", fmt.Errorf("store %s: %w", path, err)
+	}
+	return id, nil
+}
+
+// list returns the mode of each file and folder that the hank refers to, by its path from the root.
 func list(h *hank.Hank) (map[string]fs.FileMode, error) {
 	modes := map[string]fs.FileMode{}
 	for _, ref := range h.Files() {
@@ -68,13 +75,15 @@ func list(h *hank.Hank) (map[string]fs.FileMode, error) {
 			}
 			rel, err := filepath.Rel(h.Root, path)
 			switch {
+			case err != nil:
+				return err
 			case !info.IsDir() && !info.Mode().IsRegular():
 				return fmt.Errorf("%s is a link or a special file; replace it with a real one", path)
 			case !utf8.ValidString(rel):
 				return fmt.Errorf("the name %q is not UTF-8; rename the file", path)
 			}
 			modes[filepath.ToSlash(rel)] = info.Mode()
-			return err
+			return nil
 		})
 		if err != nil {
 			return nil, err

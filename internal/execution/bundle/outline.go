@@ -15,20 +15,28 @@ import (
 // Plan returns the outline that the workflow follows.
 func (b *Bundle) Plan() plan.Step {
 	root := b.outline(hank.Step{Name: cmp.Or(b.Hank.Meta.Name, "hank"), Budget: b.Hank.Overrides.Budget, Codons: b.Hank.Steps})
-	root.Budget.MaxDollars, root.Budget.MaxTimeSeconds = b.Settings.MaxDollars, b.Settings.MaxTimeSeconds
+	root.Budget.MaxDollars = b.Settings.MaxDollars
+	root.Budget.MaxTimeSeconds = b.Settings.MaxTimeSeconds
 	return root
 }
 
 func (b *Bundle) outline(s hank.Step) plan.Step {
 	step := plan.Step{
-		ID: s.ID, Name: excerpt.Line(s.Name, 60), Type: s.Type, When: s.When != "", Archives: len(s.ArchiveOnSuccess) > 0,
-		Until: s.TerminateOn.Type, Iterations: s.TerminateOn.Limit, Concurrency: s.MaxConcurrency,
+		ID:          s.ID,
+		Name:        excerpt.Line(s.Name, 60),
+		Type:        s.Type,
+		When:        s.When != "",
+		Archives:    len(s.ArchiveOnSuccess) > 0,
+		Budget:      s.Budget.OrZero(),
+		Until:       s.TerminateOn.Type,
+		Iterations:  s.TerminateOn.Limit,
 		FailAtLimit: s.TerminateOn.Type == policy.CommandSucceeds && s.TerminateOn.OnLimit != policy.Complete,
-		OnFailure:   s.OnFailure, Retry: s.RetryConfig, Repairs: s.Repair.Limit,
-		External: b.Harnesses[s.ID] == agent.External, Sentinels: len(s.Sentinels) > 0 && b.Replay == nil,
-	}
-	if s.Budget != nil {
-		step.Budget = *s.Budget
+		Concurrency: s.MaxConcurrency,
+		OnFailure:   s.OnFailure,
+		Retry:       s.RetryConfig,
+		Repairs:     s.Repair.Limit,
+		External:    b.Harnesses[s.ID] == agent.External,
+		Sentinels:   len(s.Sentinels) > 0 && b.Replay == nil,
 	}
 	if s.Accept != nil {
 		step.Accept = new(s.Accept.Retries)
@@ -40,14 +48,10 @@ func (b *Bundle) outline(s hank.Step) plan.Step {
 		step.Gated = append(step.Gated, len(group.BeforeCopy) > 0)
 	}
 	if len(s.OutputFiles) > 0 {
-		step.Outputs = Digest(s.OutputFiles...)
+		step.Outputs = outputsDigest(s.OutputFiles)
 	}
 	if len(s.RigSetup) > 0 && b.Replay == nil {
-		var sources []File
-		for _, item := range s.RigSetup {
-			sources = append(sources, b.Tree(item.Copy.From)...)
-		}
-		step.Rig = Digest(Digest(s.RigSetup...), Digest(sources...))
+		step.Rig = b.rigDigest(s.RigSetup)
 	}
 	return step
 }
@@ -59,11 +63,14 @@ func (b *Bundle) Patterns(at plan.Cursor) []string {
 	steps := b.Hank.Steps
 	for depth, frame := range at {
 		for _, step := range steps {
-			// All of a container has run once it is past its first iteration.
-			if step.ID == frame.ID && depth < len(at)-1 && (step.Type != steptype.Loop || frame.Iteration == 0) {
+			// All of a loop has run once it is past its first iteration.
+			repeated := steptype.Of(step.Type).Repeats && frame.Iteration > 0
+			if step.ID == frame.ID && depth < len(at)-1 && !repeated {
 				steps = step.Codons
 				break
-			} else if patterns = appendPatterns(patterns, step); step.ID == frame.ID {
+			}
+			patterns = appendPatterns(patterns, step)
+			if step.ID == frame.ID {
 				return patterns
 			}
 		}

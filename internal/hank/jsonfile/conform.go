@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +12,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
+
+	"github.com/hankloom/hankloom/internal/hank/validator"
 )
 
 const (
@@ -35,13 +35,17 @@ func Conform(schema, document []byte) []string {
 	if err != nil {
 		return []string{"the schema cannot be used: " + err.Error()}
 	}
-	value, err := strictValue(document)
-	if err != nil {
+	document = bytes.TrimPrefix(document, []byte("\uFEFF"))
+	if err := checkStrictJSON(document); err != nil {
 		return []string{err.Error()}
 	}
-	top, failed := errors.AsType[failure](compiled.Validate(value))
-	if !failed {
+	err = validator.Validate(compiled, document)
+	if err == nil {
 		return nil
+	}
+	top, ok := errors.AsType[failure](err)
+	if !ok {
+		return []string{err.Error()}
 	}
 	all := reasons(top)
 	if len(all) > maxReasons {
@@ -50,61 +54,30 @@ func Conform(schema, document []byte) []string {
 	return all
 }
 
-func strictValue(document []byte) (any, error) {
-	document = bytes.TrimPrefix(document, []byte("\uFEFF"))
+func checkStrictJSON(document []byte) error {
 	if len(bytes.TrimSpace(document)) == 0 {
-		return nil, errors.New("it is empty, which is not valid JSON")
+		return errors.New("it is empty, which is not valid JSON")
 	}
-	if fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(document, new(json.RawMessage))); ok {
+	err := json.Unmarshal(document, new(json.RawMessage))
+	if fault, ok := errors.AsType[*json.SyntaxError](err); ok {
 		at := start.after(string(document[:max(fault.Offset-1, 0)]))
-		return nil, fmt.Errorf("it is not valid JSON: line %d, column %d: %w", at.line, at.column, fault)
+		return fmt.Errorf("it is not valid JSON: line %d, column %d: %w", at.line, at.column, fault)
 	}
-	value, err := jsonschema.UnmarshalJSON(bytes.NewReader(document))
-	if err == nil && hasHugeNumber(value) {
-		return nil, errors.New("it holds a number whose exponent is too large to check")
-	}
-	return value, err
+	return err
 }
-
-var hugeExponent = regexp.MustCompile(`[eE][+-]?0*[1-9][0-9]{3}`)
-
-// hasHugeNumber finds what the validator's exact arithmetic would panic on.
-func hasHugeNumber(value any) bool {
-	switch v := value.(type) {
-	case json.Number:
-		return hugeExponent.MatchString(string(v))
-	case []any:
-		return slices.ContainsFunc(v, hasHugeNumber)
-	case map[string]any:
-		return slices.ContainsFunc(slices.Collect(maps.Values(v)), hasHugeNumber)
-	}
-	return false
-}
-
-// noLoader keeps a schema from reading other files or the network.
-type noLoader struct{}
-
-func (noLoader) Load(string) (any, error) { return nil, errors.ErrUnsupported }
 
 func compileUsers(schema []byte) (*jsonschema.Schema, error) {
 	file, findings := Parse("", schema)
 	if len(findings) > 0 {
 		return nil, errors.New(strings.TrimPrefix(findings[0].String(), ":"))
 	}
-	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(noLoader{})
-	if err := compiler.AddResource(userSchema, file.root.value()); err != nil {
-		return nil, err
-	}
-	compiled, err := compiler.Compile(userSchema)
+	compiled, err := validator.Compile(userSchema, file.root.value(), validator.Options{})
 	if outside, ok := errors.AsType[*jsonschema.LoadURLError](err); ok {
 		return nil, fmt.Errorf("it refers to %s, and nothing outside the file is read; move that into $defs",
 			quote(strings.TrimPrefix(outside.URL, "hank:///")))
 	}
-	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
-		if top, ok := errors.AsType[failure](invalid.Err); ok {
-			return nil, errors.New(reasons(top)[0])
-		}
+	if top, ok := errors.AsType[failure](err); ok {
+		return nil, errors.New(reasons(top)[0])
 	}
 	if err != nil {
 		return nil, errors.New(strings.ReplaceAll(err.Error(), userSchema, ""))

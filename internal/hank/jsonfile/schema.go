@@ -1,7 +1,6 @@
 package jsonfile
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/hankloom/hankloom/internal/hank/validator"
 	"github.com/hankloom/hankloom/schemas"
 )
 
@@ -46,20 +46,25 @@ type document struct {
 
 var compiled sync.Map // name to func() (*schema, error)
 
+// loadSchema compiles an embedded schema when it is first needed.
 func loadSchema(name string) (*schema, error) {
-	once, _ := compiled.LoadOrStore(name, sync.OnceValues(func() (*schema, error) {
-		s := &schema{parts: map[string]part{}}
-		compiler := jsonschema.NewCompiler()
-		compiler.UseLoader(s)
-		var err error
-		s.compiled, err = compiler.Compile(schemaBase + name + schemas.Suffix)
-		return s, err
-	}))
+	once, _ := compiled.LoadOrStore(name, sync.OnceValues(func() (*schema, error) { return compileEmbedded(name) }))
 	return once.(func() (*schema, error))()
 }
 
-// Load gives the compiler embedded schemas only, so nothing is ever fetched.
-func (s *schema) Load(location string) (any, error) {
+func compileEmbedded(name string) (*schema, error) {
+	s := &schema{parts: map[string]part{}}
+	location := schemaBase + name + schemas.Suffix
+	root, err := s.load(location)
+	if err != nil {
+		return nil, err
+	}
+	s.compiled, err = validator.Compile(location, root, validator.Options{Load: s.load})
+	return s, err
+}
+
+// load reads embedded schemas only, so nothing is ever fetched.
+func (s *schema) load(location string) (any, error) {
 	data, ok := schemas.Get(strings.TrimSuffix(strings.TrimPrefix(location, schemaBase), schemas.Suffix))
 	if !ok {
 		return nil, fmt.Errorf("there is no schema %s", location)
@@ -68,9 +73,12 @@ func (s *schema) Load(location string) (any, error) {
 	if err := json.Unmarshal(data, doc); err != nil {
 		return nil, err
 	}
-	root, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
+	root, err := validator.Decode(data)
+	if err != nil {
+		return nil, err
+	}
 	s.tighten(root, location+"#", doc)
-	return root, err
+	return root, nil
 }
 
 // tighten records each subschema, and makes the validator report two things

@@ -2,7 +2,6 @@ package jsonfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -10,8 +9,10 @@ import (
 	"os"
 	"strings"
 	"syscall"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // MaxSize is the most bytes that a JSON file or a prompt may have.
@@ -69,103 +70,68 @@ func (e *encodingError) Error() string {
 }
 
 func badEncoding(before, problem string) error {
-	return &encodingError{start.after(before), problem + "; save the file as UTF-8"}
+	return &encodingError{at: start.after(before), problem: problem + "; save the file as UTF-8"}
 }
 
-// DecodeText turns UTF-8 or UTF-16, with or without a byte order mark, into a
+// DecodeText turns UTF-8, or UTF-16 that starts with a byte order mark, into a
 // string with "\n" line endings. It refuses other encodings, since a wrong
 // guess would change the text unseen.
 func DecodeText(data []byte) (string, error) {
 	if len(data) > MaxSize {
 		return "", errTooLarge
 	}
-	text := string(data)
-	if order := utf16Order(data); order != nil {
-		var err error
-		if text, err = decodeUTF16(data, order); err != nil {
-			return "", err
-		}
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return "", err
 	}
-	text = strings.ReplaceAll(strings.TrimLeft(text, "\ufeff"), "\r\n", "\n")
-	if !strings.Contains(text, "\n") {
-		text = strings.ReplaceAll(text, "\r", "\n")
-	}
-	for i, r := range text {
-		switch {
-		case r == 0:
-			return "", badEncoding(text[:i], "a NUL byte is not text, so the file may be binary or UTF-32")
-		case r == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd"):
-			return "", badEncoding(text[:i],
-				fmt.Sprintf("byte 0x%02X is not UTF-8, so the file may be Windows-1252 or Latin-1", text[i]))
-		}
+	text := normalize(string(decoded))
+	if err := checkText(text, data); err != nil {
+		return "", err
 	}
 	return text, nil
 }
 
-// utf16Order returns nil unless the data is UTF-16.
-func utf16Order(data []byte) binary.ByteOrder {
-	switch {
-	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}):
-		return binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}):
-		return binary.BigEndian
-	case len(data)%2 != 0 || bytes.IndexByte(data, 0) < 0:
-		return nil
+// normalize removes what an editor adds unseen. A conversation is named for the
+// result, so a change here would make paid sessions start over.
+func normalize(text string) string {
+	text = strings.TrimLeft(text, "\ufeff")
+	if !strings.Contains(text, "\n") {
+		return strings.ReplaceAll(text, "\r", "\n")
 	}
-	// One stray NUL must not turn UTF-8 into nonsense. Alphabets have high bytes
-	// that no other text is full of; other scripts show by their line endings.
-	isUTF8 := utf8.Valid(data)
-	var best binary.ByteOrder
-	most := 0
-	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-		alphabetic, newlines := 0, 0
-		for i := 0; i < len(data); i += 2 {
-			unit := order.Uint16(data[i:])
-			if unit < 0x0900 {
-				alphabetic++
-			}
-			if unit == '\n' {
-				newlines++
-			}
-		}
-		if alphabetic > most && (alphabetic > len(data)/4 || newlines > 0 && !isUTF8) {
-			best, most = order, alphabetic
-		}
-	}
-	return best
+	return strings.ReplaceAll(text, "\r\n", "\n")
 }
 
-func decodeUTF16(data []byte, order binary.ByteOrder) (string, error) {
-	var text strings.Builder
-	for len(data) > 0 {
-		if len(data) == 1 {
-			return "", badEncoding(text.String(), "the UTF-16 text ends in the middle of a character")
-		}
-		r := rune(order.Uint16(data))
-		data = data[2:]
-		if utf16.IsSurrogate(r) {
-			var second rune
-			if len(data) >= 2 {
-				second, data = rune(order.Uint16(data)), data[2:]
-			}
-			if r = utf16.DecodeRune(r, second); r == utf8.RuneError {
-				return "", badEncoding(text.String(), "the UTF-16 text has a broken character")
-			}
-		}
-		text.WriteRune(r)
+// checkText names the first sign that the text, decoded from data, is not what its writer saw.
+func checkText(text string, data []byte) error {
+	if before, _, found := strings.Cut(text, "\x00"); found {
+		return badEncoding(before, "a NUL byte is not text, so the file may be UTF-16 with no byte order mark, UTF-32 or binary")
 	}
-	return text.String(), nil
+	for i, r := range text {
+		if r == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd") {
+			return badEncoding(text[:i], fmt.Sprintf("byte 0x%02X is not UTF-8, so the file may be Windows-1252 or Latin-1", text[i]))
+		}
+	}
+	// The decoder reports no error for broken UTF-16, and writes U+FFFD in its place.
+	if before, _, found := strings.Cut(text, "\ufffd"); found && !holdsReplacementCharacter(data) {
+		return badEncoding(before, "the UTF-16 text has a broken character, or ends in the middle of one")
+	}
+	return nil
+}
+
+// holdsReplacementCharacter reports whether the file itself has U+FFFD, in UTF-8 or in either order of UTF-16.
+func holdsReplacementCharacter(data []byte) bool {
+	return bytes.Contains(data, []byte("\ufffd")) || bytes.Contains(data, []byte{0xFD, 0xFF}) || bytes.Contains(data, []byte{0xFF, 0xFD})
 }
 
 // position is a line and a column, both from 1.
 type position struct{ line, column int }
 
-var start = position{1, 1}
+var start = position{line: 1, column: 1}
 
 // after is the position reached by reading the text from p.
 func (p position) after(text string) position {
 	if i := strings.LastIndexByte(text, '\n'); i >= 0 {
-		p = position{p.line + strings.Count(text, "\n"), 1}
+		p = position{line: p.line + strings.Count(text, "\n"), column: 1}
 		text = text[i+1:]
 	}
 	p.column += utf8.RuneCountInString(text)

@@ -26,8 +26,6 @@ func asSaved(text string) map[string][]byte {
 		"BOM and CRLF":       []byte("\ufeff" + crlf),
 		"UTF-16 LE with BOM": inUTF16("\ufeff"+crlf, binary.LittleEndian),
 		"UTF-16 BE with BOM": inUTF16("\ufeff"+text, binary.BigEndian),
-		"UTF-16 LE":          inUTF16(crlf, binary.LittleEndian),
-		"UTF-16 BE":          inUTF16(text, binary.BigEndian),
 	}
 }
 
@@ -46,7 +44,10 @@ func TestDecodeTextNeverGuesses(t *testing.T) {
 		"one\r\nit\x92s":                "line 2: byte 0x92 is not UTF-8",
 		"a stray\x00 NUL.\n\n\n\n":      "line 1: a NUL byte",
 		"\xff\xfe\x00\x00a\x00\x00\x00": "UTF-32",
-		"\xff\xfea\x00\n\x00b":          "line 2: the UTF-16 text ends in the middle",
+		"\xff\xfea\x00\n\x00b":          "line 2: the UTF-16 text has a broken character, or ends in the middle",
+		"G\x00o\x00":                    "UTF-16 with no byte order mark",
+		"\x00\xe9\x00t":                 "UTF-16 with no byte order mark",
+		"\xef\xbb\xbfit\x92s":           "line 1: byte 0x92 is not UTF-8",
 		"\xff\xfe\x3d\xd8a\x00":         "broken character",
 		"\xfe\xff\xd8\x3d":              "broken character",
 	} {

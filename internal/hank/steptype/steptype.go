@@ -20,6 +20,8 @@ type Traits struct {
 	HasAgent bool
 	// Contains is set if the step holds other steps.
 	Contains bool
+	// Repeats is set if those run again and again, in the workspace that the step is in.
+	Repeats bool
 	// Branches is set if those run side by side, each in a workspace of its own.
 	Branches bool
 }
@@ -32,7 +34,7 @@ func Of(name string) Traits {
 	case Command:
 		return Traits{Works: true}
 	case Loop:
-		return Traits{Contains: true}
+		return Traits{Contains: true, Repeats: true}
 	case Parallel, ForEach:
 		return Traits{Contains: true, Branches: true}
 	}

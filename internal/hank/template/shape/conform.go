@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/hankloom/hankloom/internal/hank/validator"
 )
 
 // conform does to a value what Zod's parse does, besides checking it: objects
@@ -15,7 +17,7 @@ func conform(s *jsonschema.Schema, value json.RawMessage) json.RawMessage {
 		return value
 	}
 	for _, choice := range s.AnyOf {
-		if fitted := conform(choice, value); validate(choice, fitted) == nil {
+		if fitted := conform(choice, value); validator.Validate(choice, fitted) == nil {
 			return fitted
 		}
 	}

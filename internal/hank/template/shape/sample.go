@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/hankloom/hankloom/internal/hank/validator"
 )
 
 // Sample is a placeholder of the shape. It can miss what cannot be worked
@@ -122,7 +124,7 @@ func sampleNumber(s *jsonschema.Schema, whole bool) float64 {
 		tries = append(tries, (low+high)/2)
 	}
 	for _, n := range tries {
-		if validate(s, encode(n)) == nil {
+		if validator.Validate(s, encode(n)) == nil {
 			return n
 		}
 	}

@@ -3,7 +3,6 @@
 package shape
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/hankloom/hankloom/internal/hank/template/regex"
+	"github.com/hankloom/hankloom/internal/hank/validator"
 	"github.com/hankloom/hankloom/internal/sys/excerpt"
 )
 
@@ -39,8 +39,10 @@ func Parse(text string) (*Shape, error) {
 	plain, err := hujson.Minimize([]byte(text))
 	if err == nil && plain[0] == '{' {
 		return compile(plain, false)
-	} else if strings.HasPrefix(strings.TrimSpace(text), "{") {
-		return nil, fmt.Errorf("this is not valid JSON Schema: %s; Zod would start with z.object(", strings.TrimPrefix(err.Error(), "hujson: "))
+	}
+	if strings.HasPrefix(strings.TrimSpace(text), "{") {
+		reason := strings.TrimPrefix(err.Error(), "hujson: ")
+		return nil, fmt.Errorf("this is not valid JSON Schema: %s; Zod would start with z.object(", reason)
 	}
 	schema, err := fromZod(text)
 	if err != nil {
@@ -73,28 +75,15 @@ func (s Shape) List() *Shape {
 	return &s
 }
 
-type noFetching struct{}
-
-func (noFetching) Load(string) (any, error) {
-	return nil, errors.New("nothing is fetched; put the definition under $defs")
-}
-
 func compile(schema json.RawMessage, zod bool) (*Shape, error) {
-	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(schema))
+	doc, err := validator.Decode(schema)
 	if err != nil {
 		return nil, err
 	}
-	c := jsonschema.NewCompiler()
-	c.UseLoader(noFetching{})
-	c.AssertFormat()
-	c.UseRegexpEngine(func(expr string) (jsonschema.Regexp, error) { return regex.Compile(expr) })
-	if err := c.AddResource(location, doc); err != nil {
-		return nil, err
-	}
-	compiled, err := c.Compile(location)
-	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
-		err = invalid.Err
-	}
+	compiled, err := validator.Compile(location, doc, validator.Options{
+		AssertFormats: true,
+		Regexps:       func(expr string) (jsonschema.Regexp, error) { return regex.Compile(expr) },
+	})
 	if err != nil {
 		return nil, fmt.Errorf("the schema is not valid: %s", reasons(err))
 	}
@@ -192,16 +181,8 @@ func (s *Shape) checkOne(value json.RawMessage, what string) (json.RawMessage, e
 	if s.zod {
 		value = conform(s.compiled, value)
 	}
-	if err := validate(s.compiled, value); err != nil {
+	if err := validator.Validate(s.compiled, value); err != nil {
 		return nil, fmt.Errorf("%s does not fit the schema: %s", what, reasons(err))
 	}
 	return encode(value), nil
-}
-
-func validate(schema *jsonschema.Schema, value json.RawMessage) error {
-	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(value))
-	if err != nil {
-		return err
-	}
-	return schema.Validate(doc)
 }

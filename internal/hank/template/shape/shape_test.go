@@ -48,3 +48,13 @@ func TestOtherFormsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAHugeNumberIsAnErrorAndNoPanic(t *testing.T) {
+	s, err := Parse("z.number().min(1)")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := s.Check([]byte("1e999999999")); err == nil || !strings.Contains(err.Error(), "too large to check") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,23 @@
+package bundle
+
+import (
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/hankloom/hankloom/internal/hank"
+)
+
+func TestAStoredPromptInUnmarkedUTF16IsStillRead(t *testing.T) {
+	h, store := sample(t)
+	for _, text := range []string{"Go", "Café 🙂\nend\n", "Привет, мир", "请阅读所有文件并写一份摘要。\n"} {
+		for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
+			saved, err := unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().String(text)
+			check(t, err)
+			write(t, h, "a-b", saved)
+			prompt, err := frozen(t, store, h).Prompt(t.Context(), store, &h.Steps[0], hank.Values{})
+			check(t, err)
+			equal(t, prompt.User, text)
+		}
+	}
+}
