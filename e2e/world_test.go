@@ -54,7 +54,11 @@ func TestMain(m *testing.M) {
 
 func build(dir string) error {
 	binary = filepath.Join(dir, "hankloom")
-	if out, err := exec.Command("go", "build", "-ldflags=-w", "-o", binary, "../cmd/hankloom").CombinedOutput(); err != nil {
+	provide := exec.Command("go", "build", "-ldflags=-w", "-o", binary, "../cmd/hankloom")
+	if other := os.Getenv("HANKLOOM_TEST_BINARY"); other != "" { // such as a release's
+		provide = exec.Command("cp", other, binary)
+	}
+	if out, err := provide.CombinedOutput(); err != nil {
 		return fmt.Errorf("build hankloom: %w\n%s", err, out)
 	}
 	out, err := exec.Command("go", "env", "GOCACHE", "GOROOT").Output()
