@@ -3,10 +3,12 @@ package e2e
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -15,6 +17,7 @@ import (
 
 	historypb "go.temporal.io/api/history/v1"
 	"go.temporal.io/api/temporalproto"
+	"go.temporal.io/sdk/client"
 
 	"github.com/hankloom/hankloom/internal/control"
 	"github.com/hankloom/hankloom/internal/testing/fakeapi"
@@ -23,7 +26,7 @@ import (
 // TestSavedHistories adds to the histories that the workflow's own test replays.
 // Between them its runs take the workflow down each of its paths.
 func TestSavedHistories(t *testing.T) {
-	if os.Getenv("HANKLOOM_TEST_SAVE") == "" {
+	if !saving() {
 		t.Skip(`"make histories" runs this`)
 	}
 	t.Run("local", func(t *testing.T) {
@@ -99,6 +102,102 @@ func TestSavedHistories(t *testing.T) {
 		p.awaitState(id, "failed")
 		p.workflow(id).save("pool-cancelled")
 	})
+	t.Run("updates", saveAnswersByUpdate)
+	t.Run("pool-branches", savePoolBranches)
+	t.Run("continued", saveContinuedAsNew)
+}
+
+// saveAnswersByUpdate has a release that is turned down, one that is taken, and an approval.
+func saveAnswersByUpdate(t *testing.T) {
+	t.Parallel()
+	p := newPool(t, newCluster(t), "", signing)
+	p.hank(shell("check", "test -e $WORLD/mended", `"onFailure": "block", "repair": {"limit": 0}`), signOff())
+	worker := p.worker("A")
+	id := p.submit()
+	f := p.workflow(id)
+	f.awaitQuestion("check")
+	worker.home.write("mended", "")
+	if f.update("release", `{"id": "check"}`) == nil {
+		t.Fatal("a stop-only block was released without force")
+	}
+	must(t, f.update("release", `{"id": "check", "force": true}`))
+	f.awaitQuestion("sign")
+	must(t, f.update("approve", `{"id": "sign", "note": "fine"}`))
+	p.awaitState(id, "completed")
+	f.save("pool-updates")
+}
+
+// savePoolBranches has one branch that loses its worker, and one that is answered through its parent.
+func savePoolBranches(t *testing.T) {
+	t.Parallel()
+	lost := newTrap()
+	p := newPool(t, newCluster(t), "", lost.holding(at("a", 1), signing))
+	p.hank(step("parallel", "fan", holding(codon("a"), signOff())))
+	first := p.worker("A")
+	id := p.submit()
+	f := p.workflow(id)
+	first.await("the trap", lost.isSprung)
+	f.awaitQuestion("sign#1")
+	first.kill()
+	p.worker("B")
+	must(t, f.update("approve", `{"id": "sign#1"}`))
+	p.awaitState(id, "completed")
+	f.save("pool-parent")
+	f.branches()[0].save("pool-branch-moved")
+	f.branches()[1].save("pool-branch-asking")
+}
+
+// saveContinuedAsNew has Temporal suggest it so early that the workflow continues in a loop and among branches.
+func saveContinuedAsNew(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, "--dynamic-config-value", "limit.historyCount.suggestContinueAsNew=60")
+	p := newPool(t, c, "", signing)
+	p.hank(loop("l", 3, "", codon("a")),
+		step("forEach", "each", `"items": [1, 2, 3, 4], "maxConcurrency": 1`, holding(shell("b", "true"))))
+	p.worker("A")
+	id := p.submit()
+	p.awaitState(id, "completed")
+	f := p.workflow(id)
+	runs := f.runs()
+	if len(runs) < 3 {
+		t.Fatalf("the workflow had %d runs, and so did not continue twice", len(runs))
+	}
+	for i, events := range runs {
+		f.saveEvents(fmt.Sprint("pool-continued-", i+1), events)
+	}
+}
+
+func (f *workflow) awaitQuestion(step string) {
+	eventually(f.t, step+" waits", func() bool {
+		reply, err := f.client.QueryWorkflow(f.t.Context(), f.id, "", "status")
+		if err != nil {
+			return false // no worker has answered yet
+		}
+		var status struct{ WaitingFor string }
+		must(f.t, reply.Get(&status))
+		return strings.Contains(status.WaitingFor, step)
+	})
+}
+
+// update returns the workflow's verdict.
+func (f *workflow) update(name, argument string) error {
+	handle, err := f.client.UpdateWorkflow(f.t.Context(), client.UpdateWorkflowOptions{
+		WorkflowID: f.id, UpdateName: name, Args: []any{json.RawMessage(argument)}, WaitForStage: client.WorkflowUpdateStageCompleted,
+	})
+	must(f.t, err)
+	return handle.Get(f.t.Context(), nil)
+}
+
+// runs returns the history of each run of a workflow that has continued as new, oldest first.
+func (f *workflow) runs() [][]*historypb.HistoryEvent {
+	runs := [][]*historypb.HistoryEvent{f.history()}
+	for {
+		earlier := runs[0][0].GetWorkflowExecutionStartedEventAttributes().GetContinuedExecutionRunId()
+		if earlier == "" {
+			return runs
+		}
+		runs = slices.Insert(runs, 0, f.historyOf(earlier))
+	}
 }
 
 var (
@@ -106,9 +205,11 @@ var (
 	identity = regexp.MustCompile(`"(identity|name)":\s*"[^"]*[@:][^"]*"`)
 )
 
-// save writes the history without the names of this machine and its folders.
-func (f *workflow) save(name string) {
-	raw, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(&historypb.History{Events: f.history()})
+func (f *workflow) save(name string) { f.saveEvents(name, f.history()) }
+
+// saveEvents writes a history without the names of this machine and its folders.
+func (f *workflow) saveEvents(name string, events []*historypb.HistoryEvent) {
+	raw, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(&historypb.History{Events: events})
 	must(f.t, err)
 	raw = payload.ReplaceAllFunc(raw, func(member []byte) []byte {
 		data, err := base64.StdEncoding.DecodeString(strings.Split(string(member), `"`)[3])

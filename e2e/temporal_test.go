@@ -59,9 +59,11 @@ func (f *workflow) status() string {
 }
 
 // history returns the events of the newest run.
-func (f *workflow) history() []*historypb.HistoryEvent {
+func (f *workflow) history() []*historypb.HistoryEvent { return f.historyOf("") }
+
+func (f *workflow) historyOf(run string) []*historypb.HistoryEvent {
 	var events []*historypb.HistoryEvent
-	for it := f.client.GetWorkflowHistory(f.t.Context(), f.id, "", false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); it.HasNext(); {
+	for it := f.client.GetWorkflowHistory(f.t.Context(), f.id, run, false, enumspb.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); it.HasNext(); {
 		e, err := it.Next()
 		must(f.t, err)
 		events = append(events, e)
