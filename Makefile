@@ -5,7 +5,14 @@ use = vars=$$(bash .ci/tools $(1)) && eval "$$vars"
 TEST_TOOLS := claude codex temporal weed chromium tmux
 E2E := go test -count=1 -timeout 2h -v
 
-.PHONY: help build test lint tools ci chaos load bench histories dist
+# If RELEASE names a commit, builds it and has the tests drive that binary.
+release = $(if $(RELEASE),dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && \
+	git clone -q --no-checkout . "$$dir" && git -C "$$dir" checkout -q $$(git rev-parse '$(RELEASE)^{commit}') && \
+	go build -C "$$dir" -o bin/hankloom ./cmd/hankloom && \
+	export HANKLOOM_TEST_BINARY="$$dir/bin/hankloom" HANKLOOM_TEST_RELEASE='$(RELEASE)' &&)
+SAVE = $(call use,$(TEST_TOOLS)) && $(release) HANKLOOM_TEST_SAVE=1 $(E2E)
+
+.PHONY: help build test lint tools ci chaos load bench histories executions goldens dist
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## /{ printf "  %-10s %s\n", $$1, $$2 }' Makefile
@@ -39,5 +46,12 @@ load: ## Run 200 hanks through a pool
 bench: build ## Measure bin/hankloom against its targets; ROWS='Step|Seal' picks some
 	cd bench && go test -timeout 2h -run '^$$' -benchtime 1x -bench '^Benchmark($(or $(ROWS),.*))$$' $(ARGS)
 
-histories: ## Save the workflow histories that the replay tests read
-	$(call use,$(TEST_TOOLS)) && HANKLOOM_TEST_SAVE=1 $(E2E) -run '^TestSavedHistories$$' ./e2e
+histories: ## Save the workflow histories that the replay tests read; RELEASE=COMMIT has that commit make them
+	$(SAVE) -run '^TestSavedHistories$$/$(ONLY)' ./e2e
+
+executions: ## Save the executions of RELEASE=COMMIT that the upgrade tests open
+	$(if $(RELEASE),,$(error name the release's tag or commit, as in "make executions RELEASE=v1.0.0"))
+	$(SAVE) -run '^TestSaveExecutions$$/$(ONLY)' ./e2e
+
+goldens: ## Write the golden files anew; read their diff before you commit it
+	$(SAVE) -run '^TestFirstRequest|^TestStoredNames$$' ./e2e
