@@ -4,105 +4,133 @@ import (
 	"errors"
 	"fmt"
 
-	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/plan"
-	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
-// branches runs a parallel or forEach step: it forks the workspace, has a child
+// runBranches runs a parallel or forEach step: it forks the workspace, has a child
 // workflow run each branch that has not finished, and merges what they changed.
-func (r *run) branches(ctx workflow.Context) error {
+func (r *run) runBranches(ctx workflow.Context) error {
 	forked := r.now.To(r.now.At, plan.Forked)
-	fork, err := longWork(ctx, r, protocol.StartBranches, r.label(""), func(job protocol.StepRef) protocol.StartBranchesInput {
-		return protocol.StartBranchesInput{StepRef: job, Next: forked, Resumes: r.now.Stage == plan.Forked}
+	branches, err := runInterruptible(ctx, r, protocol.StartBranches, r.label(""), func(ref protocol.StepRef) protocol.StartBranchesInput {
+		return protocol.StartBranchesInput{StepRef: ref, Next: forked, Resumes: r.now.Stage == plan.Forked}
 	})
-	if outcome, err := outcomeOf(protocol.Outcome{}, err); err != nil {
-		return err
-	} else if outcome.Failure != nil {
-		return r.failed(ctx, protocol.SealInput{Outcome: outcome})
-	}
-	r.advance(forked, fork.Files)
-
-	// Whatever ends the wait early, the activity that follows stops the branches.
-	children, abandon := workflow.WithCancel(ctx)
-	defer abandon()
-	f := &fan{run: r, Branches: fork, container: r.now, concurrency: r.current().Concurrency}
-	workflow.Go(children, f.launchAll)
-	if err := r.tend(ctx, f); err != nil {
-		return err
-	} else if f.failure != nil {
-		return f.failure
-	} else if f.next < f.Count {
-		return nil // the history is long; the workflow continues as new and comes back here
-	}
-
-	outcome, err := outcomeOf(work(ctx, r, protocol.MergeBranches, r.label(""), asIs))
+	outcome, err := outcomeOf(protocol.Outcome{}, err)
 	if err != nil {
 		return err
-	} else if outcome.Failure != nil {
-		return r.failed(ctx, protocol.SealInput{Outcome: outcome})
+	}
+	if outcome.Failure != nil {
+		return r.handleFailure(ctx, noCheckpoint, outcome)
+	}
+	r.advance(forked, branches.Files)
+
+	// Whatever ends the wait early, the activity that follows stops the branches' work.
+	childCtx, cancelChildren := workflow.WithCancel(ctx)
+	defer cancelChildren()
+	children := &children{
+		branches:    branches,
+		concurrency: r.step().Concurrency,
+		origin:      r.branchOrigin(ctx),
+		steering:    &r.steering,
+	}
+	workflow.Go(childCtx, children.runAll)
+	if err := r.awaitChildren(ctx, children); err != nil {
+		return err
+	}
+	if children.failure != nil {
+		return children.failure
+	}
+	if !children.allStarted() {
+		return nil // the history is long; the workflow continues as new and comes back here
+	}
+	return r.mergeBranches(ctx)
+}
+
+func (r *run) mergeBranches(ctx workflow.Context) error {
+	outcome, err := outcomeOf(runOnWorkspace(ctx, r, protocol.MergeBranches, r.label(""), refOnly))
+	if err != nil {
+		return err
+	}
+	if outcome.Failure != nil {
+		return r.handleFailure(ctx, noCheckpoint, outcome)
 	}
 	return r.complete(ctx, protocol.SealInput{Outcome: outcome})
 }
 
-// tend waits for the branches. It keeps an activity open while they work, since
-// that is how a workflow hears of a Reset, and how a pool gathers their records.
-func (r *run) tend(ctx workflow.Context, f *fan) (err error) {
-	r.fan = f
-	defer func() { r.fan = nil }()
-	tend := func(rest bool) error { return r.callTend(ctx, r.label(fmt.Sprintf("%d branches", f.Count)), rest) }
-	for rested, heard := false, r.amendments; !f.over && (err == nil || errors.Is(err, errSteered)); {
-		switch {
-		case r.mustHold():
-			err = r.hold(ctx)
-		case r.held:
-			r.show(ctx, "paused")
-			err = r.await(ctx, nil, func() bool { return f.over || r.mustHold() || r.hasNews() })
-		case f.idle() && (!rested || heard != r.amendments):
-			heard = r.amendments
-			err, rested = tend(true), true
-		case f.idle():
-			r.show(ctx, api.Asking)
-			err = r.await(ctx, nil, func() bool { return !f.idle() || r.mustHold() || r.hasNews() || heard != r.amendments })
-		default:
-			r.show(ctx, event.Running)
-			if rested {
-				r.confirmPlace(ctx)
-			}
-			r.tending, rested = true, false
-			err = tend(false)
-			r.tending = false
+// awaitChildren stands in for the main loop until the branches have ended.
+func (r *run) awaitChildren(ctx workflow.Context, children *children) error {
+	r.children = children
+	defer func() { r.children = nil }()
+	watcher := branchWatcher{
+		run:        r,
+		label:      r.label(fmt.Sprintf("%d branches", children.branches.Count)),
+		amendments: r.steering.amendments,
+	}
+	for !children.ended {
+		err := watcher.doNext(ctx)
+		if err != nil && !errors.Is(err, errSteered) {
+			return err
 		}
 	}
-	if errors.Is(err, errSteered) {
-		return nil
+	return nil
+}
+
+// branchWatcher keeps an activity open while branches work, since that is how a
+// workflow hears of a Reset, and how a pool gathers their records. While they all
+// wait for people it keeps none, so that the run needs no worker.
+type branchWatcher struct {
+	run   *run
+	label string
+	// resting is set once the worker has been told that every branch waits.
+	resting bool
+	// amendments is how many there had been by then. Another calls for an activity,
+	// which fails as Stale if there is something to load.
+	amendments int
+}
+
+func (w *branchWatcher) doNext(ctx workflow.Context) error {
+	r := w.run
+	switch {
+	case r.mustTogglePause():
+		return r.togglePause(ctx)
+	case r.steering.paused:
+		r.show(ctx, api.Paused)
+		return r.await(ctx, func() bool { return r.children.ended || r.mustTogglePause() || r.hasNewsForParent() })
+	case !r.children.idle():
+		return w.watch(ctx)
+	case !w.resting || w.amended():
+		w.resting = true
+		w.amendments = r.steering.amendments
+		return r.rest(ctx, w.label)
+	default:
+		r.show(ctx, api.Asking)
+		return r.await(ctx, func() bool { return !r.children.idle() || r.mustTogglePause() || r.hasNewsForParent() || w.amended() })
 	}
+}
+
+func (w *branchWatcher) amended() bool { return w.amendments != w.run.steering.amendments }
+
+func (w *branchWatcher) watch(ctx workflow.Context) error {
+	w.run.show(ctx, api.Running)
+	if w.resting {
+		w.run.confirmWorker(ctx)
+		w.resting = false
+	}
+	_, err := runWithFailover(ctx, w.run, protocol.WatchBranches, whileBranchesWork, w.label, watchInput(false))
 	return err
 }
 
-func (r *run) callTend(ctx workflow.Context, label string, rest bool) error {
-	_, err := call(ctx, r, protocol.WatchBranches, label, func(job protocol.StepRef) protocol.WatchBranchesInput {
-		return protocol.WatchBranchesInput{StepRef: job, Rest: rest}
-	})
+// rest tells the worker that this workflow has nothing for it until a person acts.
+func (r *run) rest(ctx workflow.Context, label string) error {
+	_, err := runWithFailover(ctx, r, protocol.WatchBranches, toItsEnd, label, watchInput(true))
 	return err
 }
 
-// endBranch records how a branch has ended, and is its workflow's result.
-func (r *run) endBranch(ctx workflow.Context, cause error) error {
-	if temporal.IsCanceledError(cause) {
-		return cause
+func watchInput(rest bool) func(protocol.StepRef) protocol.WatchBranchesInput {
+	return func(ref protocol.StepRef) protocol.WatchBranchesInput {
+		return protocol.WatchBranchesInput{StepRef: ref, Rest: rest}
 	}
-	report := r.report(cause)
-	_, err := work(ctx, r, protocol.EndBranch, r.Carried.Branch.Name(), func(job protocol.StepRef) protocol.FinishInput {
-		job.At, job.Attempt = nil, 0
-		return protocol.FinishInput{StepRef: job, Failure: report}
-	})
-	if err == nil && report != nil {
-		return protocol.FailRun(report.Message)
-	}
-	return err
 }

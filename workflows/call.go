@@ -1,17 +1,13 @@
 package workflows
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"time"
 
-	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/plan/protocol"
-	"github.com/hankloom/hankloom/internal/sys/excerpt"
 )
 
 const (
@@ -23,146 +19,122 @@ const (
 	forever = 365 * 24 * time.Hour
 )
 
-// work calls an activity on the timeline. Once one has run to its end, the
-// workspace is as the workflow expects it.
-func work[Out, In any](ctx workflow.Context, r *run, fn protocol.Activity[In, Out], label string, input func(protocol.StepRef) In) (Out, error) {
-	out, err := call(ctx, r, fn, label, input)
-	if kind := errorType(err); err == nil || kind == protocol.AttemptFailed || kind == protocol.RunFailed {
-		r.Carried.Exact, r.Carried.Again = false, false
-	}
+// lifetime says how long an activity is wanted for.
+type lifetime int
+
+const (
+	// toItsEnd is for short work, which a pause or a skip waits for.
+	toItsEnd lifetime = iota
+	// untilSteered is for long work, which a pause or a skip interrupts.
+	untilSteered
+	// whileBranchesWork is for the activity that only watches branches.
+	whileBranchesWork
+)
+
+// runOnWorkspace runs an activity that works on the files, to its end.
+func runOnWorkspace[In, Out any](
+	ctx workflow.Context, r *run, activity protocol.Activity[In, Out], label string, input func(protocol.StepRef) In,
+) (Out, error) {
+	out, err := runWithFailover(ctx, r, activity, toItsEnd, label, input)
+	r.noteWorkspace(err)
 	return out, err
 }
 
-// longWork is work that a pause or a skip interrupts, with errSteered.
-func longWork[Out, In any](ctx workflow.Context, r *run, fn protocol.Activity[In, Out], label string, input func(protocol.StepRef) In) (Out, error) {
-	r.steerable = true
-	defer func() { r.steerable = false }()
-	return work(ctx, r, fn, label, input)
+// runInterruptible is runOnWorkspace for work that a pause or a skip ends, with errSteered.
+func runInterruptible[In, Out any](
+	ctx workflow.Context, r *run, activity protocol.Activity[In, Out], label string, input func(protocol.StepRef) In,
+) (Out, error) {
+	out, err := runWithFailover(ctx, r, activity, untilSteered, label, input)
+	r.noteWorkspace(err)
+	return out, err
 }
 
-// call runs an activity on the execution's worker until it has a result. A crash
-// is not a failure, and uses none of a codon's retries: the activity is
-// scheduled again, on another worker if need be, and told so.
-func call[Out, In any](ctx workflow.Context, r *run, fn protocol.Activity[In, Out], label string, input func(protocol.StepRef) In) (out Out, err error) {
-	var crashes crashCount
-	for faults := 0; ; {
-		if err := r.place(ctx); err != nil {
+// noteWorkspace takes an activity's error. Once one has run to its end, well or
+// badly, the workspace is as the workflow expects, and the next need not mend it.
+func (r *run) noteWorkspace(err error) {
+	if err == nil || errorType(err) == protocol.AttemptFailed || errorType(err) == protocol.RunFailed {
+		r.carried.Restore = false
+		r.carried.WasInterrupted = false
+	}
+}
+
+// refOnly is the input of an activity that needs to know only its step.
+func refOnly(ref protocol.StepRef) protocol.StepRef { return ref }
+
+// stepInput is the input of an activity that records the given state when it succeeds.
+func stepInput(next plan.State) func(protocol.StepRef) protocol.StepInput {
+	return func(ref protocol.StepRef) protocol.StepInput { return protocol.StepInput{StepRef: ref, Next: next} }
+}
+
+// runWithFailover runs an activity on the execution's worker until it has a result.
+//
+// Temporal retries none of these activities. The workflow schedules one again
+// itself, so that it can choose the worker, and can say in the input, which it
+// makes anew each time, that the work was interrupted. So every activity must be
+// safe to run twice. None of the following uses one of a codon's retries:
+//
+//   - No worker took the task within the lease. Another worker is found.
+//   - The worker fell silent for a lease. It keeps the execution if it answers
+//     at once, since it has the files. Otherwise another is found.
+//   - The worker says that it was Interrupted. It keeps the execution, unless it is leaving.
+//   - The machine has a Fault, such as a full disk. After a wait, which doubles
+//     up to a minute, a worker is found afresh. After maxFaults the fault is returned.
+//   - The workflow cancelled the activity, because it was not wanted any more.
+//     That returns errSteered or, if it is wanted again by then, runs it again.
+//
+// A step at which maxCrashes workers die, with no model call between, fails the
+// run: it is probably what kills them. Any other error is the activity's result.
+func runWithFailover[In, Out any](
+	ctx workflow.Context, r *run, activity protocol.Activity[In, Out], wanted lifetime, label string, input func(protocol.StepRef) In,
+) (Out, error) {
+	var out Out
+	failover := failover{run: r, wanted: wanted, label: label}
+	for {
+		if err := r.findWorker(ctx); err != nil {
 			return out, err
 		}
-		options := workflow.ActivityOptions{
-			Summary: summary(label), StartToCloseTimeout: forever, HeartbeatTimeout: r.Carried.Opened.Lease(),
-			WaitForCancellation: !r.tending, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
+		activityCtx, cancel := workflow.WithCancel(workflow.WithActivityOptions(ctx, r.activityOptions(wanted, label)))
+		future := workflow.ExecuteActivity(activityCtx, string(activity), input(r.stepRef()))
+		// If the run is cancelled, the future says so.
+		_ = r.await(ctx, func() bool { return future.IsReady() || r.mustInterrupt(wanted) })
+		if !future.IsReady() {
+			cancel()
 		}
-		if !r.Local {
-			options.TaskQueue, options.ScheduleToStartTimeout = r.Carried.Queue, r.Carried.Opened.Lease()
+		err := future.Get(ctx, &out)
+		if err == nil {
+			return out, nil
 		}
-		err = r.attend(ctx, options, func(ctx workflow.Context) workflow.Future {
-			return workflow.ExecuteActivity(ctx, string(fn), input(r.job()))
-		}).Get(ctx, &out)
-
-		var timeout *temporal.TimeoutError
-		var pulse protocol.Heartbeat
-		switch {
-		case errors.As(err, &timeout) && timeout.TimeoutType() == enumspb.TIMEOUT_TYPE_SCHEDULE_TO_START:
-			r.Carried.Queue = ""
-			continue
-		case timeout != nil:
-			_ = timeout.LastHeartbeatDetails(&pulse) // there are none before the first heartbeat
-			r.confirmPlace(ctx)
-		case errorType(err) == protocol.Interrupted:
-			_ = applicationError(err).Details(&pulse)
-		case errorType(err) == protocol.Fault && faults < maxFaults:
-			pulse = protocol.Heartbeat{Orderly: true, Leaving: true}
-			if err := workflow.Sleep(ctx, min(time.Second<<min(faults, 6), time.Minute)); err != nil {
-				return out, err
-			}
-			faults++
-		case temporal.IsCanceledError(err) && ctx.Err() == nil:
-			pulse.Orderly = true
-		default:
+		if err := failover.prepareRerun(ctx, err); err != nil {
 			return out, err
 		}
-
-		if r.Carried.Again = r.Carried.Again || r.fan == nil; pulse.Leaving {
-			r.Carried.Queue = ""
-		}
-		switch {
-		case ctx.Err() != nil:
-			return out, ctx.Err()
-		case r.interrupted():
-			return out, errSteered
-		case !r.tending && crashes.add(pulse) >= maxCrashes:
-			return out, protocol.FailRun(fmt.Sprintf(
-				"The worker died %d times at \"%s\" without progress; see whether that step exhausts its memory or kills it", maxCrashes, short(label)))
-		}
 	}
 }
 
-// attend starts an activity and returns it once it has ended, after cancelling
-// it if it may be steered and a person wishes that.
-func (r *run) attend(ctx workflow.Context, options workflow.ActivityOptions, start func(workflow.Context) workflow.Future) workflow.Future {
-	running, cancel := workflow.WithCancel(workflow.WithActivityOptions(ctx, options))
-	future := start(running)
-	_ = r.await(ctx, future, r.interrupted) // the future reports a cancel
-	if !future.IsReady() {
-		cancel()
+func (r *run) activityOptions(wanted lifetime, label string) workflow.ActivityOptions {
+	lease := r.carried.Opened.Lease()
+	options := workflow.ActivityOptions{
+		Summary:             summary(label),
+		StartToCloseTimeout: forever,
+		HeartbeatTimeout:    lease,
+		// Work on the files must have stopped before the next activity touches them.
+		WaitForCancellation: wanted != whileBranchesWork,
+		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
 	}
-	return future
+	if !r.input.Local {
+		options.TaskQueue = r.carried.Queue
+		options.ScheduleToStartTimeout = lease
+	}
+	return options
 }
 
-// crashCount counts the workers that have died at one step since it last got anywhere.
-type crashCount struct {
-	n    int
-	last protocol.Heartbeat
-}
-
-func (c *crashCount) add(p protocol.Heartbeat) int {
-	// A worker that comes back was only out of reach.
-	if p.Orderly || (p.Worker != "" && p.Worker == c.last.Worker) {
-		return c.n
-	}
-	if p.Calls > c.last.Calls {
-		c.n = 0
-	}
-	c.last = protocol.Heartbeat{Worker: p.Worker, Calls: max(p.Calls, c.last.Calls)}
-	c.n++
-	return c.n
-}
-
-func (r *run) job() protocol.StepRef {
-	c, t := r.Carried, r.Carried.Try
-	if t.Codon != r.now.At.String() {
-		t = try{Attempt: 1}
-	}
-	return protocol.StepRef{
-		Execution: r.Execution, Run: c.Run, Bundle: c.Bundle, At: r.now.At, Attempt: t.Attempt,
-		From: cmp.Or(t.Files, r.now.Files), Restore: c.Exact, WasInterrupted: c.Again, Branch: c.Branch,
+// mustInterrupt reports whether an activity has outlived what it was wanted for.
+func (r *run) mustInterrupt(wanted lifetime) bool {
+	switch wanted {
+	case untilSteered:
+		return r.mustTogglePause() || r.mustSkip()
+	case whileBranchesWork:
+		return r.children.ended || r.children.idle() || r.mustTogglePause() || r.hasNewsForParent()
+	default:
+		return false
 	}
 }
-
-// outcomeOf takes the outcome out of a failed attempt's error.
-func outcomeOf(outcome protocol.Outcome, err error) (protocol.Outcome, error) {
-	if errorType(err) == protocol.AttemptFailed {
-		err = applicationError(err).Details(&outcome)
-	}
-	return outcome, err
-}
-
-func applicationError(err error) *temporal.ApplicationError {
-	var known *temporal.ApplicationError
-	errors.As(err, &known)
-	return known
-}
-
-func errorType(err error) string {
-	if known := applicationError(err); known != nil {
-		return known.Type()
-	}
-	return ""
-}
-
-// short keeps a user's text well within Temporal's limits.
-func short(text string) string { return excerpt.Line(text, 120) }
-
-// summary is text for the UI, which reads it as Markdown.
-func summary(text string) string { return excerpt.Markdown(short(text)) }

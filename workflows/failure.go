@@ -16,98 +16,110 @@ import (
 // maxQuotaWait is the furthest reset of a quota that a run waits for.
 const maxQuotaWait = 24 * time.Hour
 
-// try is the progress of the attempts at one codon. A new run starts it afresh.
-type try struct {
-	Codon   string `json:"codon"`
-	Attempt int    `json:"attempt"` // from 1
-	Retries int    `json:"retries,omitempty"`
-	// Conversation goes up when an attempt is not to continue the last one's.
-	Conversation int `json:"conversation,omitempty"`
-	// Continued is set when this attempt continues the last one's conversation.
-	Continued bool `json:"continued,omitempty"`
-	// Files is the snapshot of the last failed attempt, if that is newer than the last seal.
-	Files plan.Point `json:"files,omitzero"`
-	// Began is what the present conversation started with, if not the last seal.
-	Began     plan.Point `json:"began,omitzero"`
-	NotBefore time.Time  `json:"notBefore,omitzero"`
+// remedy is what a run does about a failed attempt.
+type remedy int
 
-	// Done is an attempt whose work has yet to be judged, and Repaired is set if that is a person's.
-	Done     *protocol.Outcome `json:"done,omitempty"`
-	Repaired bool              `json:"repaired,omitempty"`
-	Refusals int               `json:"refusals,omitempty"`
-	Feedback string            `json:"feedback,omitempty"`
+const (
+	failRun remedy = iota
+	// waitForQuota tries again when the provider's limit lifts, and uses no retry.
+	waitForQuota
+	// redoWork has work that was not accepted done again.
+	redoWork
+	retryLater
+	askForRepair
+	ignoreFailure
+)
 
-	Blocks int `json:"blocks,omitempty"`
-	// Worked is set if the last block came after the rig.
-	Worked bool `json:"worked,omitempty"`
-	// Question is what the step waits for, and Asked is set once people have been told.
-	Question *protocol.Question `json:"question,omitempty"`
-	Asked    *protocol.Asked    `json:"asked,omitempty"`
-	Asks     int                `json:"asks,omitempty"`
-}
-
-// try returns the progress on the present codon.
-func (r *run) try() *try {
-	if id := r.now.At.String(); r.Carried.Try.Codon != id {
-		r.Carried.Try = try{Codon: id, Attempt: 1}
-	}
-	return &r.Carried.Try
-}
-
-// failed seals a failed attempt and applies the step's onFailure.
-func (r *run) failed(ctx workflow.Context, in protocol.SealInput) error {
-	step, f, t, now := r.current(), in.Outcome.Failure, r.try(), workflow.Now(ctx)
-	in.Next = r.now
-	var then func()
+// chooseRemedy takes the first remedy that applies.
+func chooseRemedy(step *plan.Step, sofar *attempts, outcome protocol.Outcome, now time.Time) remedy {
+	failure := outcome.Failure
 	switch {
-	case !f.ResetAt.IsZero() && f.ResetAt.Sub(now) <= maxQuotaWait:
-		then, in.Wait = func() { t.again(in.Wait) }, protocol.Wait{Until: f.ResetAt, Reason: fmt.Sprintf(
-			"Waiting until %s, when the provider's limit lifts; %s goes on then", f.ResetAt.UTC().Format("2006-01-02 15:04:05 MST"), r.now.At)}
-	case in.Outcome.NotAccepted && t.Refusals < *step.Accept:
-		then = func() { t.redo(f.Message) }
-	case step.OnFailure == policy.Retry && f.Retriable && t.Retries < step.Retry.MaxAttempts:
-		delay := backoff(step.Retry, t.Retries, f, r.Carried.Run+r.label(""))
-		then, in.Wait = func() { t.retry(in.Wait, in.Outcome) }, protocol.Wait{Until: now.Add(delay), Charged: delay, Reason: fmt.Sprintf(
-			"Retrying %s in %s (retry %d of %d)", r.now.At, delay.Round(10*time.Millisecond), t.Retries+1, step.Retry.MaxAttempts)}
+	case !failure.ResetAt.IsZero() && failure.ResetAt.Sub(now) <= maxQuotaWait:
+		return waitForQuota
+	case outcome.NotAccepted && sofar.Refusals < *step.Accept:
+		return redoWork
+	case step.OnFailure == policy.Retry && failure.Retriable && sofar.Retries < step.Retry.MaxAttempts:
+		return retryLater
 	case step.OnFailure == policy.Block:
-		then = func() {
-			t.Blocks, t.Worked = t.Blocks+1, in.Type != ""
-			r.ask(protocol.Question{Kind: event.Blocked, Message: f.Message, StopOnly: t.Blocks > step.Repairs})
-		}
+		return askForRepair
 	case step.OnFailure == policy.Ignore:
-		in.Ignored, in.Next = true, r.after(in.Outcome)
+		return ignoreFailure
+	default:
+		return failRun
 	}
-	if err := r.seal(ctx, in); err != nil || in.Ignored {
+}
+
+// handleFailure seals a failed attempt with the given type of checkpoint, and applies
+// its remedy. The attempts change only after the seal, which belongs to the failed one.
+func (r *run) handleFailure(ctx workflow.Context, checkpoint string, outcome protocol.Outcome) error {
+	attempts := r.attempts()
+	failure := outcome.Failure
+	now := workflow.Now(ctx)
+	remedy := chooseRemedy(r.step(), attempts, outcome, now)
+
+	in := protocol.SealInput{Type: checkpoint, Outcome: outcome, Next: r.now}
+	switch remedy {
+	case waitForQuota:
+		in.Wait = r.quotaWait(failure)
+	case retryLater:
+		in.Wait = r.retryWait(failure, now)
+	case ignoreFailure:
+		in.Ignored = true
+		in.Next = r.doneState(outcome)
+	}
+	if err := r.seal(ctx, in); err != nil {
 		return err
-	} else if then == nil {
-		return protocol.FailRun(fmt.Sprintf("%s failed%s: %s", r.now.At, afterRetries(t.Retries+t.Refusals), f.Message))
 	}
-	then()
+
+	switch remedy {
+	case waitForQuota:
+		attempts.next(in.Wait.Until)
+	case redoWork:
+		attempts.redo(failure.Message)
+	case retryLater:
+		attempts.retry(in.Wait.Until, outcome)
+	case askForRepair:
+		attempts.Blocks++
+		attempts.Worked = checkpoint != noCheckpoint
+		r.ask(protocol.Question{Kind: event.Blocked, Message: failure.Message, StopOnly: attempts.Blocks > r.step().Repairs})
+	case failRun:
+		retries := afterRetries(attempts.Retries + attempts.Refusals)
+		return protocol.FailRun(fmt.Sprintf("%s failed%s: %s", r.stepID(), retries, failure.Message))
+	}
 	return nil
 }
 
-func (t *try) again(wait protocol.Wait) {
-	t.Attempt++
-	t.NotBefore = wait.Until
-}
-
-func (t *try) retry(wait protocol.Wait, outcome protocol.Outcome) {
-	t.again(wait)
-	if t.Retries++; outcome.AgentStarted {
-		// A conversation that got nowhere when it was continued may be the trouble itself.
-		stuck := t.Continued && !outcome.Progress
-		if t.Continued = !stuck; stuck {
-			t.Conversation++
-		}
+func (r *run) quotaWait(failure *event.Failure) protocol.Wait {
+	lifts := failure.ResetAt.UTC().Format("2006-01-02 15:04:05 MST")
+	return protocol.Wait{
+		Until:  failure.ResetAt,
+		Reason: fmt.Sprintf("Waiting until %s, when the provider's limit lifts; %s goes on then", lifts, r.stepID()),
 	}
 }
 
-// redo gives refused work to a new conversation, with the reasons.
-func (t *try) redo(reasons string) {
-	t.again(protocol.Wait{})
-	t.Refusals++
-	t.Conversation++
-	t.Continued, t.Feedback, t.Began = false, reasons, t.Files
+func (r *run) retryWait(failure *event.Failure, now time.Time) protocol.Wait {
+	config := r.step().Retry
+	retries := r.attempts().Retries
+	delay := backoff(config, retries, failure, r.carried.Run+r.label(""))
+	rounded := delay.Round(10 * time.Millisecond)
+	return protocol.Wait{
+		Until:   now.Add(delay),
+		Charged: delay,
+		Reason:  fmt.Sprintf("Retrying %s in %s (retry %d of %d)", r.stepID(), rounded, retries+1, config.MaxAttempts),
+	}
+}
+
+// backoff is the wait before a retry. Up to a tenth is added, so that runs which
+// failed together do not all come back together. A seed keeps that the same in a replay.
+func backoff(config policy.RetryConfig, retries int, failure *event.Failure, seed string) time.Duration {
+	longest := int64(config.MaxDelayMs)
+	ms := int64(config.DelayMs) << retries
+	if failure.RetryAfterMs != nil {
+		ms = min(*failure.RetryAfterMs, longest)
+	}
+	thousandths := int64(crc32.ChecksumIEEE([]byte(seed)) % 101)
+	ms += ms * thousandths / 1000
+	return time.Duration(min(ms, longest)) * time.Millisecond
 }
 
 func afterRetries(n int) string {
@@ -116,17 +128,7 @@ func afterRetries(n int) string {
 		return ""
 	case 1:
 		return " after 1 retry"
+	default:
+		return fmt.Sprintf(" after %d retries", n)
 	}
-	return fmt.Sprintf(" after %d retries", n)
-}
-
-// backoff is the wait before a retry. Up to a tenth is added, so that runs
-// which failed together do not all come back together.
-func backoff(c policy.RetryConfig, retries int, f *event.Failure, seed string) time.Duration {
-	ms := int64(c.DelayMs) << retries
-	if f.RetryAfterMs != nil {
-		ms = min(*f.RetryAfterMs, int64(c.MaxDelayMs))
-	}
-	ms += ms * int64(crc32.ChecksumIEEE([]byte(seed))%101) / 1000
-	return time.Duration(min(ms, int64(c.MaxDelayMs))) * time.Millisecond
 }

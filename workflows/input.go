@@ -18,6 +18,7 @@ import (
 // Execution and a Head.
 type Input struct {
 	api.Argument
+	// Ticket names a hank that "hankloom submit" has put in the pool's store.
 	Ticket string `json:"ticket,omitempty"`
 
 	Execution string `json:"execution,omitempty"`
@@ -32,25 +33,6 @@ type Input struct {
 	mistake string
 	// newer is what this worker does not know in an input that a Hankloom wrote.
 	newer error
-}
-
-// carried is what the workflow knows beyond its last seal.
-type carried struct {
-	Run    string `json:"run"`
-	Bundle string `json:"bundle"`
-	Try    try    `json:"try,omitzero"`
-	// Exact and Again go to the next activity; see activities.Job.
-	Exact bool `json:"exact,omitempty"`
-	Again bool `json:"again,omitempty"`
-	// Queue is that of the pool's worker that has the execution.
-	Queue  string          `json:"queue,omitempty"`
-	Wishes wishes          `json:"wishes,omitzero"`
-	Opened protocol.Opened `json:"opened,omitzero"`
-	// Stepwise has the run pause before a step if Stepped, which is set by the end of one.
-	Stepwise bool `json:"stepwise,omitempty"`
-	Stepped  bool `json:"stepped,omitempty"`
-	// Branch is set in a child workflow.
-	Branch *protocol.Branch `json:"branch,omitempty"`
 }
 
 // UnmarshalJSON never fails: it keeps what is wrong for the workflow to act on.
@@ -99,23 +81,35 @@ func describeMistake(err error) string {
 	return fmt.Sprintf("%s cannot be a %s", strings.TrimPrefix(wrongType.Field, "Argument."), wrongType.Value)
 }
 
+// check fails a run that a person has started wrongly.
 func (in *Input) check(info *workflow.Info) error {
 	if info.CronSchedule != "" {
 		// Its runs share a first run id, and would all be one execution.
-		return protocol.FailRun(`A hank cannot be a cron workflow; make a Schedule, with "hankloom submit --cron" or "temporal schedule create"`)
+		return protocol.FailRun(`A hank cannot be a cron workflow; ` +
+			`make a Schedule, with "hankloom submit --cron" or "temporal schedule create"`)
 	}
-	problem := in.mistake
-	switch {
-	case problem != "":
-	case in.Hank == "" && in.Ticket == "" && in.Execution == "":
-		problem = "it names no hank"
-	case in.MaxCost < 0:
-		problem = "maxCost must be above 0"
-	case (in.Carried.Branch != nil) != (info.WorkflowType.Name == api.BranchWorkflowType) || (in.Carried.Branch != nil && info.ParentWorkflowExecution == nil):
-		problem = "only a hank starts a branch"
-	default:
+	mistake := in.findMistake(info)
+	if mistake == "" {
 		return nil
 	}
-	return protocol.FailRun(fmt.Sprintf(`The argument cannot be used: %s. Give one JSON object such as {"hank": "path/hank.json", "data": "path"}, `+
-		"which may also have output, model, maxCost, params and rehearse", problem))
+	return protocol.FailRun(fmt.Sprintf(`The argument cannot be used: %s. `+
+		`Give one JSON object such as {"hank": "path/hank.json", "data": "path"}, `+
+		`which may also have output, model, maxCost, params and rehearse`, mistake))
+}
+
+func (in *Input) findMistake(info *workflow.Info) string {
+	namesBranch := in.Carried.Branch != nil
+	startedAsBranch := info.WorkflowType.Name == api.BranchWorkflowType
+	switch {
+	case in.mistake != "":
+		return in.mistake
+	case in.Hank == "" && in.Ticket == "" && in.Execution == "":
+		return "it names no hank"
+	case in.MaxCost < 0:
+		return "maxCost must be above 0"
+	case namesBranch != startedAsBranch, namesBranch && info.ParentWorkflowExecution == nil:
+		return "only a hank starts a branch"
+	default:
+		return ""
+	}
 }

@@ -4,31 +4,32 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"time"
 
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/plan/budget"
-	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
-// load asks the record for what a workflow's memory cannot be trusted with:
-// which run this is, the hank as amended, and all that has been spent.
+// loadUndecoded is Load with its result left as JSON, for decodeLoaded to check.
+const loadUndecoded = protocol.Activity[protocol.LoadInput, json.RawMessage](protocol.Load)
+
+// load asks the record for what a workflow's memory cannot be trusted with, since
+// a Reset rewinds it: which run this is, the hank as amended, and what has been spent.
 func (r *run) load(ctx workflow.Context) error {
-	c := &r.Carried
 	r.readSignals(ctx)
-	r.loaded = r.amendments
+	r.steering.amendmentsLoaded = r.steering.amendments
 	if r.state == api.Asking {
-		r.show(ctx, event.Running)
+		r.show(ctx, api.Running)
 	}
-	data, err := call(ctx, r, protocol.Activity[protocol.LoadInput, json.RawMessage](protocol.Load), "the plan", func(protocol.StepRef) protocol.LoadInput {
-		in := protocol.LoadInput{Execution: r.Execution, Head: r.Head, Run: c.Run, Branch: c.Branch}
-		if c.Run != "" {
-			in.Continues = workflow.GetInfo(ctx).ContinuedExecutionRunID
-		}
+
+	in := protocol.LoadInput{Execution: r.input.Execution, Head: r.head, Run: r.carried.Run, Branch: r.carried.Branch}
+	if r.carried.Run != "" {
+		in.Continues = workflow.GetInfo(ctx).ContinuedExecutionRunID
+	}
+	data, err := runWithFailover(ctx, r, loadUndecoded, toItsEnd, "the plan", func(protocol.StepRef) protocol.LoadInput {
 		return in
 	})
 	if err != nil {
@@ -38,53 +39,69 @@ func (r *run) load(ctx workflow.Context) error {
 	if err != nil {
 		leaveToNewerWorker(err)
 	}
-	if loaded.Bundle != c.Bundle {
-		c.Try.NotBefore = time.Time{} // a new model or cap may make the wait pointless
+	return r.adopt(loaded)
+}
+
+// adopt makes what the record says the workflow's own.
+func (r *run) adopt(loaded protocol.Loaded) error {
+	// A branch starts with its run, but with no bundle.
+	isNewRun := loaded.Run != r.carried.Run || r.carried.Bundle == ""
+	if isNewRun {
+		r.carried = r.carried.forNewRun()
+		r.head = loaded.Head
 	}
-	anew := loaded.Run != c.Run || c.Bundle == ""
-	if anew {
-		// A skip or an answer was meant for a step of the old timeline.
-		*c = carried{Exact: true, Opened: c.Opened, Queue: c.Queue, Branch: c.Branch, Stepwise: c.Stepwise, Wishes: wishes{Hold: c.Wishes.Hold}}
-		r.Head = loaded.Head
+	r.carried.update(loaded)
+	if !r.isBranch() {
+		r.steering.paused = loaded.Paused
 	}
-	if !loaded.Needs.Equal(c.Opened.Needs) {
-		c.Queue = "" // its worker was chosen for other needs
+	r.plan = loaded.Plan
+	r.spent = budget.Spent{}
+	r.noteSpent(loaded.Spent)
+
+	if r.isBranch() {
+		r.head = fitToBranch(r.head, &r.plan, r.carried.Branch)
 	}
-	if c.Branch == nil {
-		r.held = loaded.Paused
-	}
-	c.Opened, c.Run, c.Bundle = loaded.Opened, loaded.Run, loaded.Bundle
-	r.plan, r.spent, r.now = loaded.Plan, budget.Spent{}, r.Head
-	r.addSpent(loaded.Spent)
-	if len(r.Head.At) == 0 {
+	r.now = r.head
+	if len(r.head.At) == 0 {
 		return nil
 	}
-	if container := r.Head.At.Container(); c.Branch != nil && r.Head.Stage == plan.Due && slices.Equal(r.Head.At, c.Branch.Start) && r.plan.Path(container) != nil {
-		// The branch has done nothing yet, and an amendment may have given it another first step.
-		first := r.plan.Enter(container, r.Head.At.Iteration())
-		r.Head.At = append(slices.Clone(r.Head.At[:len(first)-1]), first[len(first)-1])
-		r.now = r.Head
+	if r.plan.Path(r.head.At) == nil {
+		return protocol.FailRun(fmt.Sprintf("The hank no longer has the codon %s, where this execution stands", r.head.At))
 	}
-	if r.plan.Path(r.Head.At) == nil {
-		return protocol.FailRun(fmt.Sprintf("The hank no longer has the codon %s, where this execution stands", r.Head.At))
-	}
-
-	switch step := r.current(); {
-	case r.Head.Owes() && r.Head.Outputs != step.Outputs:
-		// The outputs have been edited, so every gate that they have now is owed.
-		r.now = r.Head.Owing(step, 0)
-	case anew && r.Head.LoopEnd == plan.BudgetExceeded && r.plan.At(r.Head.At.Container()).FailAtLimit:
-		r.now.LoopEnd = "" // the loop failed for lack of a budget that may have been raised
-	case anew && r.Head.Stage == plan.Rigged && r.Head.Rig != step.Rig:
-		// The rig has been edited since its seal, and no agent's work stands on it.
-		r.now.Stage, r.now.Files = plan.Ready, r.Head.BeforeRig
-	}
-	r.Head = r.now
+	r.head = fitToEdits(r.head, &r.plan, isNewRun)
+	r.now = r.head
 	return nil
 }
 
-func (r *run) addSpent(spent budget.Spent) {
-	for _, id := range workflow.DeterministicKeys(spent) {
-		r.spent[id] = spent[id]
+// fitToBranch points a branch that has done nothing yet at its first step, which
+// an amendment may have changed.
+func fitToBranch(head plan.State, hank *plan.Step, branch *protocol.Branch) plan.State {
+	container := head.At.Container()
+	atStart := head.Stage == plan.Due && slices.Equal(head.At, branch.Start)
+	if !atStart || hank.Path(container) == nil {
+		return head
 	}
+	first := hank.Enter(container, head.At.Iteration())
+	// Only the last frame changes, since the others name the branch's snapshot.
+	last := len(first) - 1
+	head.At = append(slices.Clone(head.At[:last]), first[last])
+	return head
+}
+
+// fitToEdits takes back the part of a step's progress that an edit of the hank has undone.
+func fitToEdits(head plan.State, hank *plan.Step, isNewRun bool) plan.State {
+	step := hank.At(head.At)
+	switch {
+	case head.Owes() && head.Outputs != step.Outputs:
+		// The outputs have been edited, so every one of their gates is owed.
+		return head.Owing(step, 0)
+	case isNewRun && head.LoopEnd == plan.BudgetExceeded && hank.At(head.At.Container()).FailAtLimit:
+		// The loop failed for lack of a budget that may have been raised.
+		head.LoopEnd = ""
+	case isNewRun && head.Stage == plan.Rigged && head.Rig != step.Rig:
+		// The rig has been edited since its seal, and no agent's work stands on it.
+		head.Stage = plan.Ready
+		head.Files = head.BeforeRig
+	}
+	return head
 }

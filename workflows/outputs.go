@@ -9,55 +9,61 @@ import (
 	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
+// flushSentinels lets the codon's sentinels act on its end, before any output leaves.
+func (r *run) flushSentinels(ctx workflow.Context) error {
+	next := r.now.Owing(r.step(), 0)
+	files, err := runOnWorkspace(ctx, r, protocol.Sentinels, r.label(""), stepInput(next))
+	if err != nil {
+		return err
+	}
+	r.advance(next, files)
+	return nil
+}
+
 // gate runs the commands before the next group of outputs. If one fails the run
 // fails, and the gate is still owed.
 func (r *run) gate(ctx workflow.Context) error {
-	passed := r.now
-	passed.Stage = plan.ExportOwed
-	files, err := longWork(ctx, r, protocol.Gate, r.outputLabel(), r.outputInput(passed))
-	if err == nil {
-		r.advance(passed, files)
+	next := r.now
+	next.Stage = plan.ExportOwed
+	files, err := runInterruptible(ctx, r, protocol.Gate, r.outputLabel(), outputInput(r.now.Group, next))
+	if err != nil {
+		return err
 	}
-	return err
+	r.advance(next, files)
+	return nil
 }
 
+// export copies the next group of outputs.
 func (r *run) export(ctx workflow.Context) error {
-	next := r.now.Owing(r.current(), r.now.Group+1)
-	_, err := work(ctx, r, protocol.Export, r.outputLabel(), r.outputInput(next))
-	if err == nil {
-		r.advance(next, next.Files)
+	next := r.now.Owing(r.step(), r.now.Group+1)
+	_, err := runOnWorkspace(ctx, r, protocol.Export, r.outputLabel(), outputInput(r.now.Group, next))
+	if err != nil {
+		return err
 	}
-	return err
+	r.advance(next, next.Files)
+	return nil
 }
 
-// flush lets the codon's sentinels act on its end, before any output leaves.
-func (r *run) flush(ctx workflow.Context) error {
-	return r.change(ctx, protocol.Sentinels, r.now.Owing(r.current(), 0))
-}
-
+// archive moves the step's archiveOnSuccess files out of the workspace.
 func (r *run) archive(ctx workflow.Context) error {
-	done := r.now
-	done.Stage = plan.Done
-	return r.change(ctx, protocol.Archive, done)
-}
-
-// change calls an activity that changes a sealed step's files, and goes on from those.
-func (r *run) change(ctx workflow.Context, fn protocol.Activity[protocol.StepInput, plan.Point], next plan.State) error {
-	files, err := work(ctx, r, fn, r.label(""), func(job protocol.StepRef) protocol.StepInput { return protocol.StepInput{StepRef: job, Next: next} })
-	if err == nil {
-		r.advance(next, files)
+	next := r.now
+	next.Stage = plan.Done
+	files, err := runOnWorkspace(ctx, r, protocol.Archive, r.label(""), stepInput(next))
+	if err != nil {
+		return err
 	}
-	return err
+	r.advance(next, files)
+	return nil
 }
 
-func (r *run) outputInput(next plan.State) func(protocol.StepRef) protocol.OutputInput {
-	return func(job protocol.StepRef) protocol.OutputInput {
-		return protocol.OutputInput{StepRef: job, Group: r.now.Group, Next: next}
+func outputInput(group int, next plan.State) func(protocol.StepRef) protocol.OutputInput {
+	return func(ref protocol.StepRef) protocol.OutputInput {
+		return protocol.OutputInput{StepRef: ref, Group: group, Next: next}
 	}
 }
 
 func (r *run) outputLabel() string {
-	if groups := len(r.current().Gated); groups > 1 {
+	if groups := len(r.step().Gated); groups > 1 {
 		return r.label(fmt.Sprintf("outputs %d of %d", r.now.Group+1, groups))
 	}
 	return r.label("")

@@ -1,0 +1,108 @@
+package workflows
+
+import (
+	"fmt"
+	"hash/crc32"
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/hankloom/hankloom/api"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+)
+
+// ask has the present step wait for a person. The main loop then calls settleQuestion.
+func (r *run) ask(question protocol.Question) {
+	attempts := r.attempts()
+	attempts.Questions++
+	question.ID = r.stepID()
+	question.Number = attempts.Questions
+	if question.Kind == event.Job {
+		// Each job has an id of its own, so that a late answer cannot close the next one.
+		question.ID += fmt.Sprintf("@%08x", crc32.ChecksumIEEE(fmt.Append(nil, r.carried.Run, question.Number)))
+	}
+	attempts.Question = &question
+	attempts.Asked = nil
+	r.carried.Pending.Answers = nil
+}
+
+// settleQuestion puts the step's question, waits, and acts on the answer. If the
+// answer is turned down, the question stays open and the main loop comes back here.
+func (r *run) settleQuestion(ctx workflow.Context) error {
+	attempts := r.attempts()
+	question := *attempts.Question
+	if attempts.Asked == nil {
+		asked, err := r.putQuestion(ctx, question)
+		if err != nil {
+			return err
+		}
+		attempts.Asked = &asked
+	}
+	if err := r.awaitAnswer(ctx, attempts.Asked.Deadline); err != nil {
+		return err
+	}
+	reply, err := r.recordAnswer(ctx, question, *attempts.Asked)
+	if err != nil {
+		return err
+	}
+	if reply.Refused != "" {
+		attempts.Asked.Refusals++
+		return nil
+	}
+	attempts.Question = nil
+	attempts.Asked = nil
+
+	switch question.Kind {
+	case event.Blocked:
+		attempts.release(reply.Files, question.StopOnly, r.step().Accept != nil)
+		return nil
+	case event.Approval, event.Job:
+		return r.conclude(ctx, reply.Outcome)
+	default:
+		// The record knows what became of an uncertain effect, and the step's command goes by that.
+		return nil
+	}
+}
+
+// putQuestion writes a question in the record, where people see it.
+func (r *run) putQuestion(ctx workflow.Context, question protocol.Question) (protocol.Asked, error) {
+	r.show(ctx, api.Running)
+	return runOnWorkspace(ctx, r, protocol.Ask, r.label(question.Kind), func(ref protocol.StepRef) protocol.AskInput {
+		return protocol.AskInput{StepRef: ref, Question: question}
+	})
+}
+
+// awaitAnswer returns when there is an answer, or the deadline has passed. A zero deadline never does.
+func (r *run) awaitAnswer(ctx workflow.Context, deadline time.Time) error {
+	if r.hasAnswer() {
+		return nil
+	}
+	done := r.hasAnswer
+	if !deadline.IsZero() {
+		timer, stop := startTimer(ctx, max(0, deadline.Sub(workflow.Now(ctx))), r.label("timeout"))
+		defer stop()
+		done = func() bool { return r.hasAnswer() || timer.IsReady() }
+	}
+	r.show(ctx, api.Asking)
+	return r.awaitUnlessSteered(ctx, done)
+}
+
+// recordAnswer has the first answer, or the lack of one, judged and written in the record.
+func (r *run) recordAnswer(ctx workflow.Context, question protocol.Question, asked protocol.Asked) (protocol.Reply, error) {
+	answer := api.Answer{ID: question.ID, Verb: event.Expire}
+	if r.hasAnswer() {
+		answer = r.carried.Pending.Answers[0]
+	}
+	r.show(ctx, api.Running)
+	r.confirmWorker(ctx)
+	reply, err := runOnWorkspace(ctx, r, protocol.Answer, r.label(answer.Verb), func(ref protocol.StepRef) protocol.AnswerInput {
+		return protocol.AnswerInput{StepRef: ref, Question: question, Asked: asked, Answer: answer}
+	})
+	if err != nil {
+		return reply, err
+	}
+	r.carried.Pending.Answers = nil
+	r.verdicts.add(reply)
+	return reply, nil
+}
