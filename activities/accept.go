@@ -4,16 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
+	"github.com/hankloom/hankloom/internal/execution/step"
 	"github.com/hankloom/hankloom/internal/hank/jsonfile"
-	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/plan/protocol"
 	"github.com/hankloom/hankloom/internal/storage/checkpoint"
 )
@@ -21,45 +19,70 @@ import (
 // maxDocument is the largest file that is checked against a schema, which takes it whole.
 const maxDocument = 32 << 20
 
-// Accept judges a codon's work as it lies, before it is sealed.
-func (a *Activities) Accept(ctx context.Context, job protocol.StepRef) (protocol.Outcome, error) {
-	return perform(ctx, a, job, func(ctx context.Context, t *task) (protocol.Outcome, error) {
-		if err := errors.Join(t.beginWork(), t.openAttempt()); err != nil || t.bundle.Replay != nil {
+// Accept judges a codon's work as it lies, before it is sealed. It gives every
+// reason for a refusal at once, so that one more attempt can meet them all.
+func (a *Activities) Accept(ctx context.Context, ref protocol.StepRef) (protocol.Outcome, error) {
+	return withStep(ctx, a, ref, func(ctx context.Context, t *step.Task) (protocol.Outcome, error) {
+		if err := t.BeginWork(); err != nil {
 			return protocol.Outcome{}, err
 		}
-		reasons, err := t.refusals(ctx)
-		if err != nil || len(reasons) == 0 {
+		if err := t.OpenAttempt(); err != nil {
 			return protocol.Outcome{}, err
 		}
-		message := t.conceal("Its work was refused:\n- " + strings.Join(reasons, "\n- "))
-		return protocol.Outcome{}, protocol.Outcome{NotAccepted: true, Failure: &event.Failure{Type: event.UnknownFailure, Message: message}}.Err()
+		if t.Replaying() {
+			return protocol.Outcome{}, nil
+		}
+		var reasons []string
+		for _, check := range []acceptCheck{checkFiles, checkSchemas, checkCommand} {
+			more, err := check(ctx, t)
+			if err != nil {
+				return protocol.Outcome{}, err
+			}
+			reasons = append(reasons, more...)
+		}
+		if len(reasons) == 0 {
+			return protocol.Outcome{}, nil
+		}
+		failure := t.Failure("Its work was refused:\n- " + strings.Join(reasons, "\n- "))
+		return protocol.Outcome{}, protocol.Outcome{NotAccepted: true, Failure: failure}.Err()
 	})
 }
 
-// refusals gives every reason at once, so that one more attempt can meet them all.
-func (t *task) refusals(ctx context.Context) (reasons []string, err error) {
-	accept := t.codon.Accept
-	if len(accept.Files) > 0 {
-		// Unlike a checkpoint's patterns, these see git-ignored files, as outputs do.
-		now, err := t.snapshot(ctx, "to be judged")
-		if err != nil {
-			return nil, err
-		}
-		for _, glob := range accept.Files {
-			entries, _, err := t.Repo.Select(now.Snapshot, []string{glob})
-			if err != nil {
-				reasons = append(reasons, fmt.Sprintf("%s cannot be checked: %v", glob, err))
-			} else if !slices.ContainsFunc(entries, func(e checkpoint.Entry) bool { return e.Mode.IsRegular() && e.Size > 0 }) {
-				reasons = append(reasons, fmt.Sprintf("%s matches no file that has content", glob))
-			}
+// acceptCheck returns its reasons to refuse a codon's work.
+type acceptCheck func(context.Context, *step.Task) (reasons []string, err error)
+
+func checkFiles(ctx context.Context, t *step.Task) ([]string, error) {
+	if len(t.Step.Accept.Files) == 0 {
+		return nil, nil
+	}
+	// Unlike a checkpoint's patterns, these see git-ignored files, as outputs do.
+	now, err := t.Snapshot(ctx, "to be judged")
+	if err != nil {
+		return nil, err
+	}
+	hasContent := func(e checkpoint.Entry) bool { return e.Mode.IsRegular() && e.Size > 0 }
+	var reasons []string
+	for _, pattern := range t.Step.Accept.Files {
+		entries, _, err := t.Handle.Repo.Select(now.Snapshot, []string{pattern})
+		switch {
+		case err != nil:
+			reasons = append(reasons, fmt.Sprintf("%s cannot be checked: %v", pattern, err))
+		case !slices.ContainsFunc(entries, hasContent):
+			reasons = append(reasons, pattern+" matches no file that has content")
 		}
 	}
-	for _, path := range slices.Sorted(maps.Keys(accept.Schemas)) {
-		schema, err := t.bundle.Read(ctx, t.Objects, accept.Schemas[path])
+	return reasons, nil
+}
+
+func checkSchemas(ctx context.Context, t *step.Task) ([]string, error) {
+	schemaRefs := t.Step.Accept.Schemas
+	var reasons []string
+	for _, path := range slices.Sorted(maps.Keys(schemaRefs)) {
+		schema, err := t.Bundle.Read(ctx, t.Handle.Objects, schemaRefs[path])
 		if err != nil {
 			return nil, err
 		}
-		document, err := readRegular(filepath.Join(t.WorkDir().Workspace(), path), maxDocument+1)
+		document, err := step.ReadRegular(filepath.Join(t.Workspace(), path), maxDocument+1)
 		switch {
 		case errors.Is(err, os.ErrNotExist):
 			reasons = append(reasons, path+" does not exist")
@@ -73,25 +96,16 @@ func (t *task) refusals(ctx context.Context) (reasons []string, err error) {
 			}
 		}
 	}
-	if accept.Run == "" {
-		return reasons, nil
-	}
-	m, err := t.test(ctx, "accept", accept.Run)
-	if m != nil {
-		reasons = append(reasons, "The check "+m.what)
-	}
-	return reasons, err
+	return reasons, nil
 }
 
-// readRegular reads the start of a file that an agent made, which may be anything.
-func readRegular(path string, limit int64) ([]byte, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
+func checkCommand(ctx context.Context, t *step.Task) ([]string, error) {
+	if t.Step.Accept.Run == "" {
+		return nil, nil
+	}
+	failure, err := t.Check(ctx, "accept", t.Step.Accept.Run)
+	if err != nil || failure == nil {
 		return nil, err
 	}
-	defer f.Close()
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil, errors.New("it is not a regular file")
-	}
-	return io.ReadAll(io.LimitReader(f, limit))
+	return []string{"The check " + failure.What}, nil
 }

@@ -1,14 +1,15 @@
-// Package activities does the work that the Hank workflow decides on. Every
-// activity can run twice, and takes what it needs from the bundle and the record.
+// Package activities does the work that the Hank workflow decides on, with one
+// file for each activity. Every activity can run twice, and takes what it needs
+// from the bundle and the record. What they all go through is in run.go.
 package activities
 
 import (
-	"strconv"
+	"context"
 	"sync"
 	"time"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
@@ -34,19 +35,54 @@ type Activities struct {
 	exporting [64]sync.Mutex // by a hash of the output folder
 }
 
-// leaseSeconds is zero for the default, which keeps a workflow's state readable by workers that have no such setting.
-func (a *Activities) leaseSeconds() float64 {
-	if a.Lease == protocol.HeartbeatTimeout {
-		return 0
+// Host is the worker that activities run on.
+type Host interface {
+	// Enter gives the caller an execution, or one of its branches, to itself until
+	// it calls leave, which it does exactly once.
+	//
+	// Temporal can start an activity before the last has heard that it is over. So Enter
+	// may be called while another caller has the same claim: it calls that one's stop with
+	// execution.ErrTakenOver, and waits for it to leave.
+	//
+	// A Temporal application error is permanent, and goes to the workflow as it is.
+	// After execution.ErrElsewhere or ErrTakenOver the workflow looks for another
+	// worker. Any other error is a fault of this machine, and is tried again.
+	Enter(ctx context.Context, claim protocol.Claim, stop context.CancelCauseFunc) (h *execution.Handle, leave func(), err error)
+}
+
+// Pool is the part of a pool's worker that takes in executions.
+type Pool interface {
+	// Open creates the execution in the shared store. A second call, on any worker, finds
+	// the first one's. A Temporal application error refuses the hank, and is permanent.
+	Open(ctx context.Context, in protocol.OpenInput) (protocol.Opened, error)
+	// Place takes a slot, and names the worker's own queue. A second call for a claim
+	// takes no second slot. After an error, Temporal offers the work to the workers again.
+	Place(ctx context.Context, in protocol.PlaceInput) (queue string, err error)
+}
+
+// CheckClaim refuses a branch whose run is over.
+func CheckClaim(c protocol.Claim, t record.Current) error {
+	if c.Branch == nil || (t.Run == c.Run && t.Owner == c.Branch.Owner && t.Ended == "") {
+		return nil
 	}
-	return a.Lease.Seconds()
+	return protocol.Abandonment()
 }
 
-func (t *task) account() record.Account {
-	return record.Account{Run: t.Run, Codon: t.At.String(), Attempt: t.Attempt, Steps: t.At.Accounts(), Branch: t.Branch.Name()}
+// withSettings adds what a workflow must know of this worker.
+func (a *Activities) withSettings(opened protocol.Opened) protocol.Opened {
+	opened.Searchable = a.Searchable
+	// The default is left out, so that workers without the setting can read the workflow's state.
+	if a.Lease != protocol.HeartbeatTimeout {
+		opened.LeaseSeconds = a.Lease.Seconds()
+	}
+	return opened
 }
 
-// key names something that happens once in an attempt.
-func (t *task) key(what string) string {
-	return bundle.Digest(t.Run, t.At.String(), strconv.Itoa(t.Attempt)) + " " + what
+func (a *Activities) draining() bool {
+	select {
+	case <-a.Draining:
+		return true
+	default:
+		return false
+	}
 }

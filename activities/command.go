@@ -3,149 +3,137 @@ package activities
 import (
 	"context"
 	"errors"
-	"strconv"
 
 	"github.com/hankloom/hankloom/api"
-	"github.com/hankloom/hankloom/internal/execution/bundle"
 	"github.com/hankloom/hankloom/internal/execution/record"
-	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/execution/step"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
 // Command runs a command step. An interrupted one starts again from the
 // snapshot before it, unless it is to run only once.
-func (a *Activities) Command(ctx context.Context, job protocol.StepRef) (protocol.Outcome, error) {
-	return perform(ctx, a, job, func(ctx context.Context, t *task) (protocol.Outcome, error) {
-		if err := t.beginWork(); err != nil {
+func (a *Activities) Command(ctx context.Context, ref protocol.StepRef) (protocol.Outcome, error) {
+	return withStep(ctx, a, ref, func(ctx context.Context, t *step.Task) (protocol.Outcome, error) {
+		if err := t.BeginWork(); err != nil {
 			return protocol.Outcome{}, err
 		}
-		if t.codon.Once && t.bundle.Replay == nil {
-			return t.runOnce(ctx)
+		if t.Step.Once && !t.Replaying() {
+			return runOnce(ctx, t)
 		}
-		if err := errors.Join(t.restoreIf(ctx, t.Restore || t.WasInterrupted, t.From), t.journalStart()); err != nil || t.bundle.Replay != nil {
+		if err := t.RestoreIfUnclean(ctx); err != nil {
 			return protocol.Outcome{}, err
 		}
-		return protocol.Outcome{}, t.runStep(ctx)
+		if err := t.StartWithoutAgent(); err != nil {
+			return protocol.Outcome{}, err
+		}
+		if t.Replaying() {
+			return protocol.Outcome{}, nil
+		}
+		return protocol.Outcome{}, runCommand(ctx, t)
 	})
 }
 
-// journalStart opens an attempt that has no agent of ours.
-func (t *task) journalStart() error {
-	return errors.Join(t.openAttempt(), t.markStarting(), t.endWait(), t.Record.Once(t.key(event.Running),
-		t.status(event.Running, event.Metadata{}),
-		event.CodonStarted{CodonID: t.At.String(), CodonName: t.codon.Name, CodonDescription: t.codon.Description, StartTime: event.Now()}))
-}
-
-func (t *task) runStep(ctx context.Context) error {
-	log, err := t.openLog("command")
-	if err != nil {
+func runCommand(ctx context.Context, t *step.Task) error {
+	command := step.Command{Run: t.Step.Run, TimeoutSeconds: t.Step.TimeoutSeconds, Log: "command"}
+	failed, err := t.RunSampled(ctx, command, len(t.Step.RigSetup))
+	if err != nil || failed == nil {
 		return err
 	}
-	defer log.Close()
-	stdout, stderr := t.sample("stdout", len(t.codon.RigSetup)), t.sample("stderr", len(t.codon.RigSetup))
-	defer stdout.Close()
-	defer stderr.Close()
-	m, err := t.runCommand(ctx, hank.Command{Run: t.codon.Run, TimeoutSeconds: t.codon.TimeoutSeconds}, t.WorkDir().Workspace(), log, stdout, stderr)
-	if err != nil || m == nil {
-		return err
-	}
-	failure := &event.Failure{Type: event.UnknownFailure, Retriable: true, Message: t.conceal("Its command " + m.what)}
-	if m.kind == "timeout" {
+	failure := t.Failure("Its command " + failed.What)
+	failure.Retriable = true
+	if failed.Kind == step.TimedOut {
 		failure.Type = event.TimeoutFailure
 	}
-	return protocol.Outcome{Failure: failure}.Err()
+	return failAttempt(failure)
 }
 
 // runOnce records an intent before the command, and a completion after. Between
 // the two, only "recognize" or a person can say what happened.
-func (t *task) runOnce(ctx context.Context) (protocol.Outcome, error) {
-	effect, err := t.effect()
+func runOnce(ctx context.Context, t *step.Task) (protocol.Outcome, error) {
+	effect, err := t.Effect()
 	if err != nil {
 		return protocol.Outcome{}, err
 	}
+	state := t.Record.EffectState(effect)
 	// What an effect wrote may be the evidence that it happened, and so stays unless it is of a timeline that was left.
-	state, note := t.Record.EffectState(effect), infof("%s is to run only once", t.At)
-	began := t.Record.Has(t.key("effect")) || (state == record.Started && t.Record.Current().Start.Reason != "rollback")
-	if err := errors.Join(t.restoreIf(ctx, (t.Restore || t.WasInterrupted) && !began, t.From), t.journalStart()); err != nil {
+	began := t.Has("effect") || (state == record.Started && t.Record.Current().Start.Reason != "rollback")
+	if !began {
+		if err := t.RestoreIfUnclean(ctx); err != nil {
+			return protocol.Outcome{}, err
+		}
+	}
+	if err := t.StartWithoutAgent(); err != nil {
 		return protocol.Outcome{}, err
 	}
+
 	switch state {
 	case event.Completed:
 		if began {
 			return protocol.Outcome{}, nil
 		}
-		return protocol.Outcome{}, t.Record.Once(t.key("had effect"), infof("%s has had its effect already, and is not run again", t.At))
+		return protocol.Outcome{}, t.Once("had effect", step.Infof("%s has had its effect already, and is not run again", t.ID()))
 	case record.Started:
-		const doubt = "it was started, and is not known to have finished"
-		if err := t.Record.Once(t.key("effect"), note); err != nil {
+		absent, outcome, err := recognize(ctx, t, effect)
+		if err != nil || !absent {
+			return outcome, err
+		}
+	}
+	if began { // and had no effect, so what it wrote is no evidence
+		if err := t.Restore(ctx, t.Ref.From); err != nil {
 			return protocol.Outcome{}, err
-		} else if t.codon.Recognize == "" {
-			return protocol.Outcome{Uncertain: doubt}, nil
-		}
-		m, err := t.test(ctx, "command", t.codon.Recognize)
-		if err != nil {
-			return protocol.Outcome{}, err
-		} else if m == nil {
-			return protocol.Outcome{}, errors.Join(t.setEffect(effect, event.Completed), t.Record.Emit(infof("%s is recognized as done", t.At)))
-		} else if m.code != 1 {
-			return protocol.Outcome{Uncertain: t.conceal(doubt + `. Its "recognize", which must exit with 0 or 1, ` + m.what)}, nil
 		}
 	}
-
-	if err := errors.Join(t.restoreIf(ctx, began, t.From), ctx.Err()); err != nil {
-		return protocol.Outcome{}, err
-	}
-	if err := t.Record.Once(t.key("effect"), note); err != nil {
-		return protocol.Outcome{}, err
-	}
-	if err := t.setEffect(effect, record.Started); err != nil {
-		return protocol.Outcome{}, err
-	}
-	if t.Meta.Pooled() { // a fork reads only the execution's own record
-		if err := t.Remote.Await(ctx, func(whole *record.Record) bool { return whole.EffectState(effect) == record.Started }); err != nil {
-			return protocol.Outcome{}, errors.Join(err, t.setEffect(effect, api.Absent))
-		}
-	}
-	if err := t.runStep(ctx); err != nil {
-		return protocol.Outcome{}, err
-	}
-	return protocol.Outcome{}, t.setEffect(effect, event.Completed)
+	return protocol.Outcome{}, causeEffect(ctx, t, effect)
 }
 
-// setEffect returns once no other worker could miss it.
-func (t *task) setEffect(effect record.Effect, state string) error {
-	effect.State = state
-	if err := t.Record.AddEffect(effect); err != nil {
+// recognize finds out about an effect that was started. Unless it is absent, the outcome is the step's.
+func recognize(ctx context.Context, t *step.Task, effect record.Effect) (absent bool, _ protocol.Outcome, _ error) {
+	const doubt = "it was started, and is not known to have finished"
+	if err := announceOnce(t); err != nil {
+		return false, protocol.Outcome{}, err
+	}
+	if t.Step.Recognize == "" {
+		return false, protocol.Outcome{Uncertain: doubt}, nil
+	}
+	failure, err := t.Check(ctx, "command", t.Step.Recognize)
+	switch {
+	case err != nil:
+		return false, protocol.Outcome{}, err
+	case failure != nil && failure.Code == 1:
+		return true, protocol.Outcome{}, nil
+	case failure != nil:
+		return false, protocol.Outcome{Uncertain: t.Redact(doubt + `. Its "recognize", which must exit with 0 or 1, ` + failure.What)}, nil
+	}
+	if err := t.SetEffect(effect, event.Completed); err != nil {
+		return false, protocol.Outcome{}, err
+	}
+	return false, protocol.Outcome{}, t.Notice(t.ID() + " is recognized as done")
+}
+
+// announceOnce also marks, by its key, that the workspace may hold this attempt's evidence.
+func announceOnce(t *step.Task) error {
+	return t.Once("effect", step.Infof("%s is to run only once", t.ID()))
+}
+
+func causeEffect(ctx context.Context, t *step.Task, effect record.Effect) error {
+	// An intent that is recorded for a command that cannot start would be a doubt for nothing.
+	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return t.clock.without(func() error { return t.SaveWork(t.lasting) })
-}
-
-// effect names the step's effect. In a forEach it goes by the item, since a
-// list that is made again may have another order.
-func (t *task) effect() (record.Effect, error) {
-	e, inItem := record.Effect{Step: t.At.String()}, false
-	var place []string
-	for _, frame := range t.At {
-		n := frame.Iteration
-		if place = append(place, frame.ID); frame.Fork != "" {
-			items, err := t.items(frame.Fork)
-			if err != nil {
-				return e, err
-			}
-			n, inItem = 0, true
-			for _, earlier := range items[:frame.Iteration] {
-				if earlier == items[frame.Iteration] {
-					n++
-				}
-			}
-			place = append(place, items[frame.Iteration])
-		}
-		place = append(place, strconv.Itoa(n))
+	if err := announceOnce(t); err != nil {
+		return err
 	}
-	if inItem {
-		e.Items = bundle.Digest(place...)
+	if err := t.SetEffect(effect, record.Started); err != nil {
+		return err
 	}
-	return e, nil
+	// A fork reads only the execution's own record, so a branch's intent must have reached that.
+	hasIntent := func(whole *record.Record) bool { return whole.EffectState(effect) == record.Started }
+	if err := t.Handle.Remote.Await(ctx, hasIntent); err != nil {
+		return errors.Join(err, t.SetEffect(effect, api.Absent))
+	}
+	if err := runCommand(ctx, t); err != nil {
+		return err
+	}
+	return t.SetEffect(effect, event.Completed)
 }

@@ -3,12 +3,10 @@ package activities
 import (
 	"cmp"
 	"context"
-	"errors"
-	"time"
 
 	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/execution/step"
 	"github.com/hankloom/hankloom/internal/hank/policy"
 	"github.com/hankloom/hankloom/internal/plan/budget"
 	"github.com/hankloom/hankloom/internal/plan/event"
@@ -16,64 +14,89 @@ import (
 	"github.com/hankloom/hankloom/internal/sys/excerpt"
 )
 
+// maxListed is the most outputs, and the most warnings, in a result.
 const maxListed = 100
 
 // Finish ends the run in the record.
 func (a *Activities) Finish(ctx context.Context, in protocol.FinishInput) (api.Result, error) {
-	return perform(ctx, a, in.StepRef, func(ctx context.Context, t *task) (api.Result, error) {
-		if err := t.checkAmended(); err != nil && in.Failure == nil {
-			return api.Result{}, err // there may be more steps now
+	return withStep(ctx, a, in.StepRef, func(ctx context.Context, t *step.Task) (api.Result, error) {
+		if in.Failure == nil {
+			if err := t.CheckAmended(); err != nil {
+				return api.Result{}, err // there may be more steps now
+			}
 		}
-		if err := cmp.Or(t.StopBranches(ctx), t.Remote.Refresh(ctx)); err != nil {
+		// The sums must have all that branches and replaced workers have spent.
+		if err := t.Handle.StopBranches(ctx); err != nil {
 			return api.Result{}, err
 		}
-		status, failure := event.Completed, ""
-		events := []event.Data{
-			infof("All codons completed successfully"), t.budgetSummary(),
-			event.Transition{Type: event.RunCompleted, Data: event.Change{RunID: t.Run}},
-		}
-		if in.Failure != nil {
-			status, failure = event.Failed, in.Failure.Message
-			events = []event.Data{*in.Failure, event.Transition{Type: event.RunFailed, Data: event.Change{RunID: t.Run}}}
-		}
-		if err := t.restoreIf(ctx, t.Restore && in.Failure == nil, t.From); err != nil {
+		if err := t.Handle.Remote.Refresh(ctx); err != nil {
 			return api.Result{}, err
 		}
-		if err := t.Record.Once(t.Run+" "+status, events...); err != nil {
+		if err := endRun(ctx, t, in.Failure); err != nil {
 			return api.Result{}, err
 		}
-		err := t.Record.Update(func(timeline *record.Current) {
-			timeline.Ended, timeline.Failure, timeline.WaitUntil, timeline.Paused = status, failure, time.Time{}, false
-			timeline.Questions = nil
-		})
-		if err = errors.Join(err, t.StopBranches(ctx)); err == nil && in.Failure == nil {
-			err = execution.RemoveAll(t.Dir.BranchDirs()) // those of abandoned timelines
+		// A branch may have started meanwhile. None can now that the run has ended.
+		if err := t.Handle.StopBranches(ctx); err != nil {
+			return api.Result{}, err
 		}
-		t.ReleaseSlot()
-		return t.result(status), err
+		if in.Failure == nil {
+			// What is left is of abandoned timelines.
+			if err := execution.RemoveAll(t.Handle.Dir.BranchDirs()); err != nil {
+				return api.Result{}, err
+			}
+		}
+		t.Handle.ReleaseSlot()
+		return runResult(t), nil
 	})
 }
 
-func (t *task) result(status string) api.Result {
+func endRun(ctx context.Context, t *step.Task, failure *event.Error) error {
+	run := t.Ref.Run
+	if failure != nil {
+		failed := event.Transition{Type: event.RunFailed, Data: event.Change{RunID: run}}
+		if err := t.Record.Once(run+" "+event.Failed, *failure, failed); err != nil {
+			return err
+		}
+		return t.Record.EndRun(event.Failed, failure.Message)
+	}
+	if err := t.RestoreIfAsked(ctx); err != nil {
+		return err
+	}
+	completed := event.Transition{Type: event.RunCompleted, Data: event.Change{RunID: run}}
+	if err := t.Record.Once(run+" "+event.Completed, step.Infof("All codons completed successfully"), budgetSummary(t), completed); err != nil {
+		return err
+	}
+	return t.Record.EndRun(event.Completed, "")
+}
+
+func runResult(t *step.Task) api.Result {
+	now := t.Record.Current()
 	total := t.Record.Total()
 	r := api.Result{
-		Status: status, CostUSD: budget.Round(total.Dollars), CostUnknown: total.UnpricedCalls > 0, Rehearsal: t.bundle.Rehearsal != nil,
-		Outputs: []string{}, NeverStarted: t.Record.Current().Head.State.NeverStarted,
+		Status:       now.Ended,
+		CostUSD:      budget.Round(total.Dollars),
+		CostUnknown:  total.UnpricedCalls > 0,
+		Rehearsal:    t.Bundle.Rehearsal != nil,
+		Outputs:      []string{},
+		NeverStarted: now.Head.State.NeverStarted,
 	}
 	for _, e := range t.Record.Exports() {
 		r.OutputHost = cmp.Or(e.Host, r.OutputHost)
-		for _, output := range e.Outputs[:min(len(e.Outputs), maxListed-len(r.Outputs))] {
+		for _, output := range firstN(e.Outputs, maxListed-len(r.Outputs)) {
 			r.Outputs = append(r.Outputs, excerpt.Line(output.Name, 500))
 		}
-		for _, glob := range e.Unmatched[:min(len(e.Unmatched), maxListed-len(r.Warnings))] {
-			r.Warnings = append(r.Warnings, excerpt.Line(e.Warning(glob), 500))
+		for _, pattern := range firstN(e.Unmatched, maxListed-len(r.Warnings)) {
+			r.Warnings = append(r.Warnings, excerpt.Line(e.Warning(pattern), 500))
 		}
 	}
 	return r
 }
 
-func (t *task) budgetSummary() event.BudgetSummary {
-	ceiling, total := t.bundle.Plan().Budget, t.Record.Total()
+func firstN[T any](list []T, n int) []T { return list[:min(len(list), n)] }
+
+func budgetSummary(t *step.Task) event.BudgetSummary {
+	ceiling := t.Bundle.Plan().Budget
+	total := t.Record.Total()
 	s := event.BudgetSummary{
 		Allocation: cmp.Or(ceiling.Allocation, policy.Shared),
 		Rows:       []event.BudgetRow{},
@@ -87,8 +110,11 @@ func (t *task) budgetSummary() event.BudgetSummary {
 	}
 	for _, codon := range t.Record.Codons() {
 		s.Rows = append(s.Rows, event.BudgetRow{
-			CodonID: codon.ID, LoopContext: codon.Loop, Status: codon.Status, Budget: codon.Budget,
-			Actual: event.BudgetActual{Dollars: codon.Dollars, TimeSeconds: codon.Seconds, OutputTokens: codon.Tokens.Output},
+			CodonID:     codon.ID,
+			LoopContext: codon.Loop,
+			Status:      codon.Status,
+			Budget:      codon.Budget,
+			Actual:      event.BudgetActual{Dollars: codon.Dollars, TimeSeconds: codon.Seconds, OutputTokens: codon.Tokens.Output},
 		})
 	}
 	return s

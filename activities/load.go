@@ -2,14 +2,14 @@ package activities
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
-	"time"
 
 	"go.temporal.io/sdk/activity"
 
+	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
 	"github.com/hankloom/hankloom/internal/execution/prepare"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan"
@@ -22,21 +22,22 @@ import (
 // Load makes the calling workflow the execution's owner, and returns the plan
 // in force. A workflow that was started or reset gets a new run.
 func (a *Activities) Load(ctx context.Context, in protocol.LoadInput) (protocol.Loaded, error) {
-	return attend(ctx, a, protocol.Claim{Execution: in.Execution, Run: in.Run, Branch: in.Branch}, func(ctx context.Context, s *Site) (protocol.Loaded, error) {
-		load := s.loadRun
+	claim := protocol.Claim{Execution: in.Execution, Run: in.Run, Branch: in.Branch}
+	return withExecution(ctx, a, claim, func(ctx context.Context, h *execution.Handle) (protocol.Loaded, error) {
+		load := loadRun
 		if in.Branch != nil {
-			load = s.loadBranch
+			load = loadBranch
 		}
-		head, err := load(ctx, in)
+		head, err := load(ctx, h, in)
 		if err != nil {
 			return protocol.Loaded{}, err
 		}
-		t := s.Record.Current()
-		b, err := s.Handle.Bundle(ctx, t.Bundle)
+		now := h.Record.Current()
+		b, err := h.Bundle(ctx, now.Bundle)
 		if err != nil {
 			return protocol.Loaded{}, err
 		}
-		meta, err := s.Dir.Meta()
+		meta, err := h.Dir.Meta()
 		if err != nil {
 			return protocol.Loaded{}, err
 		}
@@ -45,51 +46,92 @@ func (a *Activities) Load(ctx context.Context, in protocol.LoadInput) (protocol.
 			outline = outline.Around(in.Branch.Start)
 		}
 		accounts := slices.Concat(head.At.Accounts(), in.Head.At.Accounts(), outline.IDs())
-		return protocol.Loaded{
-			Run: t.Run, Bundle: t.Bundle, Plan: outline, Spent: s.Record.SpentBy(record.Account{Steps: accounts}), Head: head, Paused: t.Paused,
-			Opened: protocol.Opened{Name: excerpt.Line(meta.Name, 100), Needs: prepare.NeedsOf(b), Searchable: a.Searchable, LeaseSeconds: a.leaseSeconds()},
-		}, s.Remote.Push(ctx)
+		loaded := protocol.Loaded{
+			Run:    now.Run,
+			Bundle: now.Bundle,
+			Plan:   outline,
+			Spent:  h.Record.SpentBy(record.Account{Steps: accounts}),
+			Head:   head,
+			Paused: now.Paused,
+			Opened: a.withSettings(protocol.Opened{Name: excerpt.Line(meta.Name, 100), Needs: prepare.NeedsOf(b)}),
+		}
+		return loaded, h.Remote.Push(ctx)
 	})
 }
 
-func (s *Site) loadRun(ctx context.Context, in protocol.LoadInput) (_ plan.State, err error) {
-	switch me, owner := activity.GetInfo(ctx).WorkflowExecution.RunID, s.Record.Current().Owner; {
-	case owner == me:
-	case owner != "" && owner == in.Continues:
-		err = s.Record.Update(func(t *record.Current) { t.Owner = me })
-	default:
-		endChildren(ctx, owner)
-		err = s.startRun(ctx, me, in.Head)
+// loadBranch returns where a branch goes on from, which is its own last seal if it has one.
+func loadBranch(_ context.Context, h *execution.Handle, in protocol.LoadInput) (plan.State, error) {
+	frame := in.Branch.Frame()
+	fork, err := h.Fork(frame.Fork)
+	if err != nil {
+		return plan.State{}, err
+	}
+	started := event.BranchStarted{
+		StepID: in.Branch.Start.Container().String(),
+		Index:  frame.Iteration,
+		Item:   excerpt.Line(fork.Items[frame.Iteration], 500),
+	}
+	if err := h.Record.Once(bundle.Digest(in.Run, in.Branch.DirName())+" started", started); err != nil {
+		return plan.State{}, err
+	}
+	if sealed, ok := h.Record.Branch(frame.Fork, frame.Iteration); ok {
+		return sealed.Head, nil
+	}
+	return in.Head, nil
+}
+
+// loadRun returns where the execution's own workflow goes on from.
+func loadRun(ctx context.Context, h *execution.Handle, in protocol.LoadInput) (plan.State, error) {
+	if err := takeOwnership(ctx, h, in); err != nil {
+		return plan.State{}, err
 	}
 	// A Reset leaves the old run's branches at work.
-	if err = errors.Join(err, s.StopBranches(ctx)); err == nil {
-		err = s.journalRun()
+	if err := h.StopBranches(ctx); err != nil {
+		return plan.State{}, err
 	}
-	return s.Record.Current().Head.State, err
+	if err := journalRun(h); err != nil {
+		return plan.State{}, err
+	}
+	if err := journalRollback(h); err != nil {
+		return plan.State{}, err
+	}
+	return h.Record.Current().Head.State, nil
 }
 
-// endChildren terminates the branches that a Reset has left open. Those that
+func takeOwnership(ctx context.Context, h *execution.Handle, in protocol.LoadInput) error {
+	caller := activity.GetInfo(ctx).WorkflowExecution.RunID
+	owner := h.Record.Current().Owner
+	if owner == caller {
+		return nil
+	}
+	if owner != "" && owner == in.Continues {
+		return h.Record.HandOver(caller)
+	}
+	if owner != "" {
+		terminateBranches(ctx, owner)
+	}
+	return startRun(ctx, h, caller, in.Head)
+}
+
+// terminateBranches ends the child workflows that a Reset has left open. Those that
 // only wait would never find out. One that is missed can do nothing.
-func endChildren(ctx context.Context, run string) {
-	if run == "" {
-		return
-	}
-	temporal := activity.GetClient(ctx)
-	old, _ := dial.Describe(ctx, temporal, activity.GetInfo(ctx).WorkflowExecution.ID, run)
+func terminateBranches(ctx context.Context, oldOwner string) {
+	c := activity.GetClient(ctx)
+	old, _ := dial.Describe(ctx, c, activity.GetInfo(ctx).WorkflowExecution.ID, oldOwner)
 	for _, child := range old.GetPendingChildren() {
-		_ = temporal.TerminateWorkflow(ctx, child.GetWorkflowId(), "", "the run that this branch belongs to is over")
+		_ = c.TerminateWorkflow(ctx, child.GetWorkflowId(), "", "the run that this branch belongs to is over")
 	}
 }
 
-func (s *Site) startRun(ctx context.Context, owner string, head plan.State) error {
-	old := s.Record.Current()
+func startRun(ctx context.Context, h *execution.Handle, owner string, head plan.State) error {
+	old := h.Record.Current()
 	origin := old.Origin
 	if origin.Snapshot == "" {
-		snapshot, err := s.Repo.Snapshot(ctx, "origin", nil)
+		snapshot, err := h.Repo.Snapshot(ctx, "origin", nil)
 		if err != nil {
 			return fmt.Errorf("snapshot the workspace: %w", err)
 		}
-		origin = plan.Point{Snapshot: snapshot.ID, Checkpoint: s.Repo.Initial()}
+		origin = plan.Point{Snapshot: snapshot.ID, Checkpoint: h.Repo.Initial()}
 	}
 	if head.Files.Snapshot == "" {
 		head.Files = origin
@@ -99,64 +141,78 @@ func (s *Site) startRun(ctx context.Context, owner string, head plan.State) erro
 	if rolledBack && head.Stage == plan.Forked {
 		head.Stage = plan.Ready // what its branches did is on the timeline that has been left
 	}
-
 	start := event.StartingConditions{Type: "fresh"}
 	if head.Files != origin {
-		start = event.StartingConditions{Type: "continuation", Reason: "continue"}
-		start.Source = event.Source{RunID: old.Run, CheckpointSha: head.Files.Checkpoint, InBranches: head.Stage == plan.Forked}
-		if head.Sealed() {
-			start.Source.AfterCodon = new(head.At.String())
-		}
-		if rolledBack {
-			start.Reason = "rollback"
-		} else if old.Ended == event.Failed {
-			start.Reason = "retry"
-		}
+		start = continuation(old, head, rolledBack)
 	}
-	return s.Record.Update(func(t *record.Current) {
-		t.Origin, t.Head = origin, record.Head{State: head}
-		t.Run, t.Start, t.Owner = record.NewID(5), start, owner
-		t.Ended, t.Failure, t.WaitUntil, t.Questions = "", "", time.Time{}, nil
-		if rolledBack && old.Rewind == nil {
-			t.Edits = nil // they were made on the timeline that has been left
-		}
-	})
+	return h.Record.StartRun(record.NewRun{Owner: owner, Origin: origin, Head: head, Start: start, DropEdits: rolledBack && old.Rewind == nil})
 }
 
-// journalRun brings the journal up to the timeline's run.
-func (s *Site) journalRun() error {
-	t := s.Record.Current()
-	if last, open := s.Record.LastRun(); last != t.Run {
-		var events []event.Data
-		if open && t.Start.Reason == "rollback" {
-			events = append(events, event.Transition{Type: event.RunCompleted, Data: event.Change{RunID: last}})
-		} else if open {
-			change := event.Change{RunID: last, DetectedAt: event.Now()}
-			for _, attempt := range s.Record.Attempts(1) {
-				change.LastCodonStatus = attempt.Status
-			}
-			events = append(events, event.Transition{Type: event.RunCrashed, Data: change})
-		}
-		err := s.Record.Emit(append(events, event.Transition{Type: event.RunStarted, Data: event.Change{
-			RunID: t.Run, RunFolder: s.Dir.Run(t.Run), GitBranch: "run-" + t.Run, ServerPid: os.Getpid(), StartingConditions: t.Start,
-		}})...)
-		if err != nil {
-			return err
-		}
+// continuation says from where, and why, a run goes on after another.
+func continuation(old record.Current, head plan.State, rolledBack bool) event.StartingConditions {
+	start := event.StartingConditions{Type: "continuation", Reason: "continue"}
+	start.Source = event.Source{RunID: old.Run, CheckpointSha: head.Files.Checkpoint, InBranches: head.Stage == plan.Forked}
+	if head.Sealed() {
+		start.Source.AfterCodon = new(head.At.String())
 	}
-	if t.Rewind == nil {
+	switch {
+	case rolledBack:
+		start.Reason = "rollback"
+	case old.Ended == event.Failed:
+		start.Reason = "retry"
+	}
+	return start
+}
+
+// journalRun brings the journal up to the timeline's run, and ends the one before it if that is open.
+func journalRun(h *execution.Handle) error {
+	now := h.Record.Current()
+	last, open := h.Record.LastRun()
+	if last == now.Run {
 		return nil
 	}
-	to, err := s.Repo.Checkpoint(t.Rewind.ToCheckpoint)
+	var events []event.Data
+	switch {
+	case open && now.Start.Reason == "rollback":
+		events = append(events, event.Transition{Type: event.RunCompleted, Data: event.Change{RunID: last}})
+	case open:
+		crash := event.Change{RunID: last, DetectedAt: event.Now()}
+		for _, attempt := range h.Record.Attempts(1) {
+			crash.LastCodonStatus = attempt.Status
+		}
+		events = append(events, event.Transition{Type: event.RunCrashed, Data: crash})
+	}
+	events = append(events, event.Transition{Type: event.RunStarted, Data: event.Change{
+		RunID:              now.Run,
+		RunFolder:          h.Dir.Run(now.Run),
+		GitBranch:          "run-" + now.Run,
+		ServerPid:          os.Getpid(),
+		StartingConditions: now.Start,
+	}})
+	return h.Record.Emit(events...)
+}
+
+// journalRollback completes the rollback that the run starts from, if there is one.
+func journalRollback(h *execution.Handle) error {
+	now := h.Record.Current()
+	if now.Rewind == nil {
+		return nil
+	}
+	to, err := h.Repo.Checkpoint(now.Rewind.ToCheckpoint)
 	if err != nil {
 		return err
 	}
-	err = s.Record.Once(t.Run+" rolled back", event.RollbackCompleted{
-		FromRun: t.Rewind.FromRun, ToRun: t.Run, Checkpoint: to.ID,
-		CodonID: to.Codon, CodonName: to.Name, CheckpointType: to.Type, AutoRestart: !t.Paused,
-	})
-	if err != nil {
+	completed := event.RollbackCompleted{
+		FromRun:        now.Rewind.FromRun,
+		ToRun:          now.Run,
+		Checkpoint:     to.ID,
+		CodonID:        to.Codon,
+		CodonName:      to.Name,
+		CheckpointType: to.Type,
+		AutoRestart:    !now.Paused,
+	}
+	if err := h.Record.Once(now.Run+" rolled back", completed); err != nil {
 		return err
 	}
-	return s.Record.Update(func(t *record.Current) { t.Rewind = nil })
+	return h.Record.EndRewind()
 }

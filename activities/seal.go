@@ -3,205 +3,254 @@ package activities
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"strings"
 	"time"
 
-	"github.com/hankloom/hankloom/internal/execution/bundle"
 	"github.com/hankloom/hankloom/internal/execution/record"
-	"github.com/hankloom/hankloom/internal/hank/steptype"
+	"github.com/hankloom/hankloom/internal/execution/step"
 	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/session"
 	"github.com/hankloom/hankloom/internal/storage/checkpoint"
-	"github.com/hankloom/hankloom/internal/sys/excerpt"
 )
 
-// Seal commits the workspace as it lies and journals the result.
+// Seal commits the workspace as it lies and journals the result. The head moves
+// last, so a crash before that repeats the seal, which finds its own checkpoint.
 func (a *Activities) Seal(ctx context.Context, in protocol.SealInput) (protocol.Sealed, error) {
-	return perform(ctx, a, in.StepRef, func(ctx context.Context, t *task) (protocol.Sealed, error) {
+	return withStep(ctx, a, in.StepRef, func(ctx context.Context, t *step.Task) (protocol.Sealed, error) {
+		if err := t.RestoreIfAsked(ctx); err != nil {
+			return protocol.Sealed{}, err
+		}
 		// A codon that is skipped may not have begun.
-		if err := errors.Join(t.restoreIf(ctx, t.Restore, t.From), t.openAttempt()); err != nil {
+		if err := t.OpenAttempt(); err != nil {
 			return protocol.Sealed{}, err
 		}
-		used, _ := t.Record.Totals(t.account())
-		if err := errors.Join(t.noteEnd(in, used), t.mendConversation(in.Repaired != nil)); err != nil {
+		s := seal{task: t, in: in, used: t.Used()}
+		if err := s.closeSession(); err != nil {
 			return protocol.Sealed{}, err
 		}
-		files, err := t.commit(ctx, in, used)
+		files, err := s.commit(ctx)
 		if err != nil {
 			return protocol.Sealed{}, err
 		}
-		if in.Type == event.RigCheckpoint {
-			err = t.journalRigSeal(files, used)
-		} else {
-			err = t.journalEnd(in, files, used)
+		if err := s.journal(files); err != nil {
+			return protocol.Sealed{}, err
 		}
-		if err == nil && in.Advances() {
-			in.Next.Files = files
-			err = t.advance(in.Next)
-		} else if err == nil && !in.Wait.Until.IsZero() {
-			err = t.announce(in.Wait)
+		if err := s.moveOn(files); err != nil {
+			return protocol.Sealed{}, err
 		}
-		return protocol.Sealed{Files: files, Spent: t.Record.SpentBy(t.account())}, err
+		return protocol.Sealed{Files: files, Spent: t.Record.SpentBy(t.Account())}, nil
 	})
 }
 
-func (t *task) commit(ctx context.Context, in protocol.SealInput, used record.Total) (plan.Point, error) {
-	if in.Type == "" {
-		return t.snapshot(ctx, "failed")
+// seal is one call of Seal.
+type seal struct {
+	task *step.Task
+	in   protocol.SealInput
+	// used is what the attempt had spent when the seal began.
+	used record.Total
+}
+
+// closeSession writes what the checkpoint must hold for the codon's sentinels, and for the next codon.
+func (s seal) closeSession() error {
+	if err := session.NoteEnd(s.task, s.completed(), s.in.Repaired); err != nil {
+		return err
 	}
-	request := checkpoint.SealRequest{
-		Key: t.key(in.Type), Run: t.Run, Parent: t.From.Checkpoint, Aside: t.BranchDir,
-		Type: in.Type, Codon: t.At.String(), Name: t.codon.Name, Patterns: t.bundle.Patterns(t.At),
+	if s.in.Repaired == nil {
+		return nil
 	}
-	if in.Type != event.RigCheckpoint {
-		request.Duration = seconds(used.Seconds)
+	return session.MarkRepaired(s.task)
+}
+
+func (s seal) commit(ctx context.Context) (plan.Point, error) {
+	t := s.task
+	if s.in.Type == "" {
+		return t.Snapshot(ctx, "failed")
 	}
 	// The checkpoint carries all that a run needs to start from it, and the
 	// place in history to reset to, if a Reset there would give the same.
-	carried := record.Head{State: in.Next, Branch: t.head.Branch}
-	if in.Advances() {
-		carried.Owner, carried.Activity = t.head.Owner, t.head.Activity
+	carried := t.Head(s.in.Next)
+	if !s.in.Advances() {
+		carried.Owner = ""
+		carried.Activity = ""
 	}
-	var err error
-	if request.State, err = json.Marshal(carried); err != nil {
+	state, err := json.Marshal(carried)
+	if err != nil {
 		return plan.Point{}, err
 	}
-	c, omitted, err := t.Repo.Seal(ctx, request)
+	request := checkpoint.SealRequest{
+		Key:      t.Key(s.in.Type),
+		Run:      t.Ref.Run,
+		Parent:   t.Ref.From.Checkpoint,
+		Aside:    t.Handle.BranchDir,
+		Type:     s.in.Type,
+		Codon:    t.ID(),
+		Name:     t.Step.Name,
+		Patterns: t.Bundle.Patterns(t.Ref.At),
+		State:    state,
+	}
+	if s.in.Type != event.RigCheckpoint {
+		request.Duration = s.duration()
+	}
+	sealed, omitted, err := t.Handle.Repo.Seal(ctx, request)
 	if err != nil {
-		return plan.Point{}, fmt.Errorf("seal %s: %w", t.At, err)
+		return plan.Point{}, fmt.Errorf("seal %s: %w", t.ID(), err)
 	}
-	return plan.Point{Snapshot: c.Snapshot, Checkpoint: c.ID}, t.warnOmitted(omitted)
+	return plan.Point{Snapshot: sealed.Snapshot, Checkpoint: sealed.ID}, t.WarnOmitted(omitted)
 }
 
-// snapshot saves the workspace without a checkpoint.
-func (t *task) snapshot(ctx context.Context, why string) (plan.Point, error) {
-	s, err := t.Repo.Snapshot(ctx, why, nil)
-	if err != nil {
-		return plan.Point{}, fmt.Errorf("snapshot the workspace: %w", err)
+func (s seal) duration() time.Duration { return step.Seconds(s.used.Seconds) }
+
+func (s seal) journal(files plan.Point) error {
+	t := s.task
+	if s.in.Type == event.RigCheckpoint {
+		return s.journalRig(files)
 	}
-	return plan.Point{Snapshot: s.ID, Checkpoint: t.From.Checkpoint}, t.warnOmitted(s.Omitted)
-}
-
-func (t *task) warnOmitted(paths []string) error {
-	if len(paths) == 0 {
-		return nil
+	if err := t.Once("ended", s.endEvents(files)...); err != nil {
+		return err
 	}
-	return t.Record.Once("omitted "+bundle.Digest(paths...), event.Error{Severity: event.Warning, Message: fmt.Sprintf(
-		"Snapshots leave out %s, so a rollback will not touch it. It is unreadable, or git-ignored and over --snapshot-limit",
-		excerpt.Line(strings.Join(paths, ", "), 500))})
+	if _, open := t.Record.Current().Question(t.ID()); open { // the step was skipped instead
+		if err := t.Record.CloseQuestion(t.ID()); err != nil {
+			return err
+		}
+	}
+	if !t.Traits().HasAgent {
+		return nil // the next event is large, and a step with no model changes no figure in it
+	}
+	return t.Once("snapshot", t.Record.Snapshot())
 }
 
-func (t *task) checkpointCreated(kind string, files plan.Point) event.Transition {
-	return t.transition(event.CheckpointCreated, event.Change{CheckpointType: kind, SHA: files.Checkpoint, Branch: "run-" + t.Run})
-}
-
-func (t *task) journalRigSeal(files plan.Point, used record.Total) error {
+func (s seal) journalRig(files plan.Point) error {
+	t := s.task
+	if err := t.MarkStarting(); err != nil {
+		return err
+	}
 	done := event.RigCompleted{
-		CodonID: t.At.String(), RigType: "commands", CommandCount: len(t.codon.RigSetup),
-		DurationMs: seconds(used.Seconds).Milliseconds(), CreatedCheckpoint: true,
+		CodonID:           t.ID(),
+		RigType:           "commands",
+		CommandCount:      len(t.Step.RigSetup),
+		DurationMs:        s.duration().Milliseconds(),
+		CreatedCheckpoint: true,
 	}
 	if done.CommandCount == 1 {
 		done.RigType = "command"
 	}
-	if err := t.markStarting(); err != nil {
-		return err
-	}
-	return t.Record.Once(t.key("rig sealed"), t.checkpointCreated(event.RigCheckpoint, files), done)
+	return t.Once("rig sealed", s.checkpointCreated(files), done)
 }
 
-func (t *task) markStarting() error {
-	return t.Record.Once(t.key(event.Starting), t.status(event.Starting, event.Metadata{}))
+func (s seal) checkpointCreated(files plan.Point) event.Transition {
+	change := event.Change{CheckpointType: s.in.Type, SHA: files.Checkpoint, Branch: "run-" + s.in.Run}
+	return s.task.Transition(event.CheckpointCreated, change)
 }
 
-// ending is how an attempt has ended, in the two forms that the journal has for that.
-func (t *task) ending(in protocol.SealInput, used record.Total) (status string, ending *event.Ending, completed event.CodonCompleted) {
-	o := in.Outcome
-	status, ending = event.Completed, &event.Ending{
-		ResultMessageReceived: o.AgentStarted && o.Failure == nil && o.Exceeded == nil, AgentStarted: o.AgentStarted, RunningSeconds: used.Seconds,
-		BudgetExceeded: o.Exceeded, FailureReason: o.Failure, FailureIgnored: in.Ignored, ContextExceeded: o.ContextFull, WhenFalse: in.WhenFalse,
-	}
-	completed = event.CodonCompleted{
-		CodonID: t.At.String(), Success: o.Failure == nil, Cost: used.Dollars, CostUnknown: used.UnpricedCalls > 0,
-		Duration: seconds(used.Seconds).Milliseconds(), ExitStatus: event.ExitStatus{Type: "success"},
-		FailureReason: o.Failure, FailureIgnored: in.Ignored, BudgetExceeded: o.Exceeded, AgentStarted: o.AgentStarted,
-	}
-	if in.Type == event.SkippedCheckpoint {
-		status, ending.AgentStarted = event.Skipped, used.Calls > 0
-		completed.Success, completed.ExitStatus, completed.AgentStarted = false, event.ExitStatus{Type: "error", Code: -1}, used.Calls > 0
-	} else if o.Failure != nil {
-		status, ending.ExitCode, completed.ExitStatus = event.Failed, 1, event.ExitStatus{Type: "error", Code: 1}
-	}
-	return status, ending, completed
-}
-
-// noteEnd puts in the seal what the attempt's sentinels have yet to hear.
-func (t *task) noteEnd(in protocol.SealInput, used record.Total) error {
-	if len(t.codon.Sentinels) == 0 {
-		return nil
-	}
-	note, ok := t.watchNote()
-	if in.Repaired != nil {
-		note = watchNote{Key: t.key("sentinels"), Codon: t.At.String(), Run: t.Run, Limits: *in.Repaired}
-	} else if !ok || note.Key != t.key("sentinels") {
-		return nil
-	}
-	_, _, completed := t.ending(in, used)
-	note.Completed = &completed
-	return t.writeWatchNote(note)
-}
-
-func (t *task) journalEnd(in protocol.SealInput, files plan.Point, used record.Total) error {
-	status, ending, completed := t.ending(in, used)
-	var events []event.Data
-	if in.Type != "" && !in.WhenFalse && t.codon.Type == steptype.Codon {
-		events = append(events,
-			event.TokenUsage{CodonID: t.At.String(), Tokens: used.Tokens, TotalCost: used.Dollars},
-			t.transition(event.FinalCostSet, event.Change{FinalCost: &used.Dollars, FinalTokens: &used.Tokens, CostUnknown: completed.CostUnknown}))
-	}
+// endEvents are those of an attempt that has ended. Each one's place in the list is part of its key.
+func (s seal) endEvents(files plan.Point) []event.Data {
+	t := s.task
+	hasCheckpoint := s.in.Type != ""
+	status, ending := s.ending()
 	metadata := event.Metadata{Ending: ending}
-	if in.Type != "" {
-		events, metadata.CheckpointSha = append(events, t.checkpointCreated(in.Type, files)), files.Checkpoint
+	var events []event.Data
+	if hasCheckpoint && !s.in.WhenFalse && t.Traits().HasAgent {
+		final := event.Change{FinalCost: &s.used.Dollars, FinalTokens: &s.used.Tokens, CostUnknown: s.used.UnpricedCalls > 0}
+		events = append(events, event.TokenUsage{CodonID: t.ID(), Tokens: s.used.Tokens, TotalCost: s.used.Dollars})
+		events = append(events, t.Transition(event.FinalCostSet, final))
 	}
-	events = append(events, t.status(status, metadata))
-	if in.WhenFalse {
-		events = append(events, event.StepSkipped{StepID: t.At.String()})
-	} else if (in.Type != "" || in.Ignored) && !t.codon.IsContainer() {
-		events = append(events, completed)
+	if hasCheckpoint {
+		events = append(events, s.checkpointCreated(files))
+		metadata.CheckpointSha = files.Checkpoint
 	}
-	if err := t.Record.Once(t.key("ended"), events...); err != nil {
-		return err
+	events = append(events, t.Status(status, metadata))
+	switch {
+	case s.in.WhenFalse:
+		events = append(events, event.StepSkipped{StepID: t.ID()})
+	case (hasCheckpoint || s.in.Ignored) && !t.Traits().Contains:
+		events = append(events, s.completed())
 	}
-	if _, open := t.Record.Current().Question(t.At.String()); open { // the step was skipped instead
-		if err := t.Record.Update(func(timeline *record.Current) { timeline.Settle(t.At.String()) }); err != nil {
-			return err
-		}
-	}
-	if t.codon.Type != steptype.Codon {
-		return nil // a snapshot is large, and a step with no model changes no figure in it
-	}
-	return t.Record.Once(t.key("snapshot"), t.Record.Snapshot())
+	return events
 }
 
-// announce says until when the run waits, and charges the wait.
-func (t *task) announce(w protocol.Wait) error {
-	if w.Charged == 0 && time.Until(w.Until) > time.Minute {
-		t.ReleaseSlot()
+// ending is how the attempt has ended, for state.json.
+func (s seal) ending() (status string, _ *event.Ending) {
+	o := s.in.Outcome
+	ending := &event.Ending{
+		ResultMessageReceived: o.AgentStarted && o.Failure == nil && o.Exceeded == nil,
+		AgentStarted:          o.AgentStarted,
+		RunningSeconds:        s.used.Seconds,
+		BudgetExceeded:        o.Exceeded,
+		FailureReason:         o.Failure,
+		FailureIgnored:        s.in.Ignored,
+		ContextExceeded:       o.ContextFull,
+		WhenFalse:             s.in.WhenFalse,
 	}
-	if t.Record.Has(t.key("wait")) {
+	switch {
+	case s.in.Type == event.SkippedCheckpoint:
+		ending.AgentStarted = s.used.Calls > 0
+		return event.Skipped, ending
+	case o.Failure != nil:
+		ending.ExitCode = 1
+		return event.Failed, ending
+	}
+	return event.Completed, ending
+}
+
+// completed is how the attempt has ended, for those who follow the journal.
+func (s seal) completed() event.CodonCompleted {
+	status, ending := s.ending()
+	exit := event.ExitStatus{Type: "success"}
+	switch status {
+	case event.Skipped:
+		exit = event.ExitStatus{Type: "error", Code: -1}
+	case event.Failed:
+		exit = event.ExitStatus{Type: "error", Code: 1}
+	}
+	return event.CodonCompleted{
+		CodonID:        s.task.ID(),
+		Success:        status == event.Completed,
+		Cost:           s.used.Dollars,
+		CostUnknown:    s.used.UnpricedCalls > 0,
+		Duration:       s.duration().Milliseconds(),
+		ExitStatus:     exit,
+		FailureReason:  ending.FailureReason,
+		FailureIgnored: ending.FailureIgnored,
+		BudgetExceeded: ending.BudgetExceeded,
+		AgentStarted:   ending.AgentStarted,
+	}
+}
+
+// moveOn makes the seal the head, or else begins the wait for the next attempt, if there is one.
+func (s seal) moveOn(files plan.Point) error {
+	if s.in.Advances() {
+		next := s.in.Next
+		next.Files = files
+		return s.task.Advance(next)
+	}
+	if s.in.Wait.Until.IsZero() {
 		return nil
 	}
-	if t.Branch == nil { // the other branches go on
-		if err := t.Record.Update(func(timeline *record.Current) { timeline.WaitUntil = w.Until }); err != nil {
+	return beginWait(s.task, s.in.Wait)
+}
+
+// beginWait says until when the run waits, and charges the wait.
+func beginWait(t *step.Task, wait protocol.Wait) error {
+	if wait.Charged == 0 && time.Until(wait.Until) > time.Minute {
+		t.Handle.ReleaseSlot()
+	}
+	if t.Has("wait") {
+		return nil
+	}
+	if t.Ref.Branch == nil { // a branch waits alone, while the run goes on
+		if err := t.Record.SetWait(wait.Until); err != nil {
 			return err
 		}
 	}
-	if err := t.Record.Once(t.key("wait"), event.Info{Message: w.Reason}); err != nil || w.Charged == 0 {
+	if err := t.Once("wait", event.Info{Message: wait.Reason}); err != nil {
 		return err
 	}
-	between := t.account()
+	if wait.Charged == 0 {
+		return nil
+	}
+	between := t.Account()
 	between.Attempt = 0
-	return t.Record.Charge(record.Entry{Account: between, Seconds: w.Charged.Seconds()})
+	return t.Record.Charge(record.Entry{Account: between, Seconds: wait.Charged.Seconds()})
 }

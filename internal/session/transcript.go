@@ -1,4 +1,4 @@
-package activities
+package session
 
 import (
 	"encoding/json"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/execution/step"
 	"github.com/hankloom/hankloom/internal/hank/model/usage"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/plan/protocol"
@@ -67,8 +68,8 @@ type logResult struct {
 }
 
 // openTranscript ends a line that a crash left torn, so that the next is whole.
-func (t *task) openTranscript(session string) (*transcript, error) {
-	file, err := t.openLog(transcriptKind)
+func openTranscript(t *step.Task, sessionID string) (*transcript, error) {
+	file, err := t.OpenLog(transcriptKind)
 	if err != nil {
 		return nil, err
 	}
@@ -79,11 +80,12 @@ func (t *task) openTranscript(session string) (*transcript, error) {
 	if last[0] != '\n' {
 		_, _ = file.WriteString("\n") // the next write reports a failure
 	}
-	return &transcript{file, session}, nil
+	return &transcript{file: file, session: sessionID}, nil
 }
 
 func (t *transcript) write(line logLine) error {
-	line.SessionID, line.Timestamp = t.session, event.Now()
+	line.SessionID = t.session
+	line.Timestamp = event.Now()
 	enc := json.NewEncoder(t.file)
 	enc.SetEscapeHTML(false)
 	return enc.Encode(line)
@@ -117,11 +119,15 @@ func (t *transcript) toolResult(r agent.ToolResult) error {
 }
 
 func (t *transcript) result(o protocol.Outcome, used record.Total) error {
-	line := logLine{Type: "result", Subtype: "success", logResult: &logResult{Turns: used.Calls, Cost: used.Dollars, Usage: logUsage(used.Tokens)}}
-	if o.Failure != nil {
-		line.Subtype, line.IsError, line.Result = "error_during_execution", true, o.Failure.Message
-	} else if o.Exceeded != nil {
-		line.Result = o.Exceeded.Error()
+	result := &logResult{Turns: used.Calls, Cost: used.Dollars, Usage: logUsage(used.Tokens)}
+	line := logLine{Type: "result", Subtype: "success", logResult: result}
+	switch {
+	case o.Failure != nil:
+		line.Subtype = "error_during_execution"
+		result.IsError = true
+		result.Result = o.Failure.Message
+	case o.Exceeded != nil:
+		result.Result = o.Exceeded.Error()
 	}
 	return t.write(line)
 }

@@ -1,4 +1,4 @@
-package activities
+package session
 
 import (
 	"crypto/sha256"
@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/hankloom/hankloom/internal/execution/step"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/storage/checkpoint"
 )
@@ -21,12 +22,12 @@ const maxHashed = 64 << 20
 
 // fileWatch journals changes to a codon's checkpointed files, whichever tool made them.
 type fileWatch struct {
-	*task
+	task  *step.Task
 	known map[string]checkpoint.FileInfo
 }
 
 // watchFiles notes the files as they are now, and journals them if announce is set.
-func (t *task) watchFiles(announce bool) (*fileWatch, error) {
+func watchFiles(t *step.Task, announce bool) (*fileWatch, error) {
 	w := &fileWatch{task: t}
 	if announce {
 		return w, w.report(event.FileSource{Kind: "codon-start"})
@@ -37,14 +38,18 @@ func (t *task) watchFiles(announce bool) (*fileWatch, error) {
 
 // scan replaces the known files, and returns them in order.
 func (w *fileWatch) scan() ([]checkpoint.FileInfo, error) {
-	files, err := checkpoint.Matching(w.WorkDir().Workspace(), w.codon.CheckpointedFiles)
+	files, err := checkpoint.Matching(w.task.Workspace(), w.task.Step.CheckpointedFiles)
+	if err != nil {
+		return nil, err
+	}
 	w.known = make(map[string]checkpoint.FileInfo, len(files))
 	for _, file := range files {
 		w.known[file.Path] = file
 	}
-	return files, err
+	return files, nil
 }
 
+// report journals each file that has changed since the last scan, and then the whole tree.
 func (w *fileWatch) report(source event.FileSource) error {
 	before := w.known
 	files, err := w.scan()
@@ -63,13 +68,14 @@ func (w *fileWatch) report(source event.FileSource) error {
 			e.Action = "modified"
 		}
 		w.addContent(&e)
-		if err := w.Record.Emit(e); err != nil {
+		if err := w.task.Record.Emit(e); err != nil {
 			return err
 		}
 		changed = true
 	}
 	for _, gone := range slices.Sorted(maps.Keys(before)) {
-		if err := w.Record.Emit(event.FileUpdated{Path: gone, Filename: path.Base(gone), Action: "deleted", Source: source}); err != nil {
+		e := event.FileUpdated{Path: gone, Filename: path.Base(gone), Action: "deleted", Source: source}
+		if err := w.task.Record.Emit(e); err != nil {
 			return err
 		}
 		changed = true
@@ -77,12 +83,12 @@ func (w *fileWatch) report(source event.FileSource) error {
 	if !changed {
 		return nil
 	}
-	return w.Record.Emit(event.FileTreeUpdated{Tree: fileTree(files)})
+	return w.task.Record.Emit(event.FileTreeUpdated{Tree: fileTree(files)})
 }
 
 // addContent leaves the content empty for a file that is binary or already gone.
 func (w *fileWatch) addContent(e *event.FileUpdated) {
-	f, err := os.OpenFile(filepath.Join(w.WorkDir().Workspace(), e.Path), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	f, err := os.OpenFile(filepath.Join(w.task.Workspace(), e.Path), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return
 	}
@@ -113,7 +119,8 @@ func fileTree(files []checkpoint.FileInfo) []*event.FileNode {
 	}
 	for _, file := range files {
 		node := add(file.Path)
-		node.IsDirectory, node.LastModified = false, event.Time{Time: file.ModTime}
+		node.IsDirectory = false
+		node.LastModified = event.Time{Time: file.ModTime}
 	}
 	return nodes["."].Children
 }

@@ -1,0 +1,81 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/hankloom/hankloom/api"
+	"github.com/hankloom/hankloom/internal/execution/edits"
+	"github.com/hankloom/hankloom/internal/execution/step"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/session"
+)
+
+// Answer closes a question, unless the answer must be turned down.
+func (a *Activities) Answer(ctx context.Context, in protocol.AnswerInput) (protocol.Reply, error) {
+	return withStep(ctx, a, in.StepRef, func(ctx context.Context, t *step.Task) (protocol.Reply, error) {
+		if err := t.CheckAmended(); err != nil {
+			return protocol.Reply{}, err
+		}
+		// In a branch, a timer can be quicker than an answer that was given in time.
+		q, _ := t.Record.Current().Question(t.ID())
+		if q.Given != nil && in.Answer.Verb == event.Expire {
+			in.Answer = *q.Given
+			in.Answer.Note = protocol.ShortNote(in.Answer.Note)
+		}
+		reply, err := applyAnswer(ctx, t, in)
+		if err != nil {
+			return protocol.Reply{}, err
+		}
+		settle := t.Record.CloseQuestion
+		if reply.Refused != "" {
+			settle = t.Record.RefuseAnswer
+		}
+		if err := settle(t.ID()); err != nil {
+			return protocol.Reply{}, err
+		}
+		answered := event.Answered{StepID: t.ID(), Answer: in.Answer, Refused: reply.Refused}
+		return reply, t.Once(fmt.Sprintf("answer %d %d", in.Question.Number, in.Asked.Refusals), answered)
+	})
+}
+
+// applyAnswer does what an answer asks for, and says what that leads to. An approval needs nothing done.
+func applyAnswer(ctx context.Context, t *step.Task, in protocol.AnswerInput) (protocol.Reply, error) {
+	var reply protocol.Reply
+	reason := cmp.Or(in.Answer.Note, "no reason was given")
+	switch in.Answer.Verb {
+	case api.Reject:
+		reply.Outcome.Failure = &event.Failure{Type: event.UnknownFailure, Message: "It was rejected: " + reason}
+	case event.Expire:
+		message := fmt.Sprintf("Nobody approved it within its timeoutSeconds of %g", t.Step.TimeoutSeconds)
+		reply.Outcome.Failure = &event.Failure{Type: event.TimeoutFailure, Message: message}
+	case event.Close:
+		reply.Outcome = protocol.Outcome{AgentStarted: true, Failure: session.Problem(t)}
+		if reply.Outcome.Failure == nil && in.Answer.Outcome == event.Failed {
+			reply.Outcome.Failure = &event.Failure{Type: event.UnknownFailure, Retriable: true, Message: "Its job was closed as failed: " + reason}
+		}
+	case api.Resolve:
+		effect, err := t.Effect()
+		if err != nil {
+			return reply, err
+		}
+		return reply, t.SetEffect(effect, in.Answer.Outcome)
+	case api.Release:
+		return checkRepair(ctx, t, in)
+	}
+	return reply, nil
+}
+
+// checkRepair takes the workspace as a person has left it, unless they went beyond what the step allows.
+func checkRepair(ctx context.Context, t *step.Task, in protocol.AnswerInput) (protocol.Reply, error) {
+	t.Touched = true
+	files, err := t.Snapshot(ctx, "repair")
+	if err != nil {
+		return protocol.Reply{}, err
+	}
+	q := event.Question{StepID: t.ID(), Snapshot: in.Asked.Snapshot, Scope: t.Step.Repair.Scope, StopOnly: in.Question.StopOnly}
+	refusal, err := edits.CheckRepair(t.Handle.Repo, q, files.Snapshot, in.Answer.Force)
+	return protocol.Reply{Files: files, Refused: refusal}, err
+}

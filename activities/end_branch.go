@@ -1,0 +1,58 @@
+package activities
+
+import (
+	"context"
+
+	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/execution/step"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+)
+
+// EndBranch records how a branch has ended, and reports whether it succeeded. The folder of one that failed is kept.
+func (a *Activities) EndBranch(ctx context.Context, in protocol.FinishInput) (bool, error) {
+	return withStep(ctx, a, in.StepRef, func(_ context.Context, t *step.Task) (bool, error) {
+		succeeded := in.Failure == nil
+		// Closed commands cannot start again, so the next activity needs a new handle even if this one fails.
+		t.Handle.Ended = true
+		if err := t.Handle.Commands.Close(); err != nil {
+			return false, err
+		}
+		if err := recordBranchEnd(t, in.Failure); err != nil {
+			return false, err
+		}
+		if t.Handle.Meta.Pooled() {
+			return succeeded, closeBranchRecord(t)
+		}
+		if !succeeded {
+			return false, nil
+		}
+		return true, t.RemoveBranchDir()
+	})
+}
+
+func recordBranchEnd(t *step.Task, failure *event.Error) error {
+	frame := t.Ref.Branch.Frame()
+	key := bundle.Digest(t.Ref.Run, t.Handle.BranchDir) + " ended"
+	ended := event.BranchCompleted{StepID: t.Ref.Branch.Start.Container().String(), Index: frame.Iteration, Success: failure == nil}
+	if failure != nil {
+		ended.Failure = failure.Message
+		return t.Record.Once(key, ended)
+	}
+	if err := t.Record.Once(key, ended); err != nil {
+		return err
+	}
+	last, _ := t.Record.Branch(frame.Fork, frame.Iteration)
+	return t.Record.SetBranch(record.Branch{Fork: frame.Fork, Index: frame.Iteration, Head: last.Head, Edits: last.Edits, Done: true})
+}
+
+// closeBranchRecord tells the execution's writer that the branch's own record is complete.
+func closeBranchRecord(t *step.Task) error {
+	t.Clock.Stop() // nothing may follow the end, not even a line of the ledger
+	if err := t.Record.EndBranch(); err != nil {
+		return err
+	}
+	t.Handle.ReleaseSlot()
+	return nil
+}

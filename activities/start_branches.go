@@ -1,0 +1,154 @@
+package activities
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/execution/step"
+	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
+	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/sys/proc"
+)
+
+const (
+	maxItems = 10_000
+	// maxItem keeps an item well within what an environment variable can hold.
+	maxItem = 32 << 10
+)
+
+// StartBranches fixes a step's branches, and the snapshot that they start from.
+func (a *Activities) StartBranches(ctx context.Context, in protocol.StartBranchesInput) (protocol.Branches, error) {
+	return withStep(ctx, a, in.StepRef, func(ctx context.Context, t *step.Task) (protocol.Branches, error) {
+		if err := t.BeginClean(ctx); err != nil {
+			return protocol.Branches{}, err
+		}
+		if err := t.Handle.Remote.Gather(ctx); err != nil {
+			return protocol.Branches{}, err
+		}
+		files := in.From
+		if !in.Resumes {
+			made, err := makeFork(ctx, t)
+			if err != nil {
+				return protocol.Branches{}, err
+			}
+			files = made
+		}
+		branches, err := listBranches(t, files)
+		if err != nil {
+			return protocol.Branches{}, err
+		}
+		if err := t.Once("fork", event.BranchesStarted{StepID: t.ID(), Count: branches.Count}); err != nil {
+			return protocol.Branches{}, err
+		}
+		in.Next.Files = files
+		return branches, t.Advance(in.Next)
+	})
+}
+
+// makeFork snapshots the workspace together with the step's items.
+func makeFork(ctx context.Context, t *step.Task) (plan.Point, error) {
+	items, err := listItems(ctx, t)
+	if err != nil {
+		return plan.Point{}, err
+	}
+	state, err := json.Marshal(execution.Fork{Run: t.Ref.Run, Step: t.ID(), Items: items, Edits: t.EditsTaken()})
+	if err != nil {
+		return plan.Point{}, err
+	}
+	saved, err := t.Handle.Repo.Snapshot(ctx, "fork", state)
+	if err != nil {
+		return plan.Point{}, fmt.Errorf("snapshot the workspace: %w", err)
+	}
+	if len(saved.Omitted) > 0 {
+		return plan.Point{}, t.FailRun("snapshot", fmt.Sprintf("The branches of %s would lack %s, which is unreadable, or git-ignored "+
+			"and over --snapshot-limit. Remove it, or resume with a higher limit", t.ID(), step.ShortList(saved.Omitted)))
+	}
+	return plan.Point{Snapshot: saved.ID, Checkpoint: t.Ref.From.Checkpoint}, nil
+}
+
+// listBranches counts a fork's branches, and marks those that an earlier run has finished.
+func listBranches(t *step.Task, files plan.Point) (protocol.Branches, error) {
+	fork, err := t.Handle.Fork(files.Snapshot)
+	if err != nil {
+		return protocol.Branches{}, err
+	}
+	if t.Step.Type == steptype.Parallel && !slices.Equal(fork.Items, childIDs(t.Step)) {
+		return protocol.Branches{}, t.FailRun("", fmt.Sprintf(
+			"The branches of %s have been edited since they started; put them back, or roll back to the step before it", t.ID()))
+	}
+	count := len(fork.Items)
+	done := make([]byte, (count+7)/8)
+	for n := range count {
+		if branch, ok := t.Record.Branch(files.Snapshot, n); ok && branch.Done {
+			done[n/8] |= 1 << (n % 8)
+		}
+	}
+	return protocol.Branches{Files: files, Count: count, Done: done}, nil
+}
+
+func childIDs(container *hank.Step) []string {
+	ids := make([]string, len(container.Codons))
+	for i, child := range container.Codons {
+		ids[i] = child.ID
+	}
+	return ids
+}
+
+// listItems returns an item for each branch.
+func listItems(ctx context.Context, t *step.Task) ([]string, error) {
+	if t.Step.Type == steptype.Parallel {
+		return childIDs(t.Step), nil
+	}
+	if t.Step.ItemsFrom == "" {
+		return t.Step.Items, nil
+	}
+	var list itemList
+	lines := proc.Lines(maxItem, list.add)
+	failure, err := t.Run(ctx, step.Command{Run: t.Step.ItemsFrom, TimeoutSeconds: step.CheckSeconds, Log: "command", Stdout: lines})
+	if err != nil {
+		return nil, err
+	}
+	if failure != nil {
+		return nil, failAttempt(t.Failure("Its itemsFrom " + failure.What))
+	}
+	// The last line may have no end.
+	if err := lines.Close(); err != nil {
+		return nil, err
+	}
+	if list.problem != "" {
+		return nil, failAttempt(t.Failure("Its itemsFrom " + list.problem))
+	}
+	return list.items, nil
+}
+
+// itemList takes each line of itemsFrom that is not blank, up to the first that cannot be an item.
+type itemList struct {
+	items   []string
+	problem string
+}
+
+func (l *itemList) add(line []byte, tooLong bool) {
+	line = bytes.TrimSuffix(line, []byte("\r"))
+	if l.problem != "" || len(bytes.TrimSpace(line)) == 0 {
+		return
+	}
+	number := len(l.items) + 1
+	switch {
+	case number > maxItems:
+		l.problem = "printed more than 10,000 items; put several on a line, or split the work"
+	case tooLong:
+		l.problem = fmt.Sprintf("printed an item of more than 32 KiB, its number %d; put it in a file, and print that file's name", number)
+	case !utf8.Valid(line) || slices.Contains(line, 0):
+		l.problem = fmt.Sprintf("printed an item that is not UTF-8 text, its number %d; print one item to a line", number)
+	default:
+		l.items = append(l.items, string(line))
+	}
+}

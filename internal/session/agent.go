@@ -1,0 +1,156 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/execution/step"
+	"github.com/hankloom/hankloom/internal/hank/steptype"
+	"github.com/hankloom/hankloom/internal/plan/budget"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
+)
+
+// resumeNotice is what an agent is told when its conversation goes on.
+const resumeNotice = "This session was interrupted and has been resumed. Your files are as you left them, in %s, " +
+	"but processes that ran in the background, those of the set-up included, may be gone. " +
+	"If the outcome of your last tool call is unknown, check before you repeat it. Go on with the task."
+
+// converse gives the agent its prompt, and then exhaustWithPrompt for as long as
+// there is room. It returns how the agent ended, as agent.Harness does.
+func (s *session) converse(ctx context.Context, o *observer, allowance budget.Allowance) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	if limit := allowance.Seconds; limit != nil {
+		left := step.Seconds(*limit - s.usage().Seconds)
+		s.task.Clock.SetAlarm(left, func() { stop(&budget.Exceeded{Currency: budget.Duration, Limit: *limit, Used: *limit}) })
+	}
+	harness, err := s.harness()
+	if err != nil {
+		return err
+	}
+	c := o.conversation
+	for {
+		if err := s.runHarness(ctx, harness, o); err != nil {
+			return err
+		}
+		if !s.hasRoomToExtend(c) {
+			return nil
+		}
+		if err := s.extend(c, o.log); err != nil {
+			return err
+		}
+		o.resumed = false
+	}
+}
+
+// runHarness launches the agent once, with an empty scratch folder.
+func (s *session) runHarness(ctx context.Context, harness agent.Harness, o *observer) error {
+	req := s.request(o.conversation)
+	if err := execution.RemoveAll(req.Scratch); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(req.Scratch, 0o700); err != nil {
+		return err
+	}
+	defer func() { _ = execution.RemoveAll(req.Scratch) }() // the next launch clears what is left
+	if err := os.MkdirAll(req.Dir, 0o700); err != nil {
+		return err
+	}
+	return harness.Run(ctx, req, o)
+}
+
+func (s *session) hasRoomToExtend(c *conversation) bool {
+	codon := s.task.Step
+	return codon.ExhaustWithPrompt != "" && !c.facts.Full && c.facts.Extensions < codon.MaxExtensions && Problem(s.task) == nil
+}
+
+// extend makes exhaustWithPrompt the conversation's next prompt.
+func (s *session) extend(c *conversation, log *transcript) error {
+	t := s.task
+	used := t.Used()
+	if err := log.result(protocol.Outcome{}, used); err != nil {
+		return err
+	}
+	number := c.facts.Extensions + 1
+	counted := t.Transition(event.ExtensionCountSet, event.Change{ExtensionCount: number})
+	extended := event.CodonExtended{
+		CodonID:           t.ID(),
+		CodonName:         t.Step.Name,
+		ExtensionNumber:   number,
+		ExhaustWithPrompt: t.Step.ExhaustWithPrompt,
+		CumulativeTokens:  used.Tokens,
+		CumulativeCost:    used.Dollars,
+	}
+	if err := t.Once(fmt.Sprint("extension ", number), counted, extended); err != nil {
+		return err
+	}
+	c.facts.Extensions = number
+	return c.saveFacts()
+}
+
+func (s *session) harness() (agent.Harness, error) {
+	b := s.task.Bundle
+	if b.Replay != nil {
+		return b.Replay.Harness(s.task.Handle.Objects), nil
+	}
+	if b.Rehearsal != nil {
+		return b.Rehearsal.Harness(), nil
+	}
+	return s.options.Harness(b.Harnesses[s.task.Step.ID])
+}
+
+// request is what the harness is asked for the conversation's newest prompt.
+func (s *session) request(c *conversation) agent.Request {
+	t := s.task
+	codon := t.Step
+	env := t.Env()
+	if url := t.Bundle.Settings.AnthropicBaseURL; url != "" && codon.Env["ANTHROPIC_BASE_URL"] == "" {
+		env.Codon["ANTHROPIC_BASE_URL"] = url
+	}
+	prompt := s.prompt.User
+	if c.facts.Extensions > 0 {
+		prompt = t.Values.Render(codon.ExhaustWithPrompt)
+	}
+	return agent.Request{
+		Model:       codon.Resolved,
+		Workspace:   t.Workspace(),
+		SessionID:   c.facts.ID,
+		Dir:         c.agentDir(),
+		Scratch:     t.Handle.WorkDir().Scratch(),
+		Resume:      c.resume || c.turn() != "",
+		Notice:      fmt.Sprintf(resumeNotice, t.Workspace()),
+		Prompt:      prompt,
+		Turn:        c.turn(),
+		System:      s.prompt.System,
+		Env:         env,
+		Tools:       codon.Tools,
+		AutoCompact: codon.AutoCompact,
+		IdleTimeout: time.Duration(cmp.Or(codon.ShimIdleTimeout, t.Bundle.Settings.IdleSeconds)) * time.Second,
+		Runner:      t.Handle.Runner,
+		Step: agent.Step{
+			ID:        codon.ID,
+			Iteration: s.iteration(),
+			Attempt:   t.Ref.Attempt,
+			RunTimeID: t.ID(),
+			Extension: c.facts.Extensions,
+		},
+	}
+}
+
+// iteration is that of the innermost loop or forEach around the codon.
+func (s *session) iteration() int {
+	at := s.task.Ref.At
+	for _, frame := range slices.Backward(at[:len(at)-1]) {
+		if s.task.Bundle.Hank.Step(frame.ID).Type != steptype.Parallel {
+			return frame.Iteration
+		}
+	}
+	return 0
+}

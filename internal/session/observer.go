@@ -1,0 +1,213 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/execution/step"
+	"github.com/hankloom/hankloom/internal/plan/budget"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
+)
+
+const (
+	maxToolResult = 2500
+	// saveEvery is the most work that is repeated when a pool loses a worker.
+	saveEvery = 10 * time.Second
+)
+
+// readOnlyTools cannot have changed a file.
+var readOnlyTools = []string{"Read", "Grep", "Glob", "LS"}
+
+// observer is the agent.Observer that turns what an agent does into ledger
+// entries, events and a transcript. Any error that it returns stops the agent.
+type observer struct {
+	// ctx ends when the session is to stop.
+	ctx          context.Context
+	task         *step.Task
+	session      *session
+	conversation *conversation
+	log          *transcript
+	files        *fileWatch
+
+	// resumed is set while the launch is one that goes on after an interruption.
+	resumed bool
+	replied bool
+	savedAt time.Time
+}
+
+func (o *observer) Started(pid int) error {
+	t := o.task
+	ids := event.Agent{ClaudePid: pid, ClaudeSessionID: o.conversation.facts.ID}
+	if o.conversation.facts.Continues {
+		ids.PreviousSessionID = ids.ClaudeSessionID
+	}
+	started := event.CodonStarted{
+		CodonID:           t.ID(),
+		CodonName:         t.Step.Name,
+		CodonDescription:  t.Step.Description,
+		SessionID:         ids.ClaudeSessionID,
+		PreviousSessionID: ids.PreviousSessionID,
+		StartTime:         event.Now(),
+		PromptMetadata:    o.session.prompt.Metadata,
+	}
+	if err := t.Once(event.Running, t.Status(event.Running, event.Metadata{Agent: ids}), started); err != nil {
+		return err
+	}
+	if o.resumed {
+		if err := t.Notice("Continuing the conversation of " + t.ID()); err != nil {
+			return err
+		}
+	}
+	return o.log.start(t.Step.Resolved.ID, t.Workspace())
+}
+
+// Called writes the ledger before anything else, and stops the agent if it
+// cannot, or if a limit has been reached.
+func (o *observer) Called(call agent.Call) error {
+	t := o.task
+	spec := t.Step.Resolved
+	modelID := cmp.Or(call.Model, spec.ID)
+	entry := record.Entry{ID: record.NewID(8), Account: t.Account(), Model: spec.Provider + "/" + modelID, Tokens: call.Tokens}
+	if price := spec.PriceOf(call.Model); price != nil {
+		entry.Dollars = new(price.Cost(call.Tokens))
+	}
+	if err := t.Record.Charge(entry); err != nil {
+		return err
+	}
+	// The money is spent, so the shared store must hear of it even if the journal cannot be written.
+	journalErr := o.journalCall(call.ID, modelID, entry)
+	if err := t.WaitForStore(func() error { return t.Handle.Remote.Charged(t.SaveCtx, entry) }); err != nil {
+		return err
+	}
+	if journalErr != nil {
+		return journalErr
+	}
+
+	limits := o.session.in.Limits
+	if t.Ref.Branch != nil {
+		err := t.WaitForStore(func() error { return awaitCounted(o.ctx, t, limits, entry) })
+		// On a worker that is draining, the session stops at its next tool result, which loses nothing.
+		if err != nil && !errors.Is(err, execution.ErrElsewhere) {
+			return err
+		}
+	}
+	if exceeded := limits.Check(o.session.usage()); exceeded != nil {
+		return exceeded
+	}
+	return nil
+}
+
+func (o *observer) journalCall(callID, modelID string, entry record.Entry) error {
+	t := o.task
+	cost := 0.0
+	if entry.Dollars != nil {
+		cost = *entry.Dollars
+	}
+	err := t.Record.Emit(
+		event.TokenUsage{CodonID: t.ID(), Tokens: entry.Tokens, TotalCost: cost, ModelID: modelID},
+		t.Transition(event.CostsIncremented, event.Change{CostDelta: &cost, TokensDelta: &entry.Tokens, CostUnknown: entry.Dollars == nil}),
+		t.Transition(event.MessageCountSet, event.Change{NewCount: t.Used().Calls}),
+	)
+	if err != nil {
+		return err
+	}
+	return o.log.usage(callID, modelID, entry.Tokens)
+}
+
+// awaitCounted returns when a branch that shares a dollar cap knows all that was spent up to one of its calls.
+func awaitCounted(ctx context.Context, t *step.Task, limits budget.Limits, call record.Entry) error {
+	if !slices.ContainsFunc(limits.Pools, func(p budget.Pool) bool { return p.Dollars != nil }) {
+		return nil
+	}
+	return t.Handle.Remote.Await(ctx, func(whole *record.Record) bool { return whole.Counted(call.ID) })
+}
+
+func (o *observer) Acted(action agent.Action) error {
+	o.replied = true
+	if c := o.conversation; !c.facts.Replied {
+		c.facts.Replied = true
+		if err := c.saveFacts(); err != nil {
+			return err
+		}
+	}
+	if !json.Valid(action.ToolInput) {
+		action.ToolInput = nil
+	}
+	if err := o.log.action(action); err != nil {
+		return err
+	}
+	content, truncated := excerpt.Head(action.Text, event.MaxContent)
+	return o.task.Record.Emit(event.AssistantAction{
+		CodonID:   o.task.ID(),
+		Action:    action.Kind,
+		Content:   content,
+		Truncated: truncated,
+		ToolName:  action.ToolName,
+		ToolInput: action.ToolInput,
+		ToolUseID: action.ToolUseID,
+	})
+}
+
+func (o *observer) ToolReturned(result agent.ToolResult) error {
+	if err := o.journalToolResult(result); err != nil {
+		return err
+	}
+	if !slices.Contains(readOnlyTools, result.ToolName) {
+		if err := o.files.report(event.FileSource{Kind: "tool_use", ToolUseID: result.ToolUseID}); err != nil {
+			return err
+		}
+	}
+	// The agent waits here with its transcript on disk, so this is where the
+	// files and the conversation agree.
+	if o.session.options.Draining() {
+		return execution.ErrElsewhere
+	}
+	if time.Since(o.savedAt) < saveEvery {
+		return nil
+	}
+	o.savedAt = time.Now()
+	return o.task.SaveWork()
+}
+
+func (o *observer) journalToolResult(result agent.ToolResult) error {
+	if err := o.log.toolResult(result); err != nil {
+		return err
+	}
+	text, truncated := excerpt.Head(result.Text, maxToolResult)
+	if truncated {
+		text += "..."
+	}
+	return o.task.Record.Emit(event.ToolResult{
+		CodonID:         o.task.ID(),
+		ToolUseID:       result.ToolUseID,
+		ToolName:        result.ToolName,
+		Result:          text,
+		Truncated:       truncated,
+		OriginalLength:  len(result.Text),
+		ExecutionTimeMs: result.Took.Milliseconds(),
+		IsError:         result.IsError,
+	})
+}
+
+func (o *observer) Compacted() error {
+	o.conversation.facts.Full = true
+	if err := o.conversation.saveFacts(); err != nil {
+		return err
+	}
+	if err := o.log.write(logLine{Type: "system", Subtype: "compact_boundary"}); err != nil {
+		return err
+	}
+	return o.task.Notice(o.task.ID() + ": the conversation was full, and has been compacted")
+}
+
+func (o *observer) Noted(message string) error {
+	return o.task.Notice(o.task.ID() + ": " + o.task.Redact(message))
+}
