@@ -4,12 +4,23 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
 const (
 	overlayPrefix = "HANKWEAVE_"
 	unset         = "unset"
 )
+
+var basics = []string{
+	"PATH", "HOME", "USER", "SHELL", "TMPDIR", "LANG", "LC_ALL",
+	"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
+	"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", proc.GitCeilings,
+}
+
+// IsBasic reports whether every agent's program inherits a variable from the host.
+func IsBasic(name string) bool { return slices.Contains(basics, name) }
 
 // Env is what a child's environment is made from.
 type Env struct {
@@ -33,30 +44,36 @@ func (e Env) Overlay() map[string]string {
 // ForCommand is the environment of a rig or gate command, which gets the
 // overlay's removals but not its values.
 func (e Env) ForCommand() []string {
-	vars := e.host()
+	vars := e.inherited(nil)
 	for name, value := range e.Overlay() {
 		if value == unset {
 			delete(vars, name)
 		}
 	}
 	maps.Copy(vars, e.Codon)
-	return list(vars)
+	return List(vars)
 }
 
 // ForAgent is an agent's environment: the host's variables that inherit lets
 // through (all of them if it is nil), the overlay, then the codon's.
 func (e Env) ForAgent(inherit func(name string) bool) []string {
-	return list(e.agent(inherit))
+	return List(e.withDeclared(e.inherited(inherit)))
 }
 
-// Get returns a variable as an agent that inherits everything sees it.
-func (e Env) Get(name string) string { return e.agent(nil)[name] }
+// Get returns a variable of the host, the overlay or the codon.
+func (e Env) Get(name string) string { return e.withDeclared(e.host())[name] }
 
-func (e Env) agent(inherit func(string) bool) map[string]string {
+// inherited returns the host's variables that a child may have and that wanted, unless nil, lets through.
+func (e Env) inherited(wanted func(name string) bool) map[string]string {
 	vars := e.host()
-	if inherit != nil {
-		maps.DeleteFunc(vars, func(name, _ string) bool { return !inherit(name) })
-	}
+	maps.DeleteFunc(vars, func(name, _ string) bool {
+		return !proc.Inheritable(name) || wanted != nil && !wanted(name)
+	})
+	return vars
+}
+
+// withDeclared applies the overlay and then the codon's variables to vars.
+func (e Env) withDeclared(vars map[string]string) map[string]string {
 	for name, value := range e.Overlay() {
 		if value == unset {
 			delete(vars, name)
@@ -78,7 +95,8 @@ func (e Env) host() map[string]string {
 	return vars
 }
 
-func list(vars map[string]string) []string {
+// List returns variables as NAME=value, in order of name.
+func List(vars map[string]string) []string {
 	entries := make([]string, 0, len(vars))
 	for _, name := range slices.Sorted(maps.Keys(vars)) {
 		entries = append(entries, name+"="+vars[name])

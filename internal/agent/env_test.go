@@ -1,6 +1,7 @@
 package agent_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/hankloom/hankloom/internal/agent"
@@ -23,5 +24,18 @@ func TestEnv(t *testing.T) {
 	})
 	for name, value := range map[string]string{"A": "overlay", "B": "x=y", "C": "codon", "GONE": "", "RUNTIME_X": ""} {
 		want(t, name, env.Get(name), value)
+	}
+}
+
+func TestGitIsSentElsewhereOnlyByTheHank(t *testing.T) {
+	env := agent.Env{
+		Host:  []string{"GIT_DIR=/hook", "GIT_INDEX_FILE=/hook", "GIT_WORK_TREE=/hook", "GIT_AUTHOR_NAME=me"},
+		Codon: map[string]string{"GIT_DIR": "own"},
+	}
+	want := []string{"GIT_AUTHOR_NAME=me", "GIT_DIR=own"}
+	for _, got := range [][]string{env.ForCommand(), env.ForAgent(nil)} {
+		if !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }

@@ -18,12 +18,6 @@ const (
 	keyVariable    = "ANTHROPIC_API_KEY"
 )
 
-var inherited = []string{
-	"PATH", "HOME", "USER", "SHELL", "TMPDIR", "LANG", "LC_ALL",
-	"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
-	"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR",
-}
-
 // outerSession is set when Hankloom is itself started by Claude Code, and
 // describes that session.
 var outerSession = []string{
@@ -69,11 +63,7 @@ func environment(req agent.Request, config string) (env []string, key string) {
 	bedrock := req.Model.Wire == model.WireBedrock
 	vars := maps.Clone(defaults)
 	vars["CLAUDE_CODE_TMPDIR"] = req.Scratch
-	for _, entry := range req.Env.ForAgent(func(name string) bool {
-		family := strings.HasPrefix(name, "CLAUDE_CODE_") || strings.HasPrefix(name, "ANTHROPIC_") ||
-			bedrock && strings.HasPrefix(name, "AWS_")
-		return family && !slices.Contains(outerSession, name) || slices.Contains(inherited, name)
-	}) {
+	for _, entry := range req.Env.ForAgent(func(name string) bool { return inherits(name, bedrock) }) {
 		name, value, _ := strings.Cut(entry, "=")
 		vars[name] = value
 	}
@@ -94,10 +84,20 @@ func environment(req agent.Request, config string) (env []string, key string) {
 	} else {
 		key = useAnthropic(vars, req)
 	}
-	for _, name := range slices.Sorted(maps.Keys(vars)) {
-		env = append(env, name+"="+vars[name])
+	return agent.List(vars), key
+}
+
+// inherits reports whether the program gets one of the host's variables.
+func inherits(name string, bedrock bool) bool {
+	switch {
+	case slices.Contains(outerSession, name):
+		return false
+	case strings.HasPrefix(name, "CLAUDE_CODE_"), strings.HasPrefix(name, "ANTHROPIC_"):
+		return true
+	case strings.HasPrefix(name, "AWS_"):
+		return bedrock
 	}
-	return env, key
+	return agent.IsBasic(name)
 }
 
 func useAnthropic(vars map[string]string, req agent.Request) (key string) {

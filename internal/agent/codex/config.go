@@ -56,12 +56,6 @@ model_providers.hankloom.stream_max_retries = 0
 model_providers.hankloom.stream_idle_timeout_ms = 604800000
 `
 
-var inherited = []string{
-	"PATH", "HOME", "USER", "SHELL", "TMPDIR", "LANG", "LC_ALL",
-	"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
-	"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR",
-}
-
 // makeHome makes the folder that stands in for the user's ~/.codex.
 func makeHome(scratch string) (string, error) {
 	home := filepath.Join(scratch, "codex")
@@ -77,11 +71,10 @@ func environment(env agent.Env, home string) []string {
 	if proxySetting(env, "NO_PROXY") == "*" {
 		direct = "*"
 	}
-	vars := slices.DeleteFunc(env.ForAgent(func(name string) bool { return slices.Contains(inherited, name) }),
-		func(entry string) bool {
-			name, _, _ := strings.Cut(entry, "=")
-			return slices.Contains([]string{"CODEX_HOME", "CODEX_SQLITE_HOME", "NO_PROXY", "no_proxy"}, name)
-		})
+	vars := slices.DeleteFunc(env.ForAgent(agent.IsBasic), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains([]string{"CODEX_HOME", "CODEX_SQLITE_HOME", "NO_PROXY", "no_proxy"}, name)
+	})
 	return append(vars, "CODEX_HOME="+home, "NO_PROXY="+direct, "no_proxy="+direct)
 }
 

@@ -1,8 +1,9 @@
 // Package proc runs commands so that no process outlives its owner.
 //
-// A Group starts its commands through a supervisor: this same binary, in a session
-// of its own. The supervisor ends every process below it as soon as its socket to
-// the owner closes, which the kernel sees to even after kill -9.
+// A Runner makes Groups, and a Group starts its commands through a supervisor:
+// this same binary, in a session of its own. The supervisor ends every process
+// below it as soon as its socket to the owner closes, which the kernel sees to
+// even after kill -9.
 package proc
 
 import (
@@ -21,7 +22,7 @@ type Command struct {
 	Path  string    // not looked up in PATH
 	Args  []string  // without the program's name
 	Dir   string    // empty is the current directory
-	Env   []string  // the whole environment; nil is empty
+	Env   []string  // the whole environment, to which the Runner adds GitCeilings
 	Stdin io.Reader // nil is empty
 	// Stdout and Stderr are written concurrently, unless they are the same
 	// writer, which then gets both in order. Nil discards.
@@ -68,9 +69,11 @@ func (c Command) request() (request, error) {
 	if err != nil {
 		return request{}, fmt.Errorf("working directory: %w", err)
 	}
-	if info, err := os.Stat(dir); err != nil {
+	info, err := os.Stat(dir)
+	if err != nil {
 		return request{}, fmt.Errorf("working directory: %w", err)
-	} else if !info.IsDir() {
+	}
+	if !info.IsDir() {
 		return request{}, fmt.Errorf("working directory %s is not a directory", dir)
 	}
 	hasNUL := func(s string) bool { return strings.ContainsRune(s, 0) }

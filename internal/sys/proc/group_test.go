@@ -17,8 +17,10 @@ import (
 
 var testEnv = []string{"PATH=/usr/bin:/bin"}
 
-func newGroup(t testing.TB) *Group {
-	g := Runner{}.NewGroup()
+func newGroup(t testing.TB) *Group { return groupOf(t, Runner{}) }
+
+func groupOf(t testing.TB, r Runner) *Group {
+	g := r.NewGroup()
 	t.Cleanup(func() {
 		if err := g.Close(); err != nil {
 			t.Error(err)

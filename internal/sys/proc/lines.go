@@ -25,7 +25,8 @@ func (l *lines) Write(p []byte) (int, error) {
 		var ended bool
 		part, rest, ended = bytes.Cut(rest, []byte{'\n'})
 		if room := l.max - len(l.line); len(part) > room {
-			part, l.cut = part[:room], true
+			part = part[:room]
+			l.cut = true
 		}
 		l.line = append(l.line, part...)
 		if ended {
@@ -44,7 +45,8 @@ func (l *lines) Close() error {
 
 func (l *lines) flush() {
 	l.fn(l.line, l.cut)
-	l.line, l.cut = l.line[:0], false
+	l.line = l.line[:0]
+	l.cut = false
 	// One huge line must not pin its buffer for hours.
 	if cap(l.line) > 1<<20 {
 		l.line = nil

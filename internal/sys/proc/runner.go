@@ -26,4 +26,12 @@ func (r Runner) ForBranch(workspace string) Runner {
 }
 
 // NewGroup returns an empty group, which the caller closes.
-func (r Runner) NewGroup() *Group { return &Group{runner: r} }
+func (r Runner) NewGroup() *Group {
+	g := &Group{lock: r.Lock}
+	for _, workspace := range []string{r.Workspace, r.MainWorkspace} {
+		if workspace != "" {
+			g.git.workspaces = append(g.git.workspaces, workspace)
+		}
+	}
+	return g
+}

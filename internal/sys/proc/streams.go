@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -24,19 +23,30 @@ type streams struct {
 }
 
 func openStreams(cmd Command) (*streams, error) {
-	s := &streams{source: cmd.Stdin, inputErr: make(chan error, 1)}
-	var inErr, outErr, errErr error
-	s.childIn, s.in, inErr = os.Pipe()
-	s.stdout, outErr = openOutput(cmd.Stdout)
+	s := &streams{source: cmd.Stdin, inputErr: make(chan error, 1), stdout: newOutput(cmd.Stdout)}
 	s.stderr = s.stdout
 	if !sameWriter(cmd.Stdout, cmd.Stderr) {
-		s.stderr, errErr = openOutput(cmd.Stderr)
+		s.stderr = newOutput(cmd.Stderr)
 	}
-	if err := cmp.Or(inErr, outErr, errErr); err != nil {
+	if err := s.openPipes(); err != nil {
 		s.abandon()
 		return nil, err
 	}
 	return s, nil
+}
+
+func (s *streams) openPipes() (err error) {
+	s.childIn, s.in, err = os.Pipe()
+	if err != nil {
+		return err
+	}
+	for _, o := range s.outputs() {
+		o.pipe, o.child, err = os.Pipe()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func sameWriter(a, b io.Writer) bool {
@@ -108,10 +118,8 @@ type output struct {
 	err               error
 }
 
-func openOutput(to io.Writer) (o *output, err error) {
-	o = &output{to: to, exited: make(chan struct{}), delivered: make(chan struct{})}
-	o.pipe, o.child, err = os.Pipe()
-	return o, err
+func newOutput(to io.Writer) *output {
+	return &output{to: to, exited: make(chan struct{}), delivered: make(chan struct{})}
 }
 
 func (o *output) pump() {

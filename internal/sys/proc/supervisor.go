@@ -15,7 +15,9 @@ import (
 
 const (
 	// supervisorName leaves out the product's name, so that killing the product by
-	// name spares the one process that cleans up after it.
+	// name spares the one process that cleans up after it. It and the variable
+	// must not change: on macOS, a process that has outlived an upgrade starts
+	// the new binary as its supervisor.
 	supervisorName     = "proc-keeper"
 	supervisorVariable = "HANKLOOM_PROC_KEEPER"
 
@@ -49,7 +51,7 @@ type supervisor struct {
 
 func supervise() int {
 	keepFilesPrivate()
-	if becomeSubreaper() != nil {
+	if err := becomeSubreaper(); err != nil {
 		return 1
 	}
 	s := &supervisor{pid: os.Getpid(), running: map[int]func(Exit){}}
@@ -72,13 +74,15 @@ func supervise() int {
 
 	for {
 		fds, err := receiveFiles(controlFD)
-		if err == nil {
-			s.serve(fds[0], fds[1:])
-		} else if !errors.Is(err, unix.EINTR) {
+		if errors.Is(err, unix.EINTR) {
+			continue
+		}
+		if err != nil {
 			break
 		}
+		s.serve(fds[0], fds[1:])
 	}
-	if s.endAll() != nil {
+	if err := s.endAll(); err != nil {
 		return exitSurvivors
 	}
 	return 0
@@ -108,7 +112,7 @@ func (s *supervisor) serve(fd int, stdio []int) {
 		files[i] = uintptr(fd)
 	}
 	var req request
-	if in.Decode(&req) != nil {
+	if err := in.Decode(&req); err != nil {
 		socket.Close()
 		return
 	}
@@ -138,7 +142,7 @@ func (s *supervisor) serve(fd int, stdio []int) {
 	}
 	go func() {
 		defer socket.Close()
-		if in.Decode(new(stop)) != nil {
+		if err := in.Decode(new(stop)); err != nil {
 			return
 		}
 		// Survivors are reported when the group closes.

@@ -36,8 +36,8 @@ func describe(info *unix.KinfoProc) (process, bool) {
 	const zombie = 5
 	pid := int(info.Proc.P_pid)
 	session, _ := unix.Getsid(pid)
-	id := identity{pid, uint64(info.Proc.P_starttime.Nano())}
-	return process{id, int(info.Eproc.Ppid), session}, pid > 0 && info.Proc.P_stat != zombie
+	id := identity{pid: pid, start: uint64(info.Proc.P_starttime.Nano())}
+	return process{identity: id, parent: int(info.Eproc.Ppid), session: session}, pid > 0 && info.Proc.P_stat != zombie
 }
 
 // signal first checks that the pid has not been given to a stranger.

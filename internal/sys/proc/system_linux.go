@@ -28,8 +28,10 @@ func commandAttributes() *syscall.SysProcAttr {
 // orphans are attributed by session alone.
 func setTag(t tag) (undo func()) {
 	var old unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_LOCKS, &old) != nil ||
-		unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(t), Max: old.Max}) != nil {
+	if err := unix.Getrlimit(unix.RLIMIT_LOCKS, &old); err != nil {
+		return func() {}
+	}
+	if err := unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(t), Max: old.Max}); err != nil {
 		return func() {}
 	}
 	return func() { _ = unix.Setrlimit(unix.RLIMIT_LOCKS, &old) }
@@ -73,7 +75,8 @@ func lookUp(pid int) (process, bool) {
 	}
 	// A process shows as a zombie once its first thread exits, while others run on.
 	dead := (fields[state] == "Z" || fields[state] == "X") && number(threads) <= 1
-	return process{identity{pid, number(start)}, int(number(parent)), int(number(session))}, !dead
+	id := identity{pid: pid, start: number(start)}
+	return process{identity: id, parent: int(number(parent)), session: int(number(session))}, !dead
 }
 
 // signal cannot hit a stranger that was given the pid since the scan: the pidfd

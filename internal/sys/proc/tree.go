@@ -76,7 +76,8 @@ func (t *tree) end(grace time.Duration) error {
 	asked := map[identity]bool{}
 	pause := time.Millisecond
 	// One empty scan may have fallen between a fork and the parent's exit.
-	for first, empty := true, 0; empty < 2; first = false {
+	empty := 0
+	for first := true; empty < 2; first = false {
 		members := t.members(processes())
 		if len(members) == 0 {
 			empty++
