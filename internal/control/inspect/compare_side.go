@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hankloom/hankloom/internal/execution/progress"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/storage/checkpoint"
@@ -30,6 +31,10 @@ func openSide(subject Subject) (*side, error) {
 	if err != nil {
 		return nil, err
 	}
+	journal := progress.New(nil)
+	if err := record.NewTail(subject.Dir.State()).Next(func(e event.Event) { journal.Add(e) }); err != nil {
+		return nil, fmt.Errorf("read the journal: %w", err)
+	}
 	shadow, err := OpenShadow(subject.Dir, subject.Heading.ID)
 	if err != nil {
 		return nil, err
@@ -45,20 +50,18 @@ func openSide(subject Subject) (*side, error) {
 	for _, seal := range shadow.Seals {
 		s.seals[seal.ID] = seal.Checkpoint
 	}
-	s.addCodons(rec)
+	s.addCodons(journal.Timeline(rec.Current().Rewind))
 	if err := s.readLedger(); err != nil {
 		return nil, errors.Join(err, shadow.Close())
 	}
 	return s, nil
 }
 
-func (s *side) addCodons(rec *record.Record) {
+// addCodons sums the attempts of the present timeline, codon by codon.
+func (s *side) addCodons(timeline []*progress.Attempt) {
 	ran := map[string]bool{}
-	for _, a := range rec.Attempts(0) {
-		ran[a.CodonID] = true
-		if seal, ok := s.seals[cmp.Or(a.CompletionCheckpoint, a.SkipCheckpoint, a.ErrorCheckpoint)]; ok {
-			s.ends[a.CodonID] = seal
-		}
+	for _, a := range timeline {
+		ran[a.Step] = true
 	}
 	// A fork has the seals of the codons before it, but no record of their work.
 	for _, seal := range s.shadow.Seals {
@@ -67,11 +70,14 @@ func (s *side) addCodons(rec *record.Record) {
 			s.run(seal.Codon).Status = seal.Type
 		}
 	}
-	for _, codon := range rec.Codons() {
-		run := s.run(codon.ID)
-		run.Status = codon.Status
-		run.Attempts = codon.Attempts
-		run.Usage = Usage{Dollars: codon.Dollars, CostUnknown: codon.CostUnknown, Seconds: codon.Seconds}
+	for _, a := range timeline {
+		run := s.run(a.Step)
+		run.Status = a.Outcome()
+		run.Attempts++
+		run.add(Usage{Dollars: a.Dollars, CostUnknown: a.CostUnknown, Seconds: a.Seconds()})
+		if seal, ok := s.seals[a.FinalSeal()]; ok {
+			s.ends[a.Step] = seal
+		}
 	}
 }
 

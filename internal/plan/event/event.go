@@ -11,7 +11,8 @@ import (
 	"github.com/hankloom/hankloom/internal/plan/budget"
 )
 
-// Event is one line of the journal.
+// Event is one line of the journal. The order of its fields is part of the
+// format: opening a record matches the first three and the last with patterns.
 type Event struct {
 	ID        string          `json:"id"`
 	Timestamp Time            `json:"timestamp"`
@@ -25,10 +26,16 @@ type Event struct {
 // Data is the payload of an event.
 type Data interface{ EventType() string }
 
+// Is reports whether an event has T's type, without decoding it.
+func Is[T Data](e Event) bool {
+	var data T
+	return e.Type == data.EventType()
+}
+
 // As decodes an event's payload if it is a T.
 func As[T Data](e Event) (T, bool) {
 	var data T
-	if e.Type != data.EventType() {
+	if !Is[T](e) {
 		return data, false
 	}
 	err := json.Unmarshal(e.Data, &data)

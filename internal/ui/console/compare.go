@@ -26,11 +26,12 @@ func (c *Console) Comparison(r inspect.Comparison, handles string) {
 	var shared []string
 	hidden := 0
 	for _, codon := range r.Codons {
-		if codon.Shared {
+		switch {
+		case codon.Shared:
 			shared = append(shared, codon.ID)
-		} else if len(rows) > maxRows {
+		case len(rows) > maxRows:
 			hidden++
-		} else {
+		default:
 			a, b := runCells(codon.A), runCells(codon.B)
 			rows = append(rows, []string{codon.ID, arrow(a.model, b.model), a.cost, b.cost, a.time, b.time, differences(codon)})
 		}
@@ -39,7 +40,8 @@ func (c *Console) Comparison(r inspect.Comparison, handles string) {
 		c.Printf("Shared, and left out below: %s (%s)\n", count(len(shared), "codon"), excerpt.Line(strings.Join(shared, ", "), 80))
 	}
 	c.table("llrrrrl", append(rows, []string{
-		"Total", "", money(r.A.Dollars, r.A.CostUnknown), money(r.B.Dollars, r.B.CostUnknown), duration(r.A.Seconds), duration(r.B.Seconds), ratios(r.A.Usage, r.B.Usage),
+		"Total", "", money(r.A.Dollars, r.A.CostUnknown), money(r.B.Dollars, r.B.CostUnknown),
+		duration(r.A.Seconds), duration(r.B.Seconds), ratios(r.A.Usage, r.B.Usage),
 	}))
 	if hidden > 0 {
 		c.Printf("The total has %d more codons, which --json lists.", hidden)
@@ -55,13 +57,13 @@ type cells struct{ model, cost, time string }
 
 func runCells(run *inspect.CodonRun) cells {
 	if run == nil || run.Attempts == 0 {
-		return cells{"", "-", "-"}
+		return cells{cost: "-", time: "-"}
 	}
 	model := ""
 	if run.Model != "" {
 		model = path.Base(run.Model)
 	}
-	return cells{model, money(run.Dollars, run.CostUnknown), duration(run.Seconds)}
+	return cells{model: model, cost: money(run.Dollars, run.CostUnknown), time: duration(run.Seconds)}
 }
 
 func arrow(a, b string) string {

@@ -79,7 +79,8 @@ func (c *Console) Divert(to func(line string)) (end func()) {
 		for _, line := range c.held {
 			fmt.Fprintln(c.out, line)
 		}
-		c.divert, c.held = nil, nil
+		c.divert = nil
+		c.held = nil
 	}
 }
 

@@ -75,7 +75,8 @@ func budgets(h *hank.Hank, root plan.Step) [][]string {
 	}
 	seen := map[string]bool{}
 	for _, at := range codonCursors(h.Steps, nil) {
-		limits, path := budget.For(&root, at, nil), root.Path(at)
+		limits := budget.For(&root, at, nil)
+		path := root.Path(at)
 		for i, pool := range limits.Pools {
 			if seen[pool.Step] {
 				continue
@@ -103,7 +104,7 @@ func codonCursors(steps []hank.Step, outer plan.Cursor) []plan.Cursor {
 	var cursors []plan.Cursor
 	for _, step := range steps {
 		at := append(slices.Clone(outer), plan.Frame{ID: step.ID})
-		if step.Type == steptype.Codon {
+		if steptype.Of(step.Type).HasAgent {
 			cursors = append(cursors, at)
 		}
 		cursors = append(cursors, codonCursors(step.Codons, at)...)
@@ -114,7 +115,8 @@ func codonCursors(steps []hank.Step, outer plan.Cursor) []plan.Cursor {
 func paramRows(h *hank.Hank) [][]string {
 	rows := [][]string{{"Param", "Default", ""}}
 	for _, name := range slices.Sorted(maps.Keys(h.Params)) {
-		param, value := h.Params[name], "(required)"
+		param := h.Params[name]
+		value := "(required)"
 		if param.Default != nil {
 			value = strconv.Quote(excerpt.Line(*param.Default, 60))
 		}

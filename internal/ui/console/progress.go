@@ -21,13 +21,14 @@ type Progress struct {
 	*Console
 	// handle names the execution in the commands that answer it.
 	handle string
-	// fans are the containers whose branches have started. Their merge is journaled as a codon.
-	fans map[string]bool
+	// forked are the containers whose branches have started. Their merge is journaled as a codon.
+	forked map[string]bool
 }
 
 // Started implements control.Watcher.
 func (p *Progress) Started(s control.Start) {
-	if p.handle = Quote(s.Meta.ID); !s.Meta.Pooled() && filepath.Base(string(s.Dir)) != s.Meta.ID {
+	p.handle = Quote(s.Meta.ID)
+	if !s.Meta.Pooled() && filepath.Base(string(s.Dir)) != s.Meta.ID {
 		p.handle = Quote(string(s.Dir))
 	}
 	p.print(bold, "%s", s.Meta.Name)
@@ -46,23 +47,33 @@ func (p *Progress) Started(s control.Start) {
 
 // Event implements control.Watcher.
 func (p *Progress) Event(e event.Event) {
-	tone, text := Describe(e)
-	if q, ok := event.As[event.Question](e); ok {
-		text = "? " + strings.Join(Question(q, cmp.Or(p.handle, "EXEC")), "\n")
-	} else if d, ok := event.As[event.BranchesStarted](e); ok && p.fans == nil {
-		p.fans = map[string]bool{d.StepID: true}
-	} else if ok {
-		p.fans[d.StepID] = true
-	} else if id, ok := strings.CutPrefix(text, "▶ "); ok && p.fans[id] {
-		tone, text = Plain, "  Merging the branches of "+id
-	}
+	tone, text := p.describe(e)
 	if text == "" {
 		return
 	}
-	stamp, branch := e.Timestamp.Local().Format(time.TimeOnly), ""
+	stamp := e.Timestamp.Local().Format(time.TimeOnly)
+	var branch string
 	if e.Branch != "" {
 		branch = "[" + excerpt.Line(e.Branch, lineLength) + "] "
 	}
 	below := "\n" + strings.Repeat(" ", len(stamp)+2) + branch + "    "
 	p.print(styles[tone], "%s  %s%s", stamp, branch, strings.ReplaceAll(text, "\n", below))
+}
+
+// describe is Describe, with what only the execution's name and its earlier events can add.
+func (p *Progress) describe(e event.Event) (Tone, string) {
+	tone, text := Describe(e)
+	if q, ok := event.As[event.Question](e); ok {
+		return tone, "? " + strings.Join(Question(q, cmp.Or(p.handle, "EXEC")), "\n")
+	}
+	if d, ok := event.As[event.BranchesStarted](e); ok {
+		if p.forked == nil {
+			p.forked = map[string]bool{}
+		}
+		p.forked[d.StepID] = true
+	}
+	if id, ok := strings.CutPrefix(text, "▶ "); ok && p.forked[id] {
+		return Plain, "  Merging the branches of " + id
+	}
+	return tone, text
 }

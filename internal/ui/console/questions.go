@@ -13,38 +13,52 @@ import (
 
 // Question returns the lines that say what a step waits for, and the commands that answer it.
 func Question(q event.Question, handle string) []string {
-	id, where := Quote(q.ID()), q.Workspace
-	if q.Worker != "" {
-		where += " on the worker " + q.Worker
-	}
 	switch q.Kind {
 	case event.Approval:
-		lines := []string{fmt.Sprintf("%s waits for approval: %s", q.StepID, q.Message)}
-		if len(q.Files) > 0 && q.Worker == "" {
-			lines = append(lines, fmt.Sprintf("Look at %s in %s", strings.Join(q.Files, ", "), where))
-		} else if len(q.Files) > 0 {
-			lines = append(lines, fmt.Sprintf("Look at %s; \"hankloom diff %s POINT\" shows what a step wrote", strings.Join(q.Files, ", "), handle))
-		}
-		if !q.Deadline.IsZero() {
-			lines = append(lines, "It fails at "+q.Deadline.Local().Format(time.DateTime)+" if there is no answer")
-		}
-		return append(lines, fmt.Sprintf("To go on: hankloom approve %s %s", handle, id), fmt.Sprintf("To refuse: hankloom reject %s %s", handle, id))
+		return approvalLines(q, handle)
 	case event.Blocked:
-		repair, force := "Repair the workspace in "+where, ""
-		if q.StopOnly {
-			repair, force = "This block is stop-only: the step has used up its repairs. Its workspace is "+where, " --force"
-		} else if q.Scope != nil {
-			repair += ", changing only: " + strings.Join(q.Scope, ", ")
-		}
-		return []string{fmt.Sprintf("%s is blocked: %s", q.StepID, q.Message), repair, fmt.Sprintf("To try again: hankloom release %s %s%s", handle, id, force)}
+		return blockLines(q, handle)
 	case event.Uncertain:
 		return []string{
 			fmt.Sprintf("%s is uncertain: %s", q.StepID, q.Message),
-			fmt.Sprintf("If it had its effect: hankloom resolve %s %s completed", handle, id),
-			fmt.Sprintf("If not, to run it:    hankloom resolve %s %s absent", handle, id),
+			fmt.Sprintf("If it had its effect: hankloom resolve %s %s completed", handle, Quote(q.ID())),
+			fmt.Sprintf("If not, to run it:    hankloom resolve %s %s absent", handle, Quote(q.ID())),
 		}
 	}
 	return []string{q.StepID + " is a job for your own agent", "To hand it out: hankloom step " + handle}
+}
+
+func approvalLines(q event.Question, handle string) []string {
+	lines := []string{fmt.Sprintf("%s waits for approval: %s", q.StepID, q.Message)}
+	if len(q.Files) > 0 {
+		where := " in " + q.Workspace
+		if q.Worker != "" {
+			where = fmt.Sprintf(`; "hankloom diff %s POINT" shows what a step wrote`, handle)
+		}
+		lines = append(lines, "Look at "+strings.Join(q.Files, ", ")+where)
+	}
+	if !q.Deadline.IsZero() {
+		lines = append(lines, "It fails at "+q.Deadline.Local().Format(time.DateTime)+" if there is no answer")
+	}
+	return append(lines,
+		fmt.Sprintf("To go on: hankloom approve %s %s", handle, Quote(q.ID())),
+		fmt.Sprintf("To refuse: hankloom reject %s %s", handle, Quote(q.ID())))
+}
+
+func blockLines(q event.Question, handle string) []string {
+	where := q.Workspace
+	if q.Worker != "" {
+		where += " on the worker " + q.Worker
+	}
+	repair := "Repair the workspace in " + where
+	release := fmt.Sprintf("To try again: hankloom release %s %s", handle, Quote(q.ID()))
+	if q.StopOnly {
+		repair = "This block is stop-only: the step has used up its repairs. Its workspace is " + where
+		release += " --force"
+	} else if q.Scope != nil {
+		repair += ", changing only: " + strings.Join(q.Scope, ", ")
+	}
+	return []string{fmt.Sprintf("%s is blocked: %s", q.StepID, q.Message), repair, release}
 }
 
 func (c *Console) questions(questions []event.Question, handle string) {

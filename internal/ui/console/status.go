@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/control"
-	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/plan/event"
@@ -64,29 +63,33 @@ func (c *Console) Ending(s control.Status, handle string) {
 }
 
 func (c *Console) codons(s control.Status) {
-	rows := [][]string{{"Codon", "Status", "Attempts", "Time", "Cost"}}
-	var shown float64
-	for i, codon := range s.Codons {
-		shown += codon.Dollars
-		if hidden := len(s.Codons) - maxRows; hidden > 0 && i >= maxRows/2 && i < maxRows/2+hidden {
-			if i == maxRows/2 {
-				rows = append(rows, []string{fmt.Sprintf("(%d more)", hidden)})
-			}
-			continue
-		}
-		rows = append(rows, []string{codon.ID, codonStatus(codon, s.Summary), strconv.Itoa(codon.Attempts), duration(codon.Seconds), money(codon.Dollars, codon.CostUnknown)})
+	var rows [][]string
+	var accounted float64
+	for _, codon := range s.Codons {
+		accounted += codon.Dollars
+		status := codonStatus(codon, s.Summary)
+		cost := money(codon.Dollars, codon.CostUnknown)
+		rows = append(rows, []string{codon.ID, status, strconv.Itoa(codon.Attempts), duration(codon.Seconds), cost})
 	}
-	if watching := s.Total.SentinelDollars; watching > 0 {
-		rows, shown = append(rows, []string{"Sentinels", "", "", "", money(watching, false)}), shown+watching
+	if hidden := len(rows) - maxRows; hidden > 0 {
+		rows = slices.Replace(rows, maxRows/2, maxRows/2+hidden, []string{fmt.Sprintf("(%d more)", hidden)})
 	}
-	if other := s.Total.Dollars - shown; other > 0.00005 {
+	if s.Total.SentinelDollars > 0 {
+		accounted += s.Total.SentinelDollars
+		rows = append(rows, []string{"Sentinels", "", "", "", money(s.Total.SentinelDollars, false)})
+	}
+	if other := s.Total.Dollars - accounted; other > 0.00005 {
 		rows = append(rows, []string{"Work that was redone", "", "", "", money(other, false)})
 	}
 	rows = append(rows, []string{"Total", "", "", duration(s.Total.Seconds), money(s.Total.Dollars, s.Total.UnpricedCalls > 0)})
-	c.table("llrrr", rows)
+	c.table("llrrr", slices.Insert(rows, 0, []string{"Codon", "Status", "Attempts", "Time", "Cost"}))
 }
 
 func codonStatus(codon record.Codon, execution control.Summary) string {
+	ended := codon.Status == event.Completed || codon.Status == event.Failed || codon.Status == event.Skipped
+	// Beside a step that asks, others go on if a process or a pool has the execution.
+	attended := execution.Holder != nil || execution.Key != ""
+	atWork := execution.State == event.Running || execution.State == control.Asking && attended
 	switch {
 	case codon.NeverStarted:
 		return "never started: no budget"
@@ -98,7 +101,7 @@ func codonStatus(codon record.Codon, execution control.Summary) string {
 		return "failed, ignored"
 	case slices.ContainsFunc(execution.Questions, func(q event.Question) bool { return q.StepID == codon.ID }):
 		return "waits for a person"
-	case codon.Status != event.Completed && codon.Status != event.Failed && codon.Status != event.Skipped && execution.State != event.Running && (execution.State != control.Asking || (execution.Holder == nil && execution.Key == "")):
+	case !ended && !atWork:
 		return "interrupted"
 	}
 	return codon.Status
@@ -107,31 +110,45 @@ func codonStatus(codon record.Codon, execution control.Summary) string {
 func (c *Console) verdict(s control.Status, handle string) {
 	switch s.State {
 	case event.Completed:
-		if s.NeverStarted > 0 {
-			c.Notice(fmt.Sprintf("Finished, but %s never started for lack of budget.", count(s.NeverStarted, "codon")))
-		} else if n := len(slices.DeleteFunc(slices.Clone(s.Codons), func(c record.Codon) bool { return c.WhenFalse || (!c.Ignored && c.Status != event.Skipped) })); n > 0 {
-			c.Notice(fmt.Sprintf("Finished. Skipped or failed, and so with no outputs: %s.", count(n, "codon")))
-		} else {
-			c.print(green, "Finished.")
-		}
-		return
+		c.finished(s)
 	case event.Running:
 		c.Printf("Running %s. To watch: hankloom attach %s", where(s), handle)
-		return
 	case control.Queued:
 		c.Notice("Queued: " + s.QueuedBecause + ".")
-		return
 	case control.Unknown:
 		c.Notice("It has not ended, and Temporal cannot be reached to tell more.")
-		return
 	case control.Asking:
 		c.questions(s.Questions, handle)
-		return
-	case control.Paused:
-		c.Notice("Paused.")
 	case control.Waiting:
 		c.Printf("Waiting until %s for its next attempt.", s.WaitUntil.Local().Format(time.DateTime))
+	default:
+		c.resumable(s, handle)
+	}
+}
+
+func (c *Console) finished(s control.Status) {
+	if s.NeverStarted > 0 {
+		c.Notice(fmt.Sprintf("Finished, but %s never started for lack of budget.", count(s.NeverStarted, "codon")))
 		return
+	}
+	withoutOutputs := 0
+	for _, codon := range s.Codons {
+		if !codon.WhenFalse && (codon.Ignored || codon.Status == event.Skipped) {
+			withoutOutputs++
+		}
+	}
+	if withoutOutputs > 0 {
+		c.Notice(fmt.Sprintf("Finished. Skipped or failed, and so with no outputs: %s.", count(withoutOutputs, "codon")))
+		return
+	}
+	c.print(green, "Finished.")
+}
+
+// resumable says why an execution stands still, and how it goes on.
+func (c *Console) resumable(s control.Status, handle string) {
+	switch s.State {
+	case control.Paused:
+		c.Notice("Paused.")
 	case event.Failed:
 		c.print(red, "Failed: %s", s.Failure)
 	case event.Crashed:
@@ -153,64 +170,4 @@ func where(s control.Status) string {
 		return fmt.Sprintf("in process %d on %s", s.Holder.Pid, s.Holder.Host)
 	}
 	return "on the worker " + s.Worker
-}
-
-// List prints executions, one a line.
-func (c *Console) List(all []control.Summary) {
-	if len(all) == 0 {
-		c.Printf("There are no executions yet.")
-		return
-	}
-	rows := [][]string{{"Execution", "Started", "State", "Last seal", "Cost", "Hank"}}
-	for _, s := range all {
-		name := s.Name
-		if s.Rehearsal {
-			name += " (rehearsal)"
-		}
-		rows = append(rows, []string{s.ID, s.CreatedAt.Local().Format("2006-01-02 15:04"), s.State, s.Sealed, money(s.Total.Dollars, s.Total.UnpricedCalls > 0), name})
-	}
-	c.table("llllrl", rows)
-}
-
-// Cost prints an execution's spending by codon, by model and by run.
-func (c *Console) Cost(cost inspect.Cost) {
-	rows := [][]string{{"", "Calls", "Input", "Cache write", "Cache read", "Output", "Cost"}}
-	add := func(name string, t record.Total) {
-		row := []string{name}
-		for _, n := range []int64{t.Calls, t.Tokens.Input, t.Tokens.CacheWrite, t.Tokens.CacheRead, t.Tokens.Output} {
-			row = append(row, strconv.FormatInt(n, 10))
-		}
-		rows = append(rows, append(row, money(t.Dollars, t.UnpricedCalls > 0)))
-	}
-	for _, section := range []struct {
-		title string
-		rows  []inspect.CostRow
-	}{{"By codon", cost.Codons}, {"By model", cost.Models}, {"By run", cost.Runs}} {
-		rows = append(rows, []string{section.title})
-		for _, row := range section.rows {
-			add("  "+row.Name, row.Total)
-		}
-	}
-	add("Total", cost.Total)
-	c.table("lrrrrrr", rows)
-	if cost.Rehearsal {
-		c.Notice("This was a rehearsal: no model ran, and the costs are simulated.")
-	}
-}
-
-// Checkpoints prints the seals of every timeline.
-func (c *Console) Checkpoints(seals []inspect.Seal) {
-	if len(seals) == 0 {
-		c.Printf("Nothing has been sealed yet.")
-		return
-	}
-	rows := [][]string{{"Checkpoint", "Time", "Codon", "Type", "Run", "Timeline"}}
-	for _, seal := range seals {
-		timeline := "left"
-		if seal.Current {
-			timeline = "current"
-		}
-		rows = append(rows, []string{seal.ID[:10], seal.Time.Local().Format(time.DateTime), seal.Codon, seal.Type, seal.Run, timeline})
-	}
-	c.table("llllll", rows)
 }

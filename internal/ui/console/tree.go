@@ -21,10 +21,12 @@ func tree(b *bundle.Bundle, steps []hank.Step, indent string, rows [][]string) [
 			branch, below = "└─ ", "   "
 		}
 		row := []string{indent + branch + excerpt.Line(step.ID, 60) + times(step), step.Type, "", features(step)}
-		if step.Type == steptype.Codon {
-			row[1], row[2] = b.Harnesses[step.ID], modelOf(step)
+		if steptype.Of(step.Type).HasAgent {
+			row[1] = b.Harnesses[step.ID]
+			row[2] = modelOf(step)
 		}
-		rows = tree(b, step.Codons, indent+below, append(rows, row))
+		rows = append(rows, row)
+		rows = tree(b, step.Codons, indent+below, rows)
 	}
 	return rows
 }

@@ -14,8 +14,8 @@ import (
 
 // addChanges adds what each of an attempt's seals changed in the workspace.
 func (b *builder) addChanges(ctx context.Context, a *attempt, origin string, room int) {
-	for _, id := range a.seals {
-		items, err := b.changes(ctx, id, origin, room)
+	for _, seal := range a.source.Seals {
+		items, err := b.changes(ctx, seal.ID, origin, room)
 		if err != nil {
 			items = append(items, b.unreadable(err))
 		}
@@ -27,25 +27,37 @@ func (b *builder) addChanges(ctx context.Context, a *attempt, origin string, roo
 }
 
 func (b *builder) changes(ctx context.Context, id, origin string, room int) ([]item, error) {
-	if b.Repo == nil {
+	repo := b.source.Repo
+	if repo == nil {
 		return nil, errors.New("the execution has no checkpoints")
 	}
-	seal, err := b.Repo.Checkpoint(id)
-	parent := checkpoint.Checkpoint{Snapshot: origin}
-	if err == nil && seal.Parent != "" {
-		parent, err = b.Repo.Checkpoint(seal.Parent)
-	}
+	seal, err := repo.Checkpoint(id)
 	if err != nil {
 		return nil, err
 	}
-	changes, err := b.Repo.Changes(parent.Snapshot, seal.Snapshot)
+	before := origin
+	if seal.Parent != "" {
+		parent, err := repo.Checkpoint(seal.Parent)
+		if err != nil {
+			return nil, err
+		}
+		before = parent.Snapshot
+	}
+	changes, err := repo.Changes(before, seal.Snapshot)
 	if err != nil || len(changes) == 0 {
 		return nil, err
 	}
-	files := item{Kind: "files", Title: fmt.Sprintf("Sealed as %.10s", id)}
+	title := fmt.Sprintf("Sealed as %.10s", id)
 	if seal.Type == event.RigCheckpoint {
-		files.Title, room = fmt.Sprintf("By the rig, sealed as %.10s", id), room/4
+		title = fmt.Sprintf("By the rig, sealed as %.10s", id)
+		room /= 4
 	}
+	patch, err := b.patch(ctx, before, seal, room)
+	return []item{b.fileList(title, changes, room), patch}, err
+}
+
+func (b *builder) fileList(title string, changes []checkpoint.Change, room int) item {
+	files := item{Kind: "files", Title: title}
 	var list strings.Builder
 	for i, c := range changes {
 		if i == maxListed || list.Len() > room {
@@ -53,19 +65,22 @@ func (b *builder) changes(ctx context.Context, id, origin string, room int) ([]i
 			break
 		}
 		// One line each, whatever the name holds.
-		quoted := strconv.QuoteToGraphic(b.mask(c.Path))
+		quoted := strconv.QuoteToGraphic(b.secrets.mask(c.Path))
 		fmt.Fprintf(&list, "%s %s\n", c.Kind, quoted[1:len(quoted)-1])
 	}
 	files.Text = list.String()
+	return files
+}
 
+// patch returns, with an error, as much as could be read.
+func (b *builder) patch(ctx context.Context, before string, seal checkpoint.Checkpoint, room int) (item, error) {
 	text := &bounded{room: room}
-	err = b.Repo.Patch(ctx, text, parent.Snapshot, seal.Snapshot)
-	patch := item{Kind: "patch", Text: b.mask(text.kept.String())}
+	err := b.source.Repo.Patch(ctx, text, before, seal.Snapshot)
 	if errors.Is(err, io.ErrShortWrite) {
-		patch.Text, err = b.maskHead(text.kept.String()), nil
-		patch.Cut = fmt.Sprintf(`The patch is cut here; "hankloom diff %s %.10s" has it all`, b.Heading.ID, id)
+		cut := fmt.Sprintf(`The patch is cut here; "hankloom diff %s %.10s" has it all`, b.source.Heading.ID, seal.ID)
+		return item{Kind: "patch", Text: b.secrets.maskHead(text.kept.String()), Cut: cut}, nil
 	}
-	return []item{files, patch}, err
+	return item{Kind: "patch", Text: b.secrets.mask(text.kept.String())}, err
 }
 
 // bounded takes so many bytes, and then fails, which stops its writer.

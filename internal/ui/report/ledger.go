@@ -41,54 +41,81 @@ type gap struct {
 
 func (b *builder) readLedger() error {
 	s := &b.index.spending
-	models, stride, busyUntil := map[modelUse]*modelUse{}, int64(1), b.index.Start
-	var last point
-	err := record.Entries(b.Dir.State(), func(e record.Entry) {
+	models := map[modelUse]*modelUse{}
+	line := spendLine{stride: 1}
+	busyUntil := b.index.Start
+	err := record.Entries(b.source.Dir.State(), func(e record.Entry) {
 		at := e.Time.UnixMilli()
 		s.addGap(busyUntil, at-int64(e.Seconds*1000))
-		s.Total, busyUntil = s.Total.With(e), max(busyUntil, at)
+		s.Total = s.Total.With(e)
+		busyUntil = max(busyUntil, at)
 		b.charge(e)
 		if e.Model == "" {
 			return
 		}
 		key := modelUse{Name: e.Model, Sentinel: e.Sentinel != ""}
 		if models[key] == nil {
-			models[key] = &modelUse{Name: b.mask(key.Name), Sentinel: key.Sentinel}
+			models[key] = &modelUse{Name: b.secrets.mask(key.Name), Sentinel: key.Sentinel}
 			s.Models = append(s.Models, models[key])
 		}
 		models[key].Total = models[key].With(e)
 		// A late entry is out of order, and is drawn when it was counted.
-		if last = (point{busyUntil, s.Total.Dollars}); s.Total.Calls%stride == 0 {
-			s.Spend = append(s.Spend, last)
-		}
-		if len(s.Spend) == maxPoints {
-			s.Spend, stride = everyOther(s.Spend), stride*2
-		}
+		line.add(point{Time: busyUntil, Dollars: s.Total.Dollars})
 	})
-	if s.Total.Calls%stride != 0 {
-		s.Spend = append(s.Spend, last)
+	if err != nil {
+		return err
 	}
+	s.Spend = line.finish()
 	s.addGap(busyUntil, b.index.End)
 	b.index.End = max(b.index.End, busyUntil)
-	return err
+	return nil
 }
 
 func (s *spending) addGap(from, to int64) {
 	if from > 0 && to-from >= minGap && len(s.Gaps) < maxGaps {
-		s.Gaps = append(s.Gaps, gap{from, to})
+		s.Gaps = append(s.Gaps, gap{From: from, To: to})
 	}
 }
 
+// charge adds an entry to its attempt, if it has one.
 func (b *builder) charge(e record.Entry) {
-	tries := b.tries[stepOfRun{e.Run, e.Codon}]
+	tries := b.progress.AttemptsAt(e.Run, e.Codon)
 	if e.Attempt < 1 || e.Attempt > len(tries) {
 		return
 	}
-	a := tries[e.Attempt-1]
+	a := b.onPage(tries[e.Attempt-1])
 	a.Busy = max(a.Busy, e.Time.UnixMilli())
-	if a.Used = a.Used.With(e); e.Sentinel == "" {
-		a.Model = cmp.Or(a.Model, b.mask(e.Model))
+	a.Used = a.Used.With(e)
+	if e.Sentinel == "" {
+		a.Model = cmp.Or(a.Model, b.secrets.mask(e.Model))
 	}
+}
+
+// spendLine keeps every stride-th point, and widens the stride to stay under maxPoints.
+type spendLine struct {
+	points       []point
+	last         point
+	seen, stride int
+}
+
+func (l *spendLine) add(p point) {
+	l.last = p
+	l.seen++
+	if l.seen%l.stride == 0 {
+		l.points = append(l.points, p)
+	}
+	if len(l.points) == maxPoints {
+		l.points = everyOther(l.points)
+		l.stride *= 2
+	}
+}
+
+// finish returns the points, which end with the last.
+func (l *spendLine) finish() []point {
+	if l.seen%l.stride == 0 {
+		return l.points
+	}
+	return append(l.points, l.last)
 }
 
 func everyOther(points []point) []point {

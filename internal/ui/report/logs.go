@@ -8,13 +8,17 @@ import (
 	"os"
 )
 
+// maxLog bounds the bytes of one log.
+const maxLog = 256 << 10
+
 // addLogs adds an attempt's prompt, and what its commands printed.
 func (b *builder) addLogs(a *attempt, room int) {
 	for _, kind := range []string{"when", "rig", "prompt", "command", "accept", "gate", "until"} {
-		it, err := b.readEnds(b.Dir.Log(a.run, a.step, a.Number, kind), min(room, 256<<10))
+		it, err := b.readEnds(b.logPath(a, kind), min(room, maxLog))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			it = b.unreadable(err)
 		}
 		it.Tab = kind
@@ -24,7 +28,7 @@ func (b *builder) addLogs(a *attempt, room int) {
 
 // unreadable stands in for one part, so that the rest of a damaged execution can be seen.
 func (b *builder) unreadable(err error) item {
-	return item{Kind: "cut", Cut: "This could not be read: " + b.mask(err.Error())}
+	return item{Kind: "cut", Cut: "This could not be read: " + b.secrets.mask(err.Error())}
 }
 
 // readEnds reads a log, or only its start and its end.
@@ -37,15 +41,20 @@ func (b *builder) readEnds(path string, room int) (item, error) {
 	size, err := f.Seek(0, io.SeekEnd)
 	if err != nil {
 		return item{}, err
-	} else if size <= int64(room) {
+	}
+	if size <= int64(room) {
 		text, err := io.ReadAll(io.NewSectionReader(f, 0, size))
-		return item{Kind: "log", Text: b.mask(string(text))}, err
+		return item{Kind: "log", Text: b.secrets.mask(string(text))}, err
 	}
 	start, end := make([]byte, room/3), make([]byte, room-room/3)
-	_, startErr := f.ReadAt(start, 0)
-	_, endErr := f.ReadAt(end, size-int64(len(end)))
+	if _, err := f.ReadAt(start, 0); err != nil {
+		return item{}, err
+	}
+	if _, err := f.ReadAt(end, size-int64(len(end))); err != nil {
+		return item{}, err
+	}
 	return item{
-		Kind: "log", Text: b.maskHead(string(start)) + "\n…\n" + b.maskTail(string(end)),
+		Kind: "log", Text: b.secrets.maskHead(string(start)) + "\n…\n" + b.secrets.maskTail(string(end)),
 		Cut: fmt.Sprintf(`%s of the middle is left out; "hankloom logs" has it all`, amount(size-int64(room))),
-	}, errors.Join(startErr, endErr)
+	}, nil
 }

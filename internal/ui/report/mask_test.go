@@ -29,7 +29,7 @@ func TestMaskFindsEveryFormOfAValue(t *testing.T) {
 
 func TestCutNeverHalvesAValue(t *testing.T) {
 	const value = "ABCDEFGHIJ"
-	b, path := &builder{masker: newMasker([]inspect.Secret{{Name: "v", Value: value}})}, filepath.Join(t.TempDir(), "log")
+	b, path := &builder{secrets: newMasker([]inspect.Secret{{Name: "v", Value: value}})}, filepath.Join(t.TempDir(), "log")
 	if err := os.WriteFile(path, []byte(strings.Repeat("-"+value+"-", 20)), 0o600); err != nil {
 		t.Fatal(err)
 	}

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/hankloom/hankloom/internal/control/inspect"
+	"github.com/hankloom/hankloom/internal/execution/progress"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/sys/version"
@@ -63,53 +64,60 @@ type index struct {
 	spending
 }
 
-// builder holds a few fields of each attempt, and none of its text.
+// builder writes one page. It holds a few fields of each attempt, and none of its text.
 type builder struct {
-	*inspect.Report
-	masker
-	index  index
-	chunks chunks
-	// tries holds each run's attempts at each step.
-	tries map[stepOfRun][]*attempt
+	source   *inspect.Report
+	secrets  masker
+	progress *progress.Progress
+	index    index
+	chunks   chunks
 }
-
-type stepOfRun struct{ run, step string }
 
 // Write writes the page.
 func Write(ctx context.Context, w io.Writer, src *inspect.Report) (Written, error) {
 	out := bufio.NewWriter(w)
-	b := &builder{Report: src, masker: newMasker(src.Secrets), chunks: chunks{out: out}, tries: map[stepOfRun][]*attempt{}}
 	script := `"use strict";` + "\n" + strings.Join([]string{dataScript, chartScript, detailScript, listScript, summaryScript}, "\n")
 	fmt.Fprintf(out, head, digest(script), digest(style), style, body)
 
-	r, err := record.Read(src.Dir.State())
-	if err != nil {
+	b := &builder{source: src, secrets: newMasker(src.Secrets), progress: progress.New(nil), chunks: chunks{out: out}}
+	if err := b.writeChunks(ctx); err != nil {
 		return Written{}, err
 	}
-	timeline, present, seconds := r.Current(), r.Attempts(0), r.Total().Seconds
+	fmt.Fprintf(out, "<script>%s</script>\n</body>\n</html>\n", script)
+	if err := out.Flush(); err != nil {
+		return Written{}, err
+	}
+	return Written{Attempts: len(b.index.Attempts), Cuts: b.index.Cuts}, nil
+}
+
+// writeChunks writes the text of every attempt, and last the index.
+func (b *builder) writeChunks(ctx context.Context) error {
+	rec, err := record.Read(b.source.Dir.State())
+	if err != nil {
+		return err
+	}
+	current := rec.Current()
+	seconds := rec.Total().Seconds // it counts only once the time in which several branches ran
 	if err := b.readJournal(ctx); err != nil {
-		return Written{}, fmt.Errorf("read the journal: %w", err)
+		return fmt.Errorf("read the journal: %w", err)
 	}
+	b.describeAttempts(current)
 	if err := b.readLedger(); err != nil {
-		return Written{}, fmt.Errorf("read the ledger: %w", err)
+		return fmt.Errorf("read the ledger: %w", err)
 	}
-	b.index.Total.Seconds = seconds // the record counts time in which several branches ran only once
-	b.markLeftBehind(timeline, present)
+	b.index.Total.Seconds = seconds
+
 	room := roomFor(len(b.index.Attempts))
 	for _, a := range b.index.Attempts {
 		b.addLogs(a, room)
 		b.addTranscript(a, room)
-		b.addChanges(ctx, a, timeline.Origin.Snapshot, room)
+		b.addChanges(ctx, a, current.Origin.Snapshot, room)
 		if err := ctx.Err(); err != nil {
-			return Written{}, err
+			return err
 		}
 	}
-	b.head()
-	if err := b.chunks.finish(&b.index); err != nil {
-		return Written{}, err
-	}
-	fmt.Fprintf(out, "<script>%s</script>\n</body>\n</html>\n", script)
-	return Written{len(b.index.Attempts), b.index.Cuts}, out.Flush()
+	b.addHeading()
+	return b.chunks.finish(&b.index)
 }
 
 const head = `<!doctype html>
@@ -130,12 +138,18 @@ func digest(source string) string {
 	return "sha256-" + base64.StdEncoding.EncodeToString(sum[:])
 }
 
-func (b *builder) head() {
-	b.index.MaxDollars, b.index.MaxSeconds = b.MaxDollars, b.MaxSeconds
-	h := b.Heading
-	h.Name, h.Failure = b.mask(h.Name), b.mask(h.Failure)
-	h.Outputs, h.Warnings = b.list(h.Outputs), b.list(h.Warnings)
-	b.index.Heading, b.index.Version, b.index.Made = h, version.String(), event.Now().UnixMilli()
+func (b *builder) addHeading() {
+	h := b.source.Heading
+	h.Name = b.secrets.mask(h.Name)
+	h.Failure = b.secrets.mask(h.Failure)
+	h.Outputs = b.list(h.Outputs)
+	h.Warnings = b.list(h.Warnings)
+	b.index.Heading = h
+	b.index.MaxDollars = b.source.MaxDollars
+	b.index.MaxSeconds = b.source.MaxSeconds
+	b.index.Version = version.String()
+	b.index.Made = event.Now().UnixMilli()
+	b.index.Runs = b.progress.Run().Number
 }
 
 // list masks and bounds a list of lines.
@@ -146,22 +160,7 @@ func (b *builder) list(lines []string) []string {
 			b.index.Cuts++
 			return append(kept, fmt.Sprintf("… and %d more", len(lines)-i))
 		}
-		kept = append(kept, b.mask(line))
+		kept = append(kept, b.secrets.mask(line))
 	}
 	return kept
-}
-
-// markLeftBehind flags the attempts that a rollback or a resume went back past.
-func (b *builder) markLeftBehind(t record.Current, present []event.Attempt) {
-	type started struct {
-		step string
-		at   int64
-	}
-	kept := map[started]bool{}
-	for _, a := range present {
-		kept[started{a.CodonID, a.StartTime.UnixMilli()}] = true
-	}
-	for _, a := range b.index.Attempts {
-		a.LeftBehind = !kept[started{a.step, a.Start}] && (a.run != t.Run || t.Rewind != nil)
-	}
 }

@@ -37,61 +37,97 @@ type logBlock struct {
 
 // addTranscript adds a conversation, or as much of its start and its end as there is room for.
 func (b *builder) addTranscript(a *attempt, room int) {
-	f, err := os.Open(b.Dir.Log(a.run, a.step, a.Number, "claude"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return
-	}
-	var end []item
-	startSize, endSize, dropped := 0, 0, 0
+	startSize := 0
+	end := lastItems{room: room / 2}
 	keep := func(it item) {
 		it.Tab = transcriptTab
-		if it = b.fit(it, min(maxText, room/8)); startSize < room/2 {
-			startSize += it.size()
-			b.add(a, it)
+		it = b.fit(it, min(maxText, room/8))
+		if startSize >= room/2 {
+			end.add(it)
 			return
 		}
-		for end, endSize = append(end, it), endSize+it.size(); endSize > room/2; dropped++ {
-			end, endSize = end[1:], endSize-end[0].size()
-		}
+		startSize += it.size()
+		b.add(a, it)
 	}
-	if err == nil {
-		lines := proc.Lines(maxLine, func(line []byte, cut bool) { readLine(line, cut, keep) })
-		_, err = io.Copy(lines, f)
-		err = errors.Join(err, lines.Close(), f.Close())
-	}
-	if err != nil {
+	err := readTranscript(b.logPath(a, "claude"), keep)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		keep(b.unreadable(err))
 	}
-	if dropped > 0 {
-		b.add(a, item{Tab: transcriptTab, Kind: "cut", Cut: fmt.Sprintf(`%d entries are left out here; "hankloom logs" has them all`, dropped)})
+	if end.dropped > 0 {
+		cut := fmt.Sprintf(`%d entries are left out here; "hankloom logs" has them all`, end.dropped)
+		b.add(a, item{Tab: transcriptTab, Kind: "cut", Cut: cut})
 	}
-	for _, it := range end {
+	for _, it := range end.items {
 		b.add(a, it)
 	}
 }
 
+// lastItems keeps the newest items that fit in room bytes.
+type lastItems struct {
+	items               []item
+	room, size, dropped int
+}
+
+func (l *lastItems) add(it item) {
+	l.items = append(l.items, it)
+	l.size += it.size()
+	for l.size > l.room {
+		l.size -= l.items[0].size()
+		l.items = l.items[1:]
+		l.dropped++
+	}
+}
+
+func readTranscript(path string, each func(item)) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	lines := proc.Lines(maxLine, func(line []byte, cut bool) { readLine(line, cut, each) })
+	if _, err := io.Copy(lines, f); err != nil {
+		return err
+	}
+	return lines.Close()
+}
+
 func readLine(raw []byte, cut bool, each func(item)) {
-	var line logLine
 	if cut {
 		each(item{Kind: "cut", Cut: fmt.Sprintf(`An entry of over %s is left out; "hankloom logs" has it`, amount(maxLine))})
 		return
-	} else if json.Unmarshal(raw, &line) != nil {
+	}
+	var line logLine
+	if err := json.Unmarshal(raw, &line); err != nil {
 		return // a crash tore it, or it is still being written
 	}
 	for _, block := range line.Message.Content {
-		it := item{Kind: "text", Text: block.Text, Time: max(0, line.Timestamp.UnixMilli())}
-		switch {
-		case block.Type == "thinking":
-			it.Kind, it.Text = "thinking", block.Thinking
-		case block.Type == "tool_use":
-			it.Kind, it.Title, it.Text = "call", block.Name, arguments(block.Input)
-		case block.Type == "tool_result":
-			it.Kind, it.Text, it.Bad = "result", plain(block.Content), block.IsError
-		case line.Type == "user":
-			it.Kind = "user"
-		}
+		it := blockItem(block, line.Type)
+		it.Time = millis(line.Timestamp.Time)
 		each(it)
 	}
+}
+
+func blockItem(block logBlock, speaker string) item {
+	switch {
+	case block.Type == "thinking":
+		return item{Kind: "thinking", Text: block.Thinking}
+	case block.Type == "tool_use":
+		return item{Kind: "call", Title: block.Name, Text: arguments(block.Input)}
+	case block.Type == "tool_result":
+		return item{Kind: "result", Text: plain(block.Content), Bad: block.IsError}
+	case speaker == "user":
+		return item{Kind: "user", Text: block.Text}
+	}
+	return item{Kind: "text", Text: block.Text}
+}
+
+// plain is a JSON string's own text, and any other value as it is written.
+func plain(value json.RawMessage) string {
+	var text string
+	if err := json.Unmarshal(value, &text); err != nil {
+		return string(value)
+	}
+	return text
 }
 
 // arguments spells out a tool's input in its own order, with code as it was written.
@@ -107,7 +143,8 @@ func arguments(input json.RawMessage) string {
 		if dec.Decode(&value) != nil {
 			break
 		}
-		text, space := plain(value), " "
+		text := plain(value)
+		space := " "
 		if strings.Contains(text, "\n") {
 			space = "\n"
 		}

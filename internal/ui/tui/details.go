@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hankloom/hankloom/internal/execution/progress"
 	"github.com/hankloom/hankloom/internal/hank"
 )
 
@@ -19,20 +20,21 @@ func (s *screen) details(width, height int) []string {
 		return nil
 	}
 	r := s.outline.rows[i]
-	n, step := r.node, r.node.step
-	lines := []string{rule(faint.Render(oneLine(n.id)), faint.Render(oneLine(cmp.Or(step.Model, step.Type))), faint, width)}
+	n := r.node
+	step := n.Step
+	lines := []string{rule(faint.Render(oneLine(n.ID)), faint.Render(oneLine(cmp.Or(step.Model, step.Type))), faint, width)}
 	if step.Name != "" && step.Name != step.ID {
 		lines = append(lines, " "+bold.Render(oneLine(step.Name)))
 	}
 	if about := cmp.Or(step.Description, step.Message, step.Run); about != "" {
 		lines = append(lines, paragraphs([]string{about}, plain, width, 3)...)
 	}
-	if r.state == failed || r.state == flawed {
-		lines = append(lines, paragraphs([]string{n.note}, signs[r.state].sign, width, 3)...)
+	if r.state == progress.Failed || r.state == progress.Flawed {
+		lines = append(lines, paragraphs([]string{n.Note}, signs[r.state].sign, width, 3)...)
 	}
 
-	limits := n.limits
-	if !n.turn && step.Budget != nil {
+	limits := n.Limits
+	if !n.IsTurn && step.Budget != nil {
 		limits.MaxDollars = cmp.Or(limits.MaxDollars, step.Budget.MaxDollars)
 		limits.MaxTimeSeconds = cmp.Or(limits.MaxTimeSeconds, step.Budget.MaxTimeSeconds)
 	}
@@ -42,8 +44,9 @@ func (s *screen) details(width, height int) []string {
 	if limits.MaxTimeSeconds > 0 {
 		lines = append(lines, timeMeter(r.time, limits, width))
 	}
-	if t := n.tokens; t.Output > 0 {
-		lines = append(lines, fmt.Sprintf(" %s %s in, %s cached, %s out", faint.Render("Tokens"), number(int(t.Input+t.CacheWrite)), number(int(t.CacheRead)), number(int(t.Output))))
+	if t := n.Tokens; t.Output > 0 {
+		counts := fmt.Sprintf("%s in, %s cached, %s out", number(int(t.Input+t.CacheWrite)), number(int(t.CacheRead)), number(int(t.Output)))
+		lines = append(lines, " "+faint.Render("Tokens")+" "+counts)
 	}
 	if len(step.OutputFiles) > 0 {
 		lines = append(lines, " "+faint.Render("Outputs ")+oneLine(globs(step.OutputFiles)))

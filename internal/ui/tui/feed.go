@@ -8,6 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/hankloom/hankloom/internal/execution/progress"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/sys/excerpt"
 	"github.com/hankloom/hankloom/internal/ui/console"
@@ -44,7 +45,8 @@ type spot struct {
 	line int
 }
 
-// feed is the output, and the part of it that is in view.
+// feed is the output, and the part of it that is in view. It scrolls by itself,
+// since a viewport would need every line wrapped and measured for each new one.
 type feed struct {
 	entries []*entry
 	total   int
@@ -58,46 +60,44 @@ type feed struct {
 }
 
 func (f *feed) add(e entry) {
-	f.total++
-	text, cut := excerpt.Head(strings.TrimRight(strings.TrimLeft(e.text, "\r\n"), " \r\n"), maxEntrySize)
+	text := strings.TrimLeft(e.text, "\r\n")
+	text = strings.TrimRight(text, " \r\n")
+	text, cut := excerpt.Head(text, maxEntrySize)
 	if cut {
 		text += "…"
 	}
-	e.number, e.text = f.total, strings.Clone(text)
-	f.entries = append(f.entries[max(0, len(f.entries)+1-maxEntries):], &e)
+	f.total++
+	e.number = f.total
+	e.text = strings.Clone(text) // so that the rest of a long text can be freed
+	if len(f.entries) == maxEntries {
+		f.entries = f.entries[1:]
+	}
+	f.entries = append(f.entries, &e)
 }
 
-func (f *feed) take(e event.Event, about *node) {
-	made := word(e)
+// take adds an event, if it has words. About is its node, or nil.
+func (f *feed) take(e event.Event, about *progress.Node) {
+	made := entryFor(e)
 	if strings.TrimSpace(made.text) == "" && made.speaker == "" {
 		return
 	}
-	if made.at = e.Timestamp.Time; about != nil {
-		made.key = about.key
-	}
-	if made.mark == stepMark && about != nil && !about.leaf() {
-		made.mark, made.tone, made.text = " ", console.Quiet, "Merging the branches of "+about.id
-	} else if made.mark == stepMark && about != nil && about.step.Name != "" && about.step.Name != about.step.ID {
-		made.text += " · " + about.step.Name
-	}
-	if made.branch = e.Branch; e.Branch != "" {
-		if branch := branchOf(about); branch != nil {
-			made.branch, made.hue = cmp.Or(branch.note, e.Branch), branch.index
+	if about != nil {
+		if made.mark == stepMark {
+			made = stepEntry(made, about)
 		}
-		if width := min(ansi.StringWidth(oneLine(made.branch)), maxBranchWidth); width > f.branchWidth {
-			f.branchWidth = width
-			f.rewrap()
-		}
+		made.key = about.Key
+	}
+	made.at = e.Timestamp.Time
+	made.branch = e.Branch
+	if branch := about.Branch(); branch != nil && e.Branch != "" {
+		made.branch = cmp.Or(branch.Note, e.Branch)
+		made.hue = branch.Index
+	}
+	if width := min(ansi.StringWidth(oneLine(made.branch)), maxBranchWidth); width > f.branchWidth {
+		f.branchWidth = width
+		f.rewrap()
 	}
 	f.add(made)
-}
-
-// branchOf is the innermost branch around a node.
-func branchOf(n *node) *node {
-	for n != nil && !n.branch() {
-		n = n.parent
-	}
-	return n
 }
 
 // margin is the room before an entry's text: the time if there is room, the branch and the mark.
@@ -121,7 +121,8 @@ func (f *feed) wrap(e *entry) []string {
 	if e.speaker != "" {
 		text = e.speaker + " " + text
 	}
-	if e.width = f.width; e.brief && !f.verbose {
+	e.width = f.width
+	if e.brief && !f.verbose {
 		e.lines = []string{clip(oneLine(excerpt.Line(text, 4*room)), room)}
 	} else {
 		e.lines = strings.Split(ansi.Wrap(harmless(text), room, ""), "\n")
@@ -135,10 +136,12 @@ func (f *feed) spots(limit int) []spot {
 	for _, e := range slices.Backward(f.entries) {
 		if limit > 0 && len(spots) >= limit {
 			break
-		} else if strings.HasPrefix(e.key, f.filter) {
-			for line := range slices.Backward(f.wrap(e)) {
-				spots = append(spots, spot{e, line})
-			}
+		}
+		if !strings.HasPrefix(e.key, f.filter) {
+			continue
+		}
+		for line := range slices.Backward(f.wrap(e)) {
+			spots = append(spots, spot{entry: e, line: line})
 		}
 	}
 	slices.Reverse(spots)
@@ -160,12 +163,18 @@ func (f *feed) end(spots []spot) int {
 func (f *feed) scroll(lines int) {
 	spots := f.spots(0)
 	end := max(f.end(spots)+lines, f.height, 1)
-	if f.anchor = (spot{}); end < len(spots) {
+	f.anchor = spot{}
+	if end < len(spots) {
 		f.anchor = spots[end-1]
 	}
 }
 
-func (f *feed) only(key, subject string) { f.filter, f.subject, f.anchor = key, subject, spot{} }
+// only shows just the output of the node with a key, or all for "".
+func (f *feed) only(key, subject string) {
+	f.filter = key
+	f.subject = subject
+	f.anchor = spot{}
+}
 
 func (f *feed) toggleVerbose() {
 	f.verbose = !f.verbose
@@ -189,7 +198,8 @@ func (f *feed) view(width, height int) (lines []string, below int) {
 	end := f.end(spots)
 	var above time.Time
 	for _, s := range spots[max(0, end-height):end] {
-		lines, above = append(lines, f.draw(s, above)), s.at
+		lines = append(lines, f.draw(s, above))
+		above = s.at
 	}
 	return lines, len(spots) - end
 }
@@ -200,7 +210,8 @@ func (f *feed) draw(s spot, above time.Time) string {
 	if s.at.Unix() == above.Unix() {
 		stamp = strings.Repeat(" ", len(stamp))
 	}
-	text, style := s.lines[s.line], tones[s.tone]
+	text := s.lines[s.line]
+	style := tones[s.tone]
 	if s.line > 0 {
 		return strings.Repeat(" ", len(stamp)+ansi.StringWidth(branch)+2) + style.Render(text)
 	}

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -48,10 +47,10 @@ func (s *screen) where() string {
 	switch {
 	case s.status.State == control.Waiting:
 		return "next attempt in " + span(max(0, s.status.WaitUntil.Sub(s.now())))
-	case s.status.State == event.Completed || len(s.history.root.kids) == 0:
+	case s.status.State == event.Completed || len(s.progress.Root().Kids) == 0:
 		return ""
 	}
-	return fmt.Sprintf("step %d of %d", len(s.history.root.kids), len(s.history.hank.Steps))
+	return fmt.Sprintf("step %d of %d", len(s.progress.Root().Kids), len(s.progress.Hank().Steps))
 }
 
 // ledgerLag is how far the recorded running time can be behind.
@@ -59,7 +58,8 @@ const ledgerLag = 8 * time.Second
 
 func (s *screen) meters() string {
 	total := s.status.Total
-	dollars, took := max(total.Dollars, s.history.spent), seconds(total.Seconds)
+	dollars := max(total.Dollars, s.progress.Spent())
+	took := seconds(total.Seconds)
 	if s.live() {
 		took += min(s.now().Sub(s.counted), ledgerLag)
 	}
@@ -85,7 +85,8 @@ func meter(name, usedText, limitText string, used, limit float64, width int) str
 	if cells < 4 {
 		return fit(text, width)
 	}
-	share, style := used/limit, green
+	share := used / limit
+	style := green
 	if share >= 1 {
 		style = red
 	} else if share >= 0.8 {
@@ -94,38 +95,4 @@ func meter(name, usedText, limitText string, used, limit float64, width int) str
 	full := int(math.Ceil(min(share, 1) * float64(cells)))
 	bar := style.Render(strings.Repeat("■", full)) + faint.Render(strings.Repeat("·", cells-full))
 	return fit(fmt.Sprintf("%s %s %d%%", fit(text, max(ansi.StringWidth(text), 20)), bar, int(share*100)), width)
-}
-
-// banner is what the run needs of its owner, or has to tell them.
-func (s *screen) banner() panel {
-	if q, ok := s.question(); ok {
-		p := panel{title: "Needs you", style: yellow, lines: questionLines(q, s.Handle)}
-		if n := len(s.status.Questions); n > 1 {
-			p.remark = fmt.Sprintf("%d of %d · w for the next", s.asked%n+1, n)
-		}
-		return p
-	}
-	switch status := s.status; {
-	case s.trouble != "":
-		return panel{title: "Out of touch; trying again", style: yellow, lines: []string{s.trouble}}
-	case status.State == event.Failed:
-		return panel{title: "Failed", style: red, lines: []string{cmp.Or(status.Failure, "The run has failed.")}}
-	case status.Failure != "" && !s.going():
-		return panel{title: "Stopped", style: red, lines: []string{status.Failure}}
-	case status.State == control.Queued:
-		return panel{title: "Queued", style: yellow, lines: []string{status.QueuedBecause}}
-	case status.State == event.Completed && len(status.Outputs)+len(status.Warnings)+status.NeverStarted > 0:
-		p := panel{title: "Finished", style: green, remark: plural(len(status.Outputs), "output", "outputs"), most: 3}
-		if status.NeverStarted > 0 {
-			p.style, p.lines = yellow, []string{plural(status.NeverStarted, "codon", "codons") + " never started, for lack of budget."}
-		}
-		for _, warning := range status.Warnings[:min(len(status.Warnings), 2)] {
-			p.lines = append(p.lines, "Warning: "+warning)
-		}
-		p.lines = append(p.lines, status.Outputs[:min(len(status.Outputs), 4)]...)
-		return p
-	case len(status.Warnings) > 0: // the last says why a run is stuck, if it is
-		return panel{title: "Warning", style: yellow, lines: status.Warnings[len(status.Warnings)-1:], most: 2}
-	}
-	return panel{}
 }

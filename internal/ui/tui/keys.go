@@ -2,6 +2,7 @@ package tui
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -28,11 +29,13 @@ func (s *screen) press(msg tea.KeyPressMsg) tea.Cmd {
 	case "?":
 		s.dialog = s.help()
 	case "tab", "shift+tab":
-		if s.onPlan = !s.onPlan; s.onPlan && s.outline.chosen() < 0 {
+		s.onPlan = !s.onPlan
+		if s.onPlan && s.outline.chosen() < 0 {
 			s.choose(s.outline.present())
 		}
 	case "esc":
-		s.onPlan, s.outline.cursor = false, ""
+		s.onPlan = false
+		s.outline.cursor = ""
 		s.feed.only("", "")
 	case "enter", "space":
 		if s.onPlan {
@@ -45,15 +48,22 @@ func (s *screen) press(msg tea.KeyPressMsg) tea.Cmd {
 	case "w":
 		s.asked++
 	default:
-		if lines := distance(key, s.feed.height-1); lines == 0 {
+		lines := distance(key, s.feed.height-1)
+		if lines == 0 {
 			return s.steer(key)
-		} else if s.onPlan {
-			s.choose(max(s.outline.chosen(), 0) + lines)
-		} else {
-			s.feed.scroll(lines)
 		}
+		s.move(lines)
 	}
 	return nil
+}
+
+// move scrolls the output, or moves the plan's cursor.
+func (s *screen) move(lines int) {
+	if s.onPlan {
+		s.choose(max(s.outline.chosen(), 0) + lines)
+		return
+	}
+	s.feed.scroll(lines)
 }
 
 // distance is how many lines a key moves by; 0 if it is not for moving.
@@ -82,8 +92,9 @@ func (s *screen) choose(i int) {
 		return
 	}
 	r := rows[max(0, min(i, len(rows)-1))]
-	if s.outline.cursor = r.key; r.hidden != nil {
-		r.key, r.id = r.hidden.key, r.hidden.id
+	s.outline.cursor = r.key
+	if r.hidden != nil { // folded turns show their container's output
+		r.key, r.id = r.hidden.Key, r.hidden.ID
 	}
 	s.feed.only(r.key, r.id)
 	for n, q := range s.status.Questions {
@@ -95,9 +106,11 @@ func (s *screen) choose(i int) {
 
 // keyLine names the keys that matter now, as many as fit. Each hint is a key, a space and its meaning.
 func (s *screen) keyLine() string {
-	hints, last := s.hints(), []string{"? help", "q quit"}
+	hints := s.hints()
+	last := []string{"? help", "q quit"}
 	if s.dialog != nil {
-		hints, last = s.dialog.hints, nil
+		hints = s.dialog.hints
+		last = nil
 	} else if s.desk.Hosted() && s.live() {
 		last[1] = "q stop"
 	}
@@ -118,7 +131,11 @@ func showHints(hints []string) (line string) {
 	return line
 }
 
-var answerHints = map[string][]string{event.Approval: {"a approve", "x reject"}, event.Blocked: {"u release"}, event.Uncertain: {"o resolve"}}
+var answerHints = map[string][]string{
+	event.Approval:  {"a approve", "x reject"},
+	event.Blocked:   {"u release"},
+	event.Uncertain: {"o resolve"},
+}
 
 func (s *screen) hints() (hints []string) {
 	if q, ok := s.question(); ok {
@@ -126,13 +143,15 @@ func (s *screen) hints() (hints []string) {
 	}
 	if s.onPlan {
 		return append(hints, "↑↓ choose", "Enter fold", "Tab output", "Esc show all")
-	} else if s.feed.filter != "" {
+	}
+	if s.feed.filter != "" {
 		hints = append(hints, "Esc show all")
 	}
-	switch state := s.status.State; {
+	state := s.status.State
+	switch {
 	case s.going():
 		hints = append(hints, "p pause", "s skip", "f force stop")
-	case state != event.Completed && state != "" && (state != control.Asking || s.history.held):
+	case state != event.Completed && state != "" && (state != control.Asking || s.progress.Paused()):
 		hints = append(hints, "p resume")
 	}
 	if s.desk.Hosted() && !s.going() {
@@ -156,18 +175,21 @@ func (s *screen) help() *dialog {
 	}
 	right := []string{
 		"p    pause, or resume", "n    start the next step", "s    skip the running codon", "f    force the running codon to stop",
-		"d    do the last codon again", "r    roll back to a checkpoint", "a x  approve, reject", "u o  release a block, resolve an effect", "w    the next waiting step",
+		"d    do the last codon again", "r    roll back to a checkpoint",
+		"a x  approve, reject", "u o  release a block, resolve an effect", "w    the next waiting step",
 	}
-	d := &dialog{panel: panel{title: "Keys", style: cyan}, hints: []string{"Esc close", "↑↓ scroll"}}
-	if d.list = append(left, right...); s.width >= 80 {
-		d.list = nil
+	lines := slices.Concat(left, right)
+	if s.width >= 80 {
+		lines = nil
 		for i := range left {
-			d.list = append(d.list, fit(left[i], 39)+right[i])
+			lines = append(lines, fit(left[i], 39)+right[i])
 		}
 	}
-	d.list = append(d.list, "", "○ to come  ▶ running  ? waiting  ✓ done  – skipped  ! incomplete  ✗ failed", "■ stopped    ● agent  › tool  └ result  │ command  ◆ sentinel  ~ thinking")
+	lines = append(lines, "",
+		"○ to come  ▶ running  ? waiting  ✓ done  – skipped  ! incomplete  ✗ failed",
+		"■ stopped    ● agent  › tool  └ result  │ command  ◆ sentinel  ~ thinking")
 	if page := s.desk.Start().Page; page != "" {
-		d.list = append(d.list, "", "Temporal UI", page)
+		lines = append(lines, "", "Temporal UI", page)
 	}
-	return d
+	return &dialog{panel: panel{title: "Keys", style: cyan}, list: listOf(lines...), hints: []string{"Esc close", "↑↓ scroll"}}
 }

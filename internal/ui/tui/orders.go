@@ -15,7 +15,7 @@ import (
 func (s *screen) order(tell func(context.Context) error) tea.Cmd {
 	return func() tea.Msg {
 		if err := tell(s.ctx); err != nil {
-			return reply{err.Error(), true}
+			return refusal(err.Error())
 		}
 		return reply{}
 	}
@@ -44,7 +44,7 @@ func (s *screen) steer(key string) tea.Cmd {
 	case "d":
 		s.confirm("Do the last codon again?", "do it again", s.order(s.desk.Redo), "It runs in a new conversation, and is paid for again.")
 	case "l":
-		return s.readSeals(&dialog{panel: panel{title: "Checkpoints", style: cyan}, hints: []string{"Esc close", "↑↓ scroll"}})
+		return s.readSeals(false)
 	case "r":
 		s.rollbackMenu()
 	case "a":
@@ -62,13 +62,14 @@ func (s *screen) steer(key string) tea.Cmd {
 // questionLines leaves out the commands that the keys stand for.
 func questionLines(q event.Question, handle string) []string {
 	lines := console.Question(q, handle)
-	return lines[:len(lines)-map[string]int{event.Approval: 2, event.Blocked: 1, event.Uncertain: 2}[q.Kind]]
+	commands := map[string]int{event.Approval: 2, event.Blocked: 1, event.Uncertain: 2}
+	return lines[:len(lines)-commands[q.Kind]]
 }
 
 func (s *screen) answer(kind, verb string) {
 	q, ok := s.question()
 	if !ok || q.Kind != kind {
-		s.said = reply{"There is nothing here to " + verb + ".", true}
+		s.said = refusal("There is nothing here to " + verb + ".")
 		return
 	}
 	answer := api.Answer{ID: q.ID(), Verb: verb, Force: q.StopOnly}
@@ -83,7 +84,8 @@ func (s *screen) answer(kind, verb string) {
 		}
 		s.dialog = &dialog{
 			panel: panel{title: "Did " + q.StepID + " have its effect?", style: yellow, lines: []string{q.Message}},
-			list:  []string{"1  Yes: go on without running it", "2  No: run it"}, hints: []string{"1 completed", "2 absent", "c cancel"},
+			list:  listOf("1  Yes: go on without running it", "2  No: run it"),
+			hints: []string{"1 completed", "2 absent", "c cancel"},
 			choices: map[string]func() tea.Cmd{
 				"1": outcome(event.Completed, "It counts as completed, and is not run again."),
 				"2": outcome(api.Absent, "It counts as absent, and is run again."),
@@ -100,12 +102,13 @@ func (s *screen) answer(kind, verb string) {
 
 // askNote is also the answer's confirmation, since none can be taken back.
 func (s *screen) askNote(q event.Question, answer api.Answer, consequence string) {
+	title := strings.ToUpper(answer.Verb[:1]) + answer.Verb[1:] + " " + q.StepID + "?"
 	s.dialog = &dialog{
-		panel:  panel{title: strings.ToUpper(answer.Verb[:1]) + answer.Verb[1:] + " " + q.StepID + "?", style: yellow, lines: []string{q.Message, consequence}},
-		prompt: "Note (optional):", hints: []string{"Enter " + answer.Verb, "Esc cancel"},
-		submit: func(note string) tea.Cmd {
+		panel: panel{title: title, style: yellow, lines: []string{q.Message, consequence}},
+		hints: []string{"Enter " + answer.Verb, "Esc cancel"},
+		field: newField("Note (optional):", func(note string) tea.Cmd {
 			answer.Note = note
 			return s.give(s.order(func(ctx context.Context) error { return s.desk.Answer(ctx, answer) }))
-		},
+		}),
 	}
 }

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"slices"
 	"strings"
 
 	"charm.land/lipgloss/v2"
@@ -19,7 +20,8 @@ type panel struct {
 func (p panel) view(width, height int) []string {
 	if p.title == "" || height < 1 {
 		return nil
-	} else if p.most > 0 {
+	}
+	if p.most > 0 {
 		height = min(height, p.most+1)
 	}
 	head := rule(p.style.Bold(true).Render(oneLine(p.title)), p.remark, p.style, width)
@@ -27,26 +29,32 @@ func (p panel) view(width, height int) []string {
 }
 
 // paragraphs wraps texts. If they are too many lines the longest are cut, so that each still shows.
-func paragraphs(texts []string, style lipgloss.Style, width, height int) (lines []string) {
-	wrapped, total := make([][]string, len(texts)), 0
+func paragraphs(texts []string, style lipgloss.Style, width, height int) []string {
+	wrapped := make([][]string, len(texts))
+	total := 0
 	for i, text := range texts {
 		wrapped[i] = strings.Split(ansi.Wrap(harmless(text), max(width-2, 4), ""), "\n")
 		total += len(wrapped[i])
 	}
-	for ; total > max(height, len(texts)); total-- {
-		longest := &wrapped[0]
-		for i := range wrapped {
-			if len(wrapped[i]) > len(*longest) {
-				longest = &wrapped[i]
-			}
-		}
-		*longest = (*longest)[:len(*longest)-1]
-		(*longest)[len(*longest)-1] += "…"
+	for range total - max(height, len(texts)) {
+		shortenLongest(wrapped)
 	}
-	for _, paragraph := range wrapped {
-		for _, line := range paragraph {
-			lines = append(lines, " "+style.Render(line))
-		}
+	var lines []string
+	for _, line := range slices.Concat(wrapped...) {
+		lines = append(lines, " "+style.Render(line))
 	}
 	return lines[:min(len(lines), max(height, 0))]
+}
+
+// shortenLongest takes the last line off the paragraph that has the most.
+func shortenLongest(paragraphs [][]string) {
+	longest := 0
+	for i := range paragraphs {
+		if len(paragraphs[i]) > len(paragraphs[longest]) {
+			longest = i
+		}
+	}
+	kept := paragraphs[longest][:len(paragraphs[longest])-1]
+	kept[len(kept)-1] += "…"
+	paragraphs[longest] = kept
 }

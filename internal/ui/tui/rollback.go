@@ -18,6 +18,8 @@ type sealList struct {
 	err   error
 	// dialog is the one that waits for them, and may be closed by now.
 	dialog *dialog
+	// toChoose is set if one is to be picked for a rollback.
+	toChoose bool
 }
 
 const rollbackWarning = "The workspace goes back to that moment, and the later steps run again. What they made stays in the checkpoints."
@@ -25,26 +27,35 @@ const rollbackWarning = "The workspace goes back to that moment, and the later s
 func (s *screen) rollbackMenu() {
 	s.dialog = &dialog{
 		panel: panel{title: "Roll back", style: cyan},
-		list:  []string{"1  to the last success", "2  to a checkpoint that you choose"}, hints: []string{"1 last success", "2 choose", "c cancel"},
+		list:  listOf("1  to the last success", "2  to a checkpoint that you choose"),
+		hints: []string{"1 last success", "2 choose", "c cancel"},
 		choices: map[string]func() tea.Cmd{
 			"1": func() tea.Cmd { return s.confirmRollback("last", "the last success") },
 			"2": func() tea.Cmd {
-				return s.readSeals(&dialog{
-					panel: panel{title: "Roll back to which checkpoint?", style: cyan}, prompt: "Number:", digits: true,
-					hints: []string{"Enter choose", "↑↓ scroll", "c cancel"},
-				})
+				return s.readSeals(true)
 			},
 		},
 	}
 }
 
-func (s *screen) readSeals(d *dialog) tea.Cmd {
-	s.dialog, d.reading, d.list = d, true, []string{"Reading the checkpoints…"}
+// readSeals opens the list of checkpoints, to read or to choose from.
+func (s *screen) readSeals(toChoose bool) tea.Cmd {
+	d := &dialog{
+		panel:   panel{title: "Checkpoints", style: cyan},
+		hints:   []string{"Esc close", "↑↓ scroll"},
+		list:    listOf("Reading the checkpoints…"),
+		reading: true,
+	}
+	if toChoose {
+		d.panel.title = "Roll back to which checkpoint?"
+		d.hints = []string{"Enter choose", "↑↓ scroll", "c cancel"}
+	}
+	s.dialog = d
 	return func() tea.Msg {
 		seals, err := s.desk.Checkpoints(s.ctx)
 		seals = slices.Clone(seals)
 		slices.Reverse(seals)
-		return sealList{seals, err, d}
+		return sealList{seals: seals, err: err, dialog: d, toChoose: toChoose}
 	}
 }
 
@@ -52,16 +63,37 @@ func (s *screen) showSeals(l sealList) tea.Cmd {
 	d := l.dialog
 	if s.dialog != d {
 		return nil
-	} else if l.err != nil {
-		s.dialog, s.said = nil, reply{l.err.Error(), true}
-		return nil
-	} else if len(l.seals) == 0 {
-		s.dialog, s.said = nil, reply{text: "Nothing has been sealed yet."}
+	}
+	if l.err != nil {
+		s.dialog = nil
+		s.said = refusal(l.err.Error())
 		return nil
 	}
-	d.list, d.reading = nil, false
-	digits := len(strconv.Itoa(len(l.seals)))
-	for i, seal := range l.seals {
+	if len(l.seals) == 0 {
+		s.dialog = nil
+		s.said = reply{text: "Nothing has been sealed yet."}
+		return nil
+	}
+	d.reading = false
+	d.list = listOf(sealLines(l.seals, s.width)...)
+	s.lines() // gives the list its size, for the keys that scroll it
+	if l.toChoose {
+		d.field = newField("Number:", func(typed string) tea.Cmd { return s.confirmChoice(l.seals, typed) })
+		d.field.digitsOnly = true
+	}
+	var cmds []tea.Cmd
+	for _, key := range d.typedAhead {
+		cmds = append(cmds, s.press(key))
+	}
+	return tea.Batch(cmds...)
+}
+
+// sealLines numbers the checkpoints from 1.
+func sealLines(seals []inspect.Seal, width int) []string {
+	digits := len(strconv.Itoa(len(seals)))
+	nameWidth := max(10, min(width-digits-48, 48))
+	var lines []string
+	for i, seal := range seals {
 		var remark string
 		if seal.Aside {
 			remark = "branch"
@@ -72,23 +104,17 @@ func (s *screen) showSeals(l sealList) tea.Cmd {
 		if seal.Name != "" && seal.Name != name {
 			name += " · " + seal.Name
 		}
-		d.list = append(d.list, fmt.Sprintf("%*d  %s  %-9s  %s  %.7s  %s", digits, i+1,
-			fit(oneLine(name), max(10, min(s.width-digits-48, 48))), seal.Type, seal.Time.Local().Format("Jan _2 15:04:05"), seal.ID, remark))
+		when := seal.Time.Local().Format("Jan _2 15:04:05")
+		line := fmt.Sprintf("%*d  %s  %-9s  %s  %.7s  %s", digits, i+1, fit(oneLine(name), nameWidth), seal.Type, when, seal.ID, remark)
+		lines = append(lines, line)
 	}
-	if d.digits {
-		d.submit = func(typed string) tea.Cmd { return s.confirmChoice(l.seals, typed) }
-	}
-	var cmds []tea.Cmd
-	for _, key := range d.ahead {
-		cmds = append(cmds, s.press(key))
-	}
-	return tea.Batch(cmds...)
+	return lines
 }
 
 func (s *screen) confirmChoice(seals []inspect.Seal, typed string) tea.Cmd {
 	n, err := strconv.Atoi(typed)
 	if err != nil || n < 1 || n > len(seals) {
-		s.said = reply{fmt.Sprintf("Cancelled: the list had no checkpoint %s.", cmp.Or(typed, "of that number")), true}
+		s.said = refusal(fmt.Sprintf("Cancelled: the list had no checkpoint %s.", cmp.Or(typed, "of that number")))
 		return nil
 	}
 	seal := seals[n-1]
@@ -96,6 +122,7 @@ func (s *screen) confirmChoice(seals []inspect.Seal, typed string) tea.Cmd {
 }
 
 func (s *screen) confirmRollback(point, name string) tea.Cmd {
-	s.confirm("Roll back to "+name+"?", "roll back", s.order(func(ctx context.Context) error { return s.desk.Rollback(ctx, point, true) }), rollbackWarning)
+	rollback := func(ctx context.Context) error { return s.desk.Rollback(ctx, point, true) }
+	s.confirm("Roll back to "+name+"?", "roll back", s.order(rollback), rollbackWarning)
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/hankloom/hankloom/internal/control"
-	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/execution/progress"
 	"github.com/hankloom/hankloom/internal/hank/policy"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/ui/console"
@@ -32,10 +32,10 @@ type screen struct {
 	// counted is when the status last showed more running time.
 	counted time.Time
 	// trouble is why there is no newer status.
-	trouble string
-	history *history
-	feed    feed
-	outline outline
+	trouble  string
+	progress *progress.Progress
+	feed     feed
+	outline  outline
 
 	onPlan bool
 	// asked picks among the open questions.
@@ -51,16 +51,20 @@ type reply struct {
 	bad  bool
 }
 
+func refusal(text string) reply { return reply{text: text, bad: true} }
+
 type tick struct{}
 
 func newScreen(ctx context.Context, desk Desk, o Options) *screen {
 	s := &screen{
-		Options: o, ctx: ctx, desk: desk, now: time.Now, history: newHistory(&hank.Hank{}),
+		Options: o, ctx: ctx, desk: desk, now: time.Now, progress: progress.New(nil),
 		events: make(chan event.Event, batchSize), stale: make(chan struct{}, 1),
 		outline: outline{opened: map[string]bool{}, shown: map[string]bool{}},
 	}
 	meta := desk.Start().Meta
-	s.status.ID, s.status.Name, s.status.Rehearsal = meta.ID, meta.Name, meta.Options.Rehearse
+	s.status.ID = meta.ID
+	s.status.Name = meta.Name
+	s.status.Rehearsal = meta.Options.Rehearse
 	return s
 }
 
@@ -78,8 +82,8 @@ func (s *screen) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.KeyPressMsg:
 		cmd = s.press(msg)
 	case tea.PasteMsg:
-		if s.dialog != nil {
-			s.dialog.write(msg.Content)
+		if s.dialog != nil && s.dialog.field != nil {
+			s.dialog.field.edit(msg)
 		}
 	case batch:
 		s.take(msg)
@@ -108,14 +112,13 @@ func (s *screen) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 
 func (s *screen) take(events batch) {
 	for _, e := range events {
-		s.feed.take(e, s.history.take(e))
-		if slices.Contains(turningPoints, e.Type) || e.Type == stateTransition && s.status.State != event.Running {
+		about := s.progress.Add(e)
+		s.feed.take(e, about)
+		if slices.Contains(turningPoints, e.Type) || event.Is[event.StateTransition](e) && s.status.State != event.Running {
 			s.refresh()
 		}
 	}
 }
-
-var stateTransition = event.StateTransition{}.EventType()
 
 // turningPoints are the events after which the status may differ.
 var turningPoints = []string{
@@ -138,12 +141,13 @@ func (s *screen) learn(r report) (cmd tea.Cmd) {
 	if r.Total.Seconds != s.status.Total.Seconds || r.State != s.status.State {
 		s.counted = s.now()
 	}
-	s.status, s.trouble = r.Status, ""
-	if h := s.desk.Hank(); h != s.history.hank && len(h.Steps) > 0 {
-		if len(s.history.hank.Steps) == 0 { // events wait until there are steps for them to be about
+	s.status = r.Status
+	s.trouble = ""
+	if h := s.desk.Hank(); h != s.progress.Hank() && len(h.Steps) > 0 {
+		if len(s.progress.Hank().Steps) == 0 { // events wait until there are steps for them to be about
 			cmd = s.nextBatch(0)
 		}
-		s.history.adopt(h)
+		s.progress.SetHank(h)
 		s.limits = s.desk.Plan().Budget
 	}
 	return cmd
@@ -152,7 +156,8 @@ func (s *screen) learn(r report) (cmd tea.Cmd) {
 // live reports whether steps are at work, as they can be beside one that asks.
 func (s *screen) live() bool {
 	attended := s.status.Holder != nil || s.status.Key != "" || s.desk.Hosted()
-	return s.status.State == event.Running || s.status.State == control.Asking && attended && !s.history.held && s.history.root.counts[running] > 0
+	working := attended && !s.progress.Paused() && s.progress.Root().Count(progress.Running) > 0
+	return s.status.State == event.Running || s.status.State == control.Asking && working
 }
 
 // going reports whether the run moves on by itself.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
@@ -138,4 +139,33 @@ func TestEveryScreenFitsAndIsText(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestNoteCanBeEditedAndPastedInto(t *testing.T) {
+	w := watch(t, codon("a"))
+	w.is(control.Asking, event.Question{StepID: "a", Kind: event.Approval})
+	w.keys("a")
+	long := strings.Repeat("very ", 30)
+	w.Update(tea.PasteMsg{Content: long + "goodx"})
+	w.keys("backspace")
+	w.sees("very good\n")
+	w.Update(tea.WindowSizeMsg{Width: 40, Height: 24})
+	w.sees("very good\n")
+	w.keys("home A enter")
+	if want := "approve a A" + long + "good false"; !slices.Equal(w.fake.orders, []string{want}) {
+		t.Errorf("the orders were %q, want %q", w.fake.orders, want)
+	}
+}
+
+func TestLongListScrolls(t *testing.T) {
+	w := watch(t, codon("a"))
+	for i := range 50 {
+		w.fake.seals = append(w.fake.seals, inspect.Seal{Checkpoint: checkpoint.Checkpoint{Codon: fmt.Sprintf("c%d.", i)}})
+	}
+	w.keys("l down")
+	w.sees("2–21 of 50", "^c49.", "2 c48.")
+	w.keys("end")
+	w.sees("31–50 of 50", "50 c0.")
+	w.Update(tea.WindowSizeMsg{Width: 80, Height: 60})
+	w.sees("^of 50", "1 c49.", "50 c0.")
 }

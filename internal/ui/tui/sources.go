@@ -36,7 +36,8 @@ func (s *screen) follow() tea.Msg {
 	var seq int64
 	for {
 		_ = s.desk.Events(s.ctx, seq, func(e event.Event) { // the status, which reads the same record, says what is wrong
-			if seq = e.Seq; !slices.Contains(bulky, e.Type) {
+			seq = e.Seq
+			if !slices.Contains(bulky, e.Type) {
 				select {
 				case s.events <- e:
 				case <-s.ctx.Done():
@@ -86,7 +87,7 @@ func (s *screen) nextStatus(rest, while time.Duration) tea.Cmd {
 		}
 		began := time.Now()
 		status, err := s.desk.Status(s.ctx)
-		return report{status, err, time.Since(began)}
+		return report{Status: status, err: err, took: time.Since(began)}
 	}
 }
 

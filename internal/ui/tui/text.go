@@ -24,8 +24,11 @@ var (
 	magenta = plain.Foreground(lipgloss.Magenta)
 	cyan    = plain.Foreground(lipgloss.Cyan)
 
-	tones = [...]lipgloss.Style{console.Plain: plain, console.Heading: bold, console.Quiet: faint, console.Good: green, console.Doubtful: yellow, console.Bad: red}
-	marks = map[string]lipgloss.Style{agentMark: cyan, toolMark: cyan, sentinelMark: magenta, "│": faint}
+	tones = [...]lipgloss.Style{
+		console.Plain: plain, console.Heading: bold, console.Quiet: faint,
+		console.Good: green, console.Doubtful: yellow, console.Bad: red,
+	}
+	marks = map[string]lipgloss.Style{agentMark: cyan, toolMark: cyan, sentinelMark: magenta, commandMark: faint}
 	// hues tell neighbouring branches apart.
 	hues = []lipgloss.Style{blue, magenta, green, yellow}
 )
@@ -56,7 +59,10 @@ func apart(left, right string, width int) string {
 // rule is a line with a title at its start and a remark at its end, both styled already.
 func rule(title, remark string, style lipgloss.Style, width int) string {
 	title = style.Render("─ ") + clip(title, width-4) + " "
-	if remark = " " + remark + style.Render(" ─"); ansi.StringWidth(remark) == 3 || ansi.StringWidth(title+remark) > width {
+	if ansi.StringWidth(remark) > 0 {
+		remark = " " + remark + style.Render(" ─")
+	}
+	if ansi.StringWidth(title+remark) > width {
 		remark = ""
 	}
 	return title + style.Render(strings.Repeat("─", max(0, width-ansi.StringWidth(title+remark)))) + remark
@@ -75,7 +81,8 @@ func money(dollars float64, unpriced bool) string {
 }
 
 func span(d time.Duration) string {
-	switch s := int(d.Seconds()); {
+	s := int(d.Seconds())
+	switch {
 	case s == 0 && d > 0:
 		return "<1s"
 	case s < 60:
