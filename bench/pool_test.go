@@ -55,7 +55,8 @@ func BenchmarkPool(b *testing.B) {
 	for _, id := range ids {
 		must(b, temporal.GetWorkflow(b.Context(), id, "").Get(b.Context(), nil))
 	}
-	took, n := time.Since(began), time.Duration(len(ids)*steps)
+	took := time.Since(began)
+	n := time.Duration(len(ids) * steps)
 
 	var working time.Duration
 	for _, p := range pool {

@@ -11,7 +11,8 @@ import (
 func BenchmarkResume(b *testing.B) {
 	var took []time.Duration
 	for range 5 {
-		w, called := newWorld(b), make(chan time.Time, 1)
+		w := newWorld(b)
+		called := make(chan time.Time, 1)
 		w.serve(func(r fakeapi.Request) fakeapi.Reply {
 			if r.Turns == 0 {
 				return fakeapi.Reply{Calls: []fakeapi.Call{fakeapi.Bash(appendLine)}}

@@ -32,10 +32,14 @@ func BenchmarkStep(b *testing.B) {
 		w := newWorld(b)
 		w.newRepo("")
 		git := w.commit(steps, appendLine)
-		floor, floorCPU = append(floor, git.wall/steps), append(floorCPU, git.cpu/steps)
+		floor = append(floor, git.wall/steps)
+		floorCPU = append(floorCPU, git.cpu/steps)
 
-		one, many := runLines(b, 1, command("s", appendLine)), runLines(b, steps+1, commands(steps+1, appendLine)...)
-		listed, listedCPU, memory = append(listed, (many.wall-one.wall)/steps), append(listedCPU, (many.cpu-one.cpu)/steps), append(memory, many.memory)
+		one := runLines(b, 1, command("s", appendLine))
+		many := runLines(b, steps+1, commands(steps+1, appendLine)...)
+		listed = append(listed, (many.wall-one.wall)/steps)
+		listedCPU = append(listedCPU, (many.cpu-one.cpu)/steps)
+		memory = append(memory, many.memory)
 		many = runLines(b, steps+1, loop(steps+1, command("s", appendLine)))
 		looped = append(looped, (many.wall-one.wall)/steps)
 	}
@@ -49,7 +53,8 @@ func BenchmarkOneStep(b *testing.B) {
 	var wall, cpu []time.Duration
 	for range 7 {
 		used := runLines(b, 1, command("s", appendLine))
-		wall, cpu = append(wall, used.wall), append(cpu, used.cpu)
+		wall = append(wall, used.wall)
+		cpu = append(cpu, used.cpu)
 	}
 	wantTime("A one-step hank, start to exit", median(wall), 600*time.Millisecond)
 	note("  its CPU time", "%s", show(median(cpu)))
@@ -57,7 +62,8 @@ func BenchmarkOneStep(b *testing.B) {
 
 // BenchmarkLoop compares the last twentieth of a long loop with the first, and the disk at its end with that at its middle.
 func BenchmarkLoop(b *testing.B) {
-	w, n := newWorld(b), *loopSteps
+	w := newWorld(b)
+	n := *loopSteps
 	w.hank(loop(n, command("s", appendLine)))
 	p := w.startHank()
 	p.await(func() bool { return w.size("exec/agentRoot/out.txt") >= int64(n) })
@@ -66,7 +72,8 @@ func BenchmarkLoop(b *testing.B) {
 	whole := diskUse(w.path("exec"))
 	w.checkSize("exec/agentRoot/out.txt", int64(2*n))
 
-	times, part := w.sealTimes(n), max(1, n/20)
+	times := w.sealTimes(n)
+	part := max(1, n/20)
 	pace := func(from int) time.Duration { return times[from+part].Sub(times[from]) / time.Duration(part) }
 	wantRatio(fmt.Sprintf("A loop of %d: a step of the last %d", n, part), pace(n-1-part), pace(0), "the first", 1.2)
 	wantMemory("  memory", used.memory)

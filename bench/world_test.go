@@ -94,7 +94,10 @@ func (w *world) startProgram(path string, args ...string) *process {
 	must(w.b, err)
 	defer log.Close()
 	p := &process{b: w.b, cmd: exec.Command(path, args...), log: log.Name(), began: time.Now(), done: make(chan struct{})}
-	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = w.dir, w.env, log, log
+	p.cmd.Dir = w.dir
+	p.cmd.Env = w.env
+	p.cmd.Stdout = log
+	p.cmd.Stderr = log
 	must(w.b, p.cmd.Start())
 	go func() {
 		defer close(p.done)
@@ -139,7 +142,8 @@ func (p *process) fail(what string) {
 
 // wait returns what a process used, if it succeeded.
 func (p *process) wait() usage {
-	if <-p.done; !p.cmd.ProcessState.Success() {
+	<-p.done
+	if !p.cmd.ProcessState.Success() {
 		p.fail("ended with " + p.cmd.ProcessState.String())
 	}
 	return p.usage
@@ -172,7 +176,8 @@ func (w *world) sealTimes(want int) (times []time.Time) {
 			times = append(times, e.Timestamp.Time)
 		}
 	}
-	if must(w.b, lines.Err()); len(times) != want {
+	must(w.b, lines.Err())
+	if len(times) != want {
 		w.b.Fatalf("%d steps were sealed, want %d", len(times), want)
 	}
 	return times

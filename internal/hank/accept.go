@@ -10,7 +10,8 @@ import (
 )
 
 func (l *loader) checkAccept(s placed) {
-	accept, at := s.Accept, s.at+"/accept"
+	accept := s.Accept
+	at := s.at + "/accept"
 	if accept == nil {
 		return
 	}
@@ -18,12 +19,15 @@ func (l *loader) checkAccept(s placed) {
 	l.checkPatterns(at+"/files", accept.Files)
 	for i, glob := range accept.Files {
 		if len(glob) > 1 && glob[0] == '!' {
-			l.errorf(item(at+"/files", i), "each glob here must match a file, so it cannot start with !; check for absence in accept.run")
+			l.errorf(item(at+"/files", i), "each glob here must match a file, so it cannot start with !; "+
+				"check for absence in accept.run")
 		}
 	}
 	schemas := map[string]string{}
 	for _, file := range slices.Sorted(maps.Keys(accept.Schemas)) {
-		at, ref, clean := jsonfile.Member(at+"/schemas", file), accept.Schemas[file], path.Clean(file)
+		at := jsonfile.Member(at+"/schemas", file)
+		ref := accept.Schemas[file]
+		clean := path.Clean(file)
 		switch {
 		case clean == "." || path.IsAbs(clean) || climbs(clean) || strings.ContainsRune(file, 0):
 			l.errorf(at, `%q is not a file inside the workspace; write its path from there, such as "out/result.json"`, file)

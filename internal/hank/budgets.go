@@ -8,7 +8,6 @@ import (
 
 	"github.com/hankloom/hankloom/internal/hank/jsonfile"
 	"github.com/hankloom/hankloom/internal/hank/policy"
-	"github.com/hankloom/hankloom/internal/hank/steptype"
 )
 
 // tolerance lets shares that add up to 1 on paper do so in floating point.
@@ -16,7 +15,7 @@ const tolerance = 1e-9
 
 // spends reports whether the step can call a model.
 func (s *Step) spends() bool {
-	return s.Type == steptype.Codon || slices.ContainsFunc(s.Codons, func(child Step) bool { return child.spends() })
+	return s.traits().HasAgent || slices.ContainsFunc(s.Codons, func(child Step) bool { return child.spends() })
 }
 
 func (l *loader) checkBudgets() {
@@ -28,12 +27,13 @@ func (l *loader) checkBudgets() {
 		if s.spends() && s.parent == nil && s.index > 0 &&
 			whole.MaxDollars > 0 && !whole.IsProportional() && cmp.Or(own.OnExceeded, whole.OnExceeded) == policy.Fail {
 			l.warnf(s.at+"/budget/onExceeded",
-				`earlier steps can spend all of the hank's shared budget, and onExceeded "fail" then fails this one; reserve a share with "allocation": "proportional"`)
+				`earlier steps can spend all of the hank's shared budget, and onExceeded "fail" then fails this one; `+
+					`reserve a share with "allocation": "proportional"`)
 		}
 		switch {
 		case s.IsContainer():
 			l.checkContainer(s.at+"/budget", own, s.at+"/codons", s.Codons)
-		case s.Type == steptype.Codon:
+		case s.traits().HasAgent:
 			l.checkCodonLimits(s, whole, unpriced)
 		}
 	}
@@ -42,7 +42,8 @@ func (l *loader) checkBudgets() {
 // checkContainer checks how the budget of the hank or of a container is divided.
 func (l *loader) checkContainer(at string, b policy.Budget, childrenAt string, children []Step) {
 	if b.IsProportional() && !l.main.Has(at+"/maxDollars") {
-		l.errorf(at+"/allocation", "%q divides maxDollars, which this budget lacks; add it here, as --max-cost does not count", b.Allocation)
+		l.errorf(at+"/allocation", "%q divides maxDollars, which this budget lacks; "+
+			"add it here, as --max-cost does not count", b.Allocation)
 	}
 	if !l.main.Kept(at + "/shares") {
 		return
@@ -85,19 +86,21 @@ func (l *loader) checkSlices(at string, b policy.Budget, total float64, children
 	for i, child := range children {
 		share, hasShare := b.Shares[child.ID]
 		own := child.Budget.OrZero().MaxDollars
-		switch slice := share * b.MaxDollars; {
+		slice := share * b.MaxDollars
+		switch {
 		case hasShare && own > slice+tolerance:
 			l.warnf(item(childrenAt, i)+"/budget/maxDollars",
 				"$%.10g is more than its share of $%.10g, which is the limit that holds; lower it, or raise the share", own, slice)
-		case hasShare || !child.spends() || child.Type == steptype.Codon && own > 0:
-		case total >= 1-tolerance && child.Type == steptype.Codon:
+		case hasShare || !child.spends() || child.traits().HasAgent && own > 0:
+		case total >= 1-tolerance && child.traits().HasAgent:
 			l.warnf(item(childrenAt, i), "the shares add up to 1 and this has none, so it gets $0; give it a share")
 		default:
 			allBound = false
 		}
 	}
 	if allBound && total < 1-tolerance {
-		l.warnf(at+"/shares", "the shares add up to %.10g and every child has a share or a cap, so the rest may go unspent; raise the shares", total)
+		l.warnf(at+"/shares", "the shares add up to %.10g and every child has a share or a cap, so the rest may go unspent; "+
+			"raise the shares", total)
 	}
 }
 
@@ -111,19 +114,24 @@ func (l *loader) checkCodonLimits(s placed, whole policy.Budget, unpriced map[st
 		outer.MaxTimeSeconds = cmp.Or(outer.MaxTimeSeconds, b.MaxTimeSeconds)
 		outer.OnExceeded = cmp.Or(outer.OnExceeded, b.OnExceeded)
 		if b.MaxTimeSeconds > 0 && own.MaxTimeSeconds > b.MaxTimeSeconds {
-			l.warnf(s.at+"/budget/maxTimeSeconds", "%s %q allows only %.10g s in all, which is the limit that holds; lower this, or raise the %[1]s's",
+			l.warnf(s.at+"/budget/maxTimeSeconds", "%s %q allows only %.10g s in all, which is the limit that holds; "+
+				"lower this, or raise the %[1]s's",
 				p.Type, p.ID, b.MaxTimeSeconds)
 		}
 	}
 	if s.ExhaustWithPrompt != "" && cmp.Or(own.MaxTimeSeconds, outer.MaxTimeSeconds, whole.MaxTimeSeconds) > 0 {
-		l.warnf(s.at+"/exhaustWithPrompt", "a time limit may stop this before its context is full; raise maxTimeSeconds if that matters")
+		l.warnf(s.at+"/exhaustWithPrompt", "a time limit may stop this before its context is full; "+
+			"raise maxTimeSeconds if that matters")
 	}
-	if name := s.Resolved.String(); s.Resolved.ID != "" && s.Resolved.Price == nil && !unpriced[name] &&
-		cmp.Or(own.MaxDollars, outer.MaxDollars, whole.MaxDollars) > 0 {
+	name := s.Resolved.String()
+	capped := cmp.Or(own.MaxDollars, outer.MaxDollars, whole.MaxDollars) > 0
+	if capped && s.Resolved.ID != "" && s.Resolved.Price == nil && !unpriced[name] {
 		unpriced[name] = true
-		l.warnf(s.at+"/model", "%s has no known price, so maxDollars cannot stop it; give it one under providers in hankweave.json, or limit time or tokens", name)
+		l.warnf(s.at+"/model", "%s has no known price, so maxDollars cannot stop it; "+
+			"give it one under providers in hankweave.json, or limit time or tokens", name)
 	}
 	if s.OnFailure == policy.Retry && cmp.Or(own.OnExceeded, outer.OnExceeded, whole.OnExceeded) == policy.Fail {
-		l.warnf(s.at+"/onFailure", `passing a budget with onExceeded "fail" is never retried, and ends the run; use "complete" to go on`)
+		l.warnf(s.at+"/onFailure", `passing a budget with onExceeded "fail" is never retried, and ends the run; `+
+			`use "complete" to go on`)
 	}
 }

@@ -22,23 +22,32 @@ func (l *loader) fillDefaults() {
 		clampTime(s.Budget)
 		s.Name = cmp.Or(s.Name, s.ID)
 		s.TimeoutSeconds = min(s.TimeoutSeconds, foreverSeconds)
-		switch s.Type {
-		case steptype.Codon:
+		if s.traits().Works {
 			l.fillWork(s)
-			s.MaxExtensions = cmp.Or(s.MaxExtensions, defaultMaxExtensions)
-			if s.Accept != nil && !l.main.Has(s.at+"/accept/retries") {
-				s.Accept.Retries = 1
-			}
-		case steptype.Command:
-			l.fillWork(s)
-			s.TimeoutSeconds = cmp.Or(s.TimeoutSeconds, defaultTimeoutSeconds)
-		case steptype.Loop:
-			if s.TerminateOn.Type == policy.CommandSucceeds {
-				s.TerminateOn.OnLimit = cmp.Or(s.TerminateOn.OnLimit, policy.Fail)
-			}
-		case steptype.Parallel, steptype.ForEach:
+		}
+		if s.traits().Branches {
 			s.MaxConcurrency = cmp.Or(s.MaxConcurrency, defaultMaxConcurrency)
 		}
+		if fill := rulesByType[s.Type].fill; fill != nil {
+			fill(l, s)
+		}
+	}
+}
+
+func (l *loader) fillCodon(s placed) {
+	s.MaxExtensions = cmp.Or(s.MaxExtensions, defaultMaxExtensions)
+	if s.Accept != nil && !l.main.Has(s.at+"/accept/retries") {
+		s.Accept.Retries = 1
+	}
+}
+
+func (l *loader) fillCommandStep(s placed) {
+	s.TimeoutSeconds = cmp.Or(s.TimeoutSeconds, defaultTimeoutSeconds)
+}
+
+func (l *loader) fillLoop(s placed) {
+	if s.TerminateOn.Type == policy.CommandSucceeds {
+		s.TerminateOn.OnLimit = cmp.Or(s.TerminateOn.OnLimit, policy.Fail)
 	}
 }
 

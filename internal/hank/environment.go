@@ -14,7 +14,8 @@ func (l *loader) checkRequirements() {
 		l.checkEnvName(item("/requirements/env", i), needs.Env[i])
 	}
 	for i := range needs.Tools {
-		tool, at := strings.TrimSpace(needs.Tools[i]), item("/requirements/tools", i)
+		tool := strings.TrimSpace(needs.Tools[i])
+		at := item("/requirements/tools", i)
 		needs.Tools[i] = tool
 		if l.main.Kept(at) && (tool == "" || strings.ContainsAny(tool, "/\\\x00") || strings.ContainsFunc(tool, unicode.IsSpace)) {
 			l.errorf(at, `%q is not a bare program name; write one such as "git", with no path or arguments`, tool)

@@ -45,19 +45,25 @@ func splitFrontmatter(file, text string) (*frontmatter.Fields, string, jsonfile.
 		entries = byLine
 	}
 	if len(entries) == 0 && strings.TrimSpace(match[1]) != "" {
-		report(jsonfile.Warning, entry{}, "the text between the --- lines is taken for frontmatter, so the agent never sees it; remove the first --- to keep it")
+		report(jsonfile.Warning, entry{}, "the text between the --- lines is taken for frontmatter, so the agent never sees it; "+
+			"remove the first --- to keep it")
 	}
 	var metadata *frontmatter.Fields
 	var fm frontmatter.Fields
 	for _, e := range entries {
 		if !slices.Contains(frontmatterKeys, e.key) {
-			report(jsonfile.Warning, e, "the key %.60q is ignored; frontmatter configures nothing, and takes only %s", e.key, strings.Join(frontmatterKeys, ", "))
+			report(jsonfile.Warning, e, "the key %.60q is ignored; "+
+				"frontmatter configures nothing, and takes only %s", e.key, strings.Join(frontmatterKeys, ", "))
 			continue
 		}
 		// What YAML reads as a structure, such as {{author}}, may be plain text to the line rules.
 		i, oneLine := slices.BinarySearchFunc(byLine, e.line, func(other entry, line int) int { return other.line - line })
+		taken := setField(&fm, e)
+		if !taken && oneLine && byLine[i].key == e.key {
+			taken = setField(&fm, byLine[i])
+		}
 		switch {
-		case setField(&fm, e) || oneLine && byLine[i].key == e.key && setField(&fm, byLine[i]):
+		case taken:
 			metadata = &fm
 		case e.key == "tags":
 			report(severityOf(oneLine), e, "tags must be a list of texts; write it as [a, b]")
@@ -97,7 +103,8 @@ func yamlEntries(block string) (entries []entry, ok bool) {
 		return nil, false
 	}
 	for pair := range slices.Chunk(doc.Content[0].Content, 2) {
-		e, value := entry{key: pair[0].Value, line: pair[0].Line}, unalias(pair[1])
+		e := entry{key: pair[0].Value, line: pair[0].Line}
+		value := unalias(pair[1])
 		switch {
 		case value.Tag == "!!null":
 			continue
@@ -122,7 +129,8 @@ func unalias(n *yaml.Node) *yaml.Node {
 func scalars(nodes []*yaml.Node) []string {
 	texts := []string{}
 	for _, n := range nodes {
-		if n = unalias(n); n.Kind != yaml.ScalarNode {
+		n = unalias(n)
+		if n.Kind != yaml.ScalarNode {
 			return nil
 		}
 		texts = append(texts, n.Value)
@@ -137,13 +145,15 @@ func lineEntries(block string) []entry {
 	for i, line := range strings.Split(block, "\n") {
 		key, value, _ := strings.Cut(line, ":")
 		e := entry{key: strings.TrimSpace(key), line: i + 1}
-		switch value = strings.TrimSpace(value); {
+		value = strings.TrimSpace(value)
+		switch {
 		case value == "" || strings.HasPrefix(e.key, "#"):
 			continue
 		case value[0] == '[' && value[len(value)-1] == ']':
 			e.list = []string{}
 			for part := range strings.SplitSeq(value[1:len(value)-1], ",") {
-				if part = strings.TrimSpace(part); part != "" {
+				part = strings.TrimSpace(part)
+				if part != "" {
 					e.list = append(e.list, unquote(part))
 				}
 			}

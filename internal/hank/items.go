@@ -31,7 +31,8 @@ func (items *Items) UnmarshalJSON(data []byte) error {
 }
 
 func (l *loader) checkItems(s placed) {
-	listed, computed := l.main.Has(s.at+"/items"), l.main.Has(s.at+"/itemsFrom")
+	listed := l.main.Has(s.at + "/items")
+	computed := l.main.Has(s.at + "/itemsFrom")
 	switch {
 	case listed && computed:
 		l.errorf(s.at+"/itemsFrom", "items is given too; keep only one of them")

@@ -6,6 +6,26 @@ import (
 	"github.com/hankloom/hankloom/internal/hank/steptype"
 )
 
+// typeRules are what the loader does for one type of step, beyond what its
+// traits call for. Either function may be nil.
+type typeRules struct {
+	// fill puts in the defaults. It runs for every step before any is checked.
+	fill func(*loader, placed)
+	// check reports what is wrong with the step alone, and the schema cannot see.
+	check func(*loader, placed)
+}
+
+// rulesByType is the loader's part of a type of step. The others are its entry in
+// steptype, and its fields in Step and in schemas/hank.schema.json.
+var rulesByType = map[string]typeRules{
+	steptype.Codon:    {fill: (*loader).fillCodon, check: (*loader).checkCodon},
+	steptype.Command:  {fill: (*loader).fillCommandStep, check: (*loader).checkCommandStep},
+	steptype.Approval: {check: (*loader).checkApproval},
+	steptype.Loop:     {fill: (*loader).fillLoop, check: (*loader).checkLoop},
+	steptype.Parallel: {},
+	steptype.ForEach:  {check: (*loader).checkItems},
+}
+
 // checkStep makes the checks that concern one step alone.
 func (l *loader) checkStep(s placed) {
 	if s.Type == "" {
@@ -13,25 +33,28 @@ func (l *loader) checkStep(s placed) {
 	}
 	l.checkCommand(s.at+"/when", s.When)
 	l.checkArchive(s)
-	switch s.Type {
-	case steptype.Codon:
+	if s.traits().Works {
 		l.checkWork(s)
-		l.checkPrompts(s)
-		l.checkAccept(s)
-		l.checkExternal(s)
-		l.checkSentinels(s)
-	case steptype.Command:
-		l.checkWork(s)
-		l.checkCommand(s.at+"/run", s.Run)
-		l.checkEffect(s)
-	case steptype.Approval:
-		l.checkPatterns(s.at+"/files", s.Files)
-		l.checkVariables(s.at+"/message", variablesIn(s.Message), s)
-	case steptype.Loop:
-		l.checkCommand(s.at+"/terminateOn/run", s.TerminateOn.Run)
-	case steptype.ForEach:
-		l.checkItems(s)
 	}
+	if check := rulesByType[s.Type].check; check != nil {
+		check(l, s)
+	}
+}
+
+func (l *loader) checkCodon(s placed) {
+	l.checkPrompts(s)
+	l.checkAccept(s)
+	l.checkExternal(s)
+	l.checkSentinels(s)
+}
+
+func (l *loader) checkApproval(s placed) {
+	l.checkPatterns(s.at+"/files", s.Files)
+	l.checkVariables(s.at+"/message", variablesIn(s.Message), s)
+}
+
+func (l *loader) checkLoop(s placed) {
+	l.checkCommand(s.at+"/terminateOn/run", s.TerminateOn.Run)
 }
 
 // checkWork checks the fields that codons and commands share.
@@ -43,7 +66,8 @@ func (l *loader) checkWork(s placed) {
 	l.checkFailurePolicy(s)
 }
 
-func (l *loader) checkEffect(s placed) {
+func (l *loader) checkCommandStep(s placed) {
+	l.checkCommand(s.at+"/run", s.Run)
 	l.checkCommand(s.at+"/recognize", s.Recognize)
 	if s.Recognize != "" && !s.Once && !l.refused(s.at+"/once") {
 		l.errorf(s.at+"/recognize", `recognize needs "once": true; add that, or remove this`)
@@ -75,7 +99,8 @@ func (l *loader) checkExternal(s placed) {
 	if s.ContinuationMode == ContinuePrevious {
 		l.errorf(s.at+"/continuationMode", `an external agent cannot be given a conversation; use "fresh"`)
 	}
-	const capped = "an external agent reports no usage, so the maxDollars of %s cannot hold; cap the other codons one by one, or use another harness"
+	const capped = "an external agent reports no usage, so the maxDollars of %s cannot hold; " +
+		"cap the other codons one by one, or use another harness"
 	for p := range s.around() {
 		if p.Budget.OrZero().MaxDollars > 0 {
 			l.errorf(s.at+"/harness", capped, p.Type+" "+strconv.Quote(p.ID))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hankloom/hankloom/internal/hank/jsonfile"
 	"github.com/hankloom/hankloom/internal/hank/model"
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 const (
@@ -28,6 +29,9 @@ type Options struct {
 	DefaultModel string
 	// Resolve turns a model string into a model.
 	Resolve func(string) (model.Spec, error)
+	// AsStored, if set, is given the bytes of each prompt and schema, and returns those
+	// to decode. It lets a resumed execution read a file as its bundle does.
+	AsStored func(data []byte) []byte
 }
 
 // loader checks one hank. The schema has already dropped what is of the wrong
@@ -65,17 +69,26 @@ func Load(path string, opts Options) (*Hank, jsonfile.Findings) {
 	if file == nil {
 		return nil, findings
 	}
-	if n, tooDeep := measure(file, "/hank", 0); tooDeep != "" {
-		return nil, append(findings, file.Errorf(tooDeep, "containers pass the limit of 8 levels here; flatten some, or split the hank"))
-	} else if n > maxSteps {
+	n, tooDeep := measure(file, "/hank", 0)
+	if tooDeep != "" {
+		return nil, append(findings, file.Errorf(tooDeep, "containers pass the limit of 8 levels here; "+
+			"flatten some, or split the hank"))
+	}
+	if n > maxSteps {
 		return nil, append(findings, file.Errorf("/hank",
 			"%d steps pass the limit of 2,000; repeat codons with a loop, or split the hank", n))
 	}
 
 	h := &Hank{Digest: file.Digest(), source: file}
 	l := &loader{
-		opts: opts, hank: h, main: source{File: file}, findings: append(findings, file.Check("hank")...),
-		prompts: map[promptUse]promptFile{}, schemas: map[string]bool{}, sentinels: map[string]sentinelConfig{}, trees: map[string]bool{},
+		opts:      opts,
+		hank:      h,
+		main:      source{File: file},
+		findings:  append(findings, file.Check("hank")...),
+		prompts:   map[promptUse]promptFile{},
+		schemas:   map[string]bool{},
+		sentinels: map[string]sentinelConfig{},
+		trees:     map[string]bool{},
 	}
 	// Where a type is missing, the schema leaves the fields beside it unchecked.
 	// They may then not decode, which needs no second error.
@@ -122,15 +135,17 @@ func (l *loader) locate(path string) error {
 	}
 	root := dir
 	if l.opts.Root != "" {
-		if root, err = realPath(l.opts.Root); err != nil {
+		root, err = realPath(l.opts.Root)
+		if err != nil {
 			return fmt.Errorf("cannot use --root: %w", err)
 		}
 	}
-	inside, err := filepath.Rel(root, dir)
-	if err != nil || !filepath.IsLocal(inside) {
+	inside, ok := paths.Below(dir, root)
+	if !ok {
 		return fmt.Errorf("the hank is not inside --root %s; name the hank's folder or one above it", root)
 	}
-	l.hank.Path, l.hank.Root = filepath.Join(dir, filepath.Base(path)), root
+	l.hank.Path = filepath.Join(dir, filepath.Base(path))
+	l.hank.Root = root
 	l.main.dir = filepath.ToSlash(inside)
 	return nil
 }

@@ -111,7 +111,7 @@ func TestStoredHankAnswers(t *testing.T) {
 	}
 }
 
-func paths(findings jsonfile.Findings) []string {
+func pathsOf(findings jsonfile.Findings) []string {
 	var list []string
 	for _, f := range findings {
 		list = append(list, fmt.Sprintf("%d %s", f.Line, f.Path))
@@ -127,7 +127,7 @@ func TestEveryFindingComesAtOnce(t *testing.T) {
 	expect(t, []string{
 		"1 meta", "1 meta", "4 hank[0].model", "4 hank[0].trackedFiles", "4 hank[0].promptFile[0]", "4 hank[0].promptFile[1]",
 		"5 hank[1]", "6 hank[2].id", "7 hank[2].rigSetup[0].copy.from", "7 hank[2].rigSetup[0].copy.to",
-	}, paths(findings))
+	}, pathsOf(findings))
 }
 
 func TestKeyInTheWrongCaseStaysDropped(t *testing.T) {
@@ -242,7 +242,7 @@ func TestUnmet(t *testing.T) {
 		"tools": ["git", "jq"]},`, codon("a", `"env": {"C": "1"}`))})
 	getenv := func(name string) string { return map[string]string{"A": "1", "HANKWEAVE_B": "1"}[name] }
 	lookPath := func(name string) (string, error) { return "", map[string]error{"jq": exec.ErrNotFound}[name] }
-	expect(t, []string{"1 requirements.env[2]", "2 requirements.tools[1]"}, paths(h.Unmet(getenv, lookPath).Errors()))
+	expect(t, []string{"1 requirements.env[2]", "2 requirements.tools[1]"}, pathsOf(h.Unmet(getenv, lookPath).Errors()))
 	expect(t, "requirements.env[2]: the environment variable C is not set; set it or HANKWEAVE_C",
 		stored(t, h).Unmet(getenv, lookPath)[0].String())
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/hankloom/hankloom/internal/hank/model"
-	"github.com/hankloom/hankloom/internal/hank/steptype"
 )
 
 // resolveModels gives each codon the model in force. A codon's own model may be
@@ -28,10 +27,11 @@ func (l *loader) resolveModels() {
 	inForce := cmp.Or(l.opts.Model, override, l.opts.DefaultModel)
 
 	for s := range l.hank.all() {
-		if s.Type != steptype.Codon || s.Harness == External {
+		if !s.traits().HasAgent || s.Harness == External {
 			continue
 		}
-		switch at := s.at + "/model"; {
+		at := s.at + "/model"
+		switch {
 		case l.opts.Model != "" || l.opts.DefaultModel != "" || l.refused(at) || l.refused(s.at+"/harness"):
 		case s.Model == "":
 			l.errorf(at, `a model is required; add one, such as "model": "sonnet", or pass --model`)
@@ -39,7 +39,8 @@ func (l *loader) resolveModels() {
 			s.Resolved = l.resolve(at, s.Model, "")
 		}
 		if inForce != "" {
-			s.Model, s.Resolved = inForce, forced
+			s.Model = inForce
+			s.Resolved = forced
 		}
 		s.Resolved.Effort = cmp.Or(s.Effort, s.Resolved.Effort)
 	}

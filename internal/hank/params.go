@@ -32,7 +32,8 @@ func (h *Hank) ParamValues(given map[string]string) (map[string]string, error) {
 	values := make(map[string]string, len(h.Params))
 	for _, name := range slices.Sorted(maps.Keys(h.Params)) {
 		value, ok := given[name]
-		switch param := h.Params[name]; {
+		param := h.Params[name]
+		switch {
 		case ok:
 			values[name] = value
 		case param.Default != nil:
@@ -59,7 +60,8 @@ func (h *Hank) adviseParam(name string) string {
 func (l *loader) checkParams() {
 	byVariable := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(l.hank.Params)) {
-		at, variable := jsonfile.Member("/params", name), ParamVariable(name)
+		at := jsonfile.Member("/params", name)
+		variable := ParamVariable(name)
 		if !paramName.MatchString(name) {
 			l.errorf(at, "%q cannot be part of a variable's name; use the letters A to Z, digits, _ and -", name)
 		} else if other, taken := byVariable[variable]; taken {

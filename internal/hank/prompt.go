@@ -10,7 +10,8 @@ import (
 	"github.com/hankloom/hankloom/internal/hank/jsonfile"
 )
 
-var errPromptTooLarge = errors.New("together, the parts of this prompt pass the limit of 8 MiB; copy bulk into the workspace with a rig")
+var errPromptTooLarge = errors.New("together, the parts of this prompt pass the limit of 8 MiB; " +
+	"copy bulk into the workspace with a rig")
 
 // Prompt is what an agent is told.
 type Prompt struct {
@@ -60,14 +61,16 @@ func readParts(refs Refs, text string, read func(ref string) ([]byte, error)) ([
 	size := 0
 	for i, ref := range refs {
 		data, err := read(ref)
-		if err == nil {
-			parts[i], err = jsonfile.DecodeText(data)
-		}
-		if size += len(parts[i]); size > jsonfile.MaxSize {
-			err = errPromptTooLarge
-		}
 		if err != nil {
 			return nil, fmt.Errorf("read prompt %q: %w", ref, err)
+		}
+		parts[i], err = jsonfile.DecodeText(data)
+		if err != nil {
+			return nil, fmt.Errorf("read prompt %q: %w", ref, err)
+		}
+		size += len(parts[i])
+		if size > jsonfile.MaxSize {
+			return nil, fmt.Errorf("read prompt %q: %w", ref, errPromptTooLarge)
 		}
 	}
 	return parts, nil

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/hankloom/hankloom/internal/hank/jsonfile"
-	"github.com/hankloom/hankloom/internal/hank/steptype"
 )
 
 const largePrompt = 1 << 20
@@ -22,16 +21,29 @@ type promptFile struct {
 	variables []string
 }
 
-// readText reads the file at a sound ref, and counts it toward the bundle.
+// readText reads the file at a sound ref, or reports why it cannot.
 func (l *loader) readText(in source, at, ref string) (text string, ok bool) {
-	text, err := jsonfile.ReadText(l.onDisk(ref))
-	if err == nil {
-		err = l.bundle.add(l.onDisk(ref), int64(len(text)))
-	}
+	text, err := l.takeText(l.onDisk(ref))
 	if err != nil {
 		l.add(in.Errorf(at, "cannot use %q: %v", ref, err))
 	}
 	return text, err == nil
+}
+
+// takeText decodes a file, and counts it toward the bundle.
+func (l *loader) takeText(path string) (string, error) {
+	data, err := jsonfile.ReadBytes(path)
+	if err != nil {
+		return "", err
+	}
+	if l.opts.AsStored != nil {
+		data = l.opts.AsStored(data)
+	}
+	text, err := jsonfile.DecodeText(data)
+	if err != nil {
+		return "", err
+	}
+	return text, l.bundle.add(path, int64(len(text)))
 }
 
 func (l *loader) checkGlobalPrompt() {
@@ -40,9 +52,10 @@ func (l *loader) checkGlobalPrompt() {
 		l.errorf("/globalSystemPromptText", "globalSystemPromptFile is given too; keep only one of them")
 	}
 	l.globalPromptSize = l.checkPromptFiles("/globalSystemPromptFile", h.GlobalSystemPromptFile, len(h.GlobalSystemPromptText), nil)
-	files, text := l.variablesOf(h.GlobalSystemPromptFile, false), variablesIn(h.GlobalSystemPromptText)
+	files := l.variablesOf(h.GlobalSystemPromptFile, false)
+	text := variablesIn(h.GlobalSystemPromptText)
 	for s := range h.all() {
-		if s.Type == steptype.Codon {
+		if s.traits().HasAgent {
 			l.checkVariables("/globalSystemPromptFile", files, s)
 			l.checkVariables("/globalSystemPromptText", text, s)
 		}
@@ -53,7 +66,7 @@ func (l *loader) checkGlobalPrompt() {
 func (l *loader) variablesOf(refs Refs, user bool) []string {
 	var tokens []string
 	for _, ref := range refs {
-		tokens = append(tokens, l.prompts[promptUse{ref, user}].variables...)
+		tokens = append(tokens, l.prompts[promptUse{ref: ref, user: user}].variables...)
 	}
 	return tokens
 }
@@ -88,10 +101,10 @@ func (l *loader) checkPrompts(s placed) {
 func (l *loader) checkPromptFiles(at string, refs Refs, size int, inspect func(at, ref, text string)) int {
 	fits := size <= jsonfile.MaxSize
 	l.followAll(l.main, at, refs, func(at, ref string) {
-		use := promptUse{ref, inspect != nil}
+		use := promptUse{ref: ref, user: inspect != nil}
 		if _, seen := l.prompts[use]; !seen {
 			text, ok := l.readText(l.main, at, ref)
-			l.prompts[use] = promptFile{len(text), variablesIn(text)}
+			l.prompts[use] = promptFile{size: len(text), variables: variablesIn(text)}
 			if ok && inspect != nil {
 				inspect(at, ref, text)
 			}

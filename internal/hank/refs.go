@@ -54,10 +54,11 @@ func (l *loader) follow(in source, at string, ref *string) bool {
 		return false
 	}
 	clean, err := cleanRef(in.dir, *ref)
-	if err == nil {
-		err = l.reach(clean)
-	}
 	if err != nil {
+		l.add(in.Errorf(at, "%v", err))
+		return false
+	}
+	if err := l.reach(clean); err != nil {
 		l.add(in.Errorf(at, "%v", err))
 		return false
 	}

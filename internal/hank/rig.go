@@ -18,7 +18,8 @@ var destructive = regexp.MustCompile(`rm\s+-rf\s+[/~]|>\s*/dev/sda|(?i:(?:^|[;&|
 
 func (l *loader) checkRig(s placed) {
 	for i := range s.RigSetup {
-		rig, at := &s.RigSetup[i], item(s.at+"/rigSetup", i)
+		rig := &s.RigSetup[i]
+		at := item(s.at+"/rigSetup", i)
 		switch rig.Type {
 		case RigCopy:
 			l.checkCopySource(at+"/copy/from", &rig.Copy.From)
@@ -26,12 +27,13 @@ func (l *loader) checkRig(s placed) {
 		case RigCommand:
 			l.checkCommand(at+"/command/run", rig.Command.Run)
 			if found := destructive.FindString(rig.Command.Run); found != "" {
-				l.warnf(at+"/command/run", "%q can destroy files outside the workspace; make sure that it is meant", strings.TrimSpace(found))
+				l.warnf(at+"/command/run", "%q can destroy files outside the workspace; "+
+					"make sure that it is meant", strings.TrimSpace(found))
 			}
 		}
 	}
 	strict := slices.IndexFunc(s.RigSetup, func(rig RigItem) bool { return rig.Type != "" && !rig.AllowFailure })
-	if s.inside(steptype.Loop) && strict >= 0 {
+	if s.inLoop() && strict >= 0 {
 		l.warnf(item(s.at+"/rigSetup", strict),
 			`this runs in every iteration, and one failure fails the codon; add "allowFailure": true if it need not succeed`)
 	}
@@ -92,7 +94,7 @@ func (l *loader) checkCopyOverlaps() {
 					to, earlier.To, earlier.by.Type, earlier.by.ID)
 			}
 			for end := len(to); end > 0; end = strings.LastIndexByte(to[:end], '/') {
-				under[to[:end]] = copied{s, rig.Copy}
+				under[to[:end]] = copied{by: s, Copy: rig.Copy}
 			}
 		}
 	}

@@ -3,7 +3,7 @@ package hank
 import "strings"
 
 // EventFields lists the paths that a condition may name in a type of event.
-// Package event imports this one, so a test holds the list to its types.
+// Hankweave has fields that our events lack, so it is written out, and a test holds it to their types.
 func EventFields(eventType string) []string {
 	var paths, parents []string
 	for word := range strings.FieldsSeq(strings.NewReplacer("{", " { ", "}", " } ").Replace(eventFields[eventType])) {

@@ -19,14 +19,16 @@ func (l *loader) checkTemplate(in source, at string, files Refs, text string) {
 	var texts []string
 	l.followAll(in, at+"File", files, func(at, ref string) {
 		if text, ok := l.readText(in, at, ref); ok {
-			parts, texts = append(parts, part{at, ref + ", "}), append(texts, text)
+			parts = append(parts, part{at: at, label: ref + ", "})
+			texts = append(texts, text)
 		}
 	})
 	if len(parts) < len(files) {
 		return
 	}
 	if text != "" {
-		parts, texts = append(parts, part{at: at + "Text"}), append(texts, text)
+		parts = append(parts, part{at: at + "Text"})
+		texts = append(texts, text)
 	}
 	_, err := eta.Compile(strings.Join(texts, TemplateJoin))
 	fault, ok := errors.AsType[*eta.Error](err)

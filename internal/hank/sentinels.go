@@ -87,7 +87,8 @@ func (l *loader) checkSentinel(in source, at string) sentinelConfig {
 	s.JoinString = cmp.Or(joinEscapes.Replace(s.JoinString), defaultJoin)
 	if in.Kept(at+"/model") && l.opts.Resolve != nil {
 		var err error
-		if s.Resolved, err = l.opts.Resolve(s.Model); err != nil {
+		s.Resolved, err = l.opts.Resolve(s.Model)
+		if err != nil {
 			l.add(in.Errorf(at+"/model", "%v", err))
 		}
 	}
@@ -100,7 +101,7 @@ func (l *loader) checkSentinel(in source, at string) sentinelConfig {
 	if s.StructuredOutput != nil {
 		l.checkAnswerSchema(in, at+"/structuredOutput", s.StructuredOutput)
 	}
-	return sentinelConfig{s, in, at}
+	return sentinelConfig{Sentinel: s, in: in, at: at}
 }
 
 // applySettings also checks the output paths that are then in force.
@@ -110,14 +111,18 @@ func (l *loader) applySettings(config sentinelConfig, at string) Sentinel {
 	if l.main.Kept(at) {
 		_ = l.main.DecodeAt(at, &settings) // the schema has dropped what would not decode
 	}
-	s.Required, s.Report = settings.FailCodonIfNotLoaded, settings.Report
+	s.Required = settings.FailCodonIfNotLoaded
+	s.Report = settings.Report
 
 	// choose puts the codon's path, if any, in place of the sentinel's, and
 	// returns a way to fault whichever won.
 	choose := func(file *string, own, override, overrideKey string) func(string, ...any) {
-		in, where := config.in, config.at+"/output/"+own
+		in := config.in
+		where := config.at + "/output/" + own
 		if override != "" {
-			*file, in, where = override, l.main, at+"/outputPaths/"+overrideKey
+			*file = override
+			in = l.main
+			where = at + "/outputPaths/" + overrideKey
 		}
 		return func(format string, args ...any) { l.add(in.Errorf(where, format, args...)) }
 	}
@@ -125,7 +130,8 @@ func (l *loader) applySettings(config sentinelConfig, at string) Sentinel {
 	faultLast := choose(&s.Output.LastValueFile, "lastValueFile", settings.OutputPaths.LastValueFile, "lastValueFile")
 	var logEndings, lastEndings []string
 	if s.StructuredOutput != nil {
-		logEndings, lastEndings = []string{".ndjson", ".jsonl"}, []string{".json"}
+		logEndings = []string{".ndjson", ".jsonl"}
+		lastEndings = []string{".json"}
 	}
 	checkOutputPath(s.Output.File, logEndings, faultLog)
 	checkOutputPath(s.Output.LastValueFile, lastEndings, faultLast)

@@ -58,7 +58,11 @@ func adviseField(fields []string, path string) string {
 		return fmt.Sprintf("a path starts inside data, so write %q", rest)
 	}
 	for i, r := range path {
-		if r == '.' && slices.Contains(fields, path[:i]) && !slices.ContainsFunc(fields, func(f string) bool { return strings.HasPrefix(f, path[:i+1]) }) {
+		if r != '.' || !slices.Contains(fields, path[:i]) {
+			continue
+		}
+		listsInside := slices.ContainsFunc(fields, func(f string) bool { return strings.HasPrefix(f, path[:i+1]) })
+		if !listsInside {
 			return fmt.Sprintf(`to reach inside %s, add "*" to the types`, path[:i])
 		}
 	}

@@ -25,10 +25,17 @@ func item(list string, i int) string { return list + "/" + strconv.Itoa(i) }
 // around yields the containers that the step is in, innermost first.
 func (s placed) around() iter.Seq[placed] {
 	return func(yield func(placed) bool) {
-		for p := s.parent; p != nil && yield(*p); {
-			p = p.parent
+		for p := s.parent; p != nil; p = p.parent {
+			if !yield(*p) {
+				return
+			}
 		}
 	}
+}
+
+// inLoop reports whether the step is in a container that repeats it, at any depth.
+func (s placed) inLoop() bool {
+	return s.parent != nil && (s.parent.traits().Repeats || s.parent.inLoop())
 }
 
 // inside reports whether the step is in a container of the type, at any depth.
@@ -38,13 +45,15 @@ func (s placed) inside(containerType string) bool {
 
 // children yields the steps of a container, or for nil those of the top level.
 func (h *Hank) children(parent *placed) iter.Seq[placed] {
-	steps, at := h.Steps, "/hank"
+	steps := h.Steps
+	at := "/hank"
 	if parent != nil {
-		steps, at = parent.Codons, parent.at+"/codons"
+		steps = parent.Codons
+		at = parent.at + "/codons"
 	}
 	return func(yield func(placed) bool) {
 		for i := range steps {
-			if !yield(placed{&steps[i], item(at, i), i, parent}) {
+			if !yield(placed{Step: &steps[i], at: item(at, i), index: i, parent: parent}) {
 				return
 			}
 		}
@@ -58,17 +67,20 @@ func (h *Hank) all() iter.Seq[placed] {
 
 func (h *Hank) walk(parent *placed, yield func(placed) bool) bool {
 	for s := range h.children(parent) {
-		if !yield(s) || len(s.Codons) > 0 && !h.walk(&s, yield) {
+		if !yield(s) {
+			return false
+		}
+		if len(s.Codons) > 0 && !h.walk(&s, yield) {
 			return false
 		}
 	}
 	return true
 }
 
-// IsContainer reports whether the step is a loop, a parallel or a forEach.
-func (s *Step) IsContainer() bool { return s.Type == steptype.Loop || s.branches() }
+func (s *Step) traits() steptype.Traits { return steptype.Of(s.Type) }
 
-func (s *Step) branches() bool { return s.Type == steptype.Parallel || s.Type == steptype.ForEach }
+// IsContainer reports whether the step holds other steps.
+func (s *Step) IsContainer() bool { return s.traits().Contains }
 
 // All returns every step in plan order, each container before its children.
 func (h *Hank) All() []*Step { return appendSteps(nil, h.Steps) }
@@ -82,7 +94,7 @@ func appendSteps(all []*Step, steps []Step) []*Step {
 
 // Codons returns the agent codons in plan order, those of a container once each.
 func (h *Hank) Codons() []*Step {
-	return slices.DeleteFunc(h.All(), func(s *Step) bool { return s.Type != steptype.Codon })
+	return slices.DeleteFunc(h.All(), func(s *Step) bool { return !s.traits().HasAgent })
 }
 
 // Step returns the step with the id, as written and so without any "#n". It is
@@ -148,7 +160,8 @@ var (
 // knows better than its index.
 func (h *Hank) named(findings jsonfile.Findings) jsonfile.Findings {
 	for n, finding := range findings {
-		steps, label := h.Steps, ""
+		steps := h.Steps
+		label := ""
 		for _, index := range stepIndex.FindAllString(stepPath.FindString(finding.Path), -1) {
 			i, err := strconv.Atoi(index)
 			if err != nil || i >= len(steps) || steps[i].ID == "" {

@@ -28,7 +28,8 @@ func (l *loader) checkIDs() {
 
 // checkRunTimeID refuses an id such as "a#1" if step "a" can come to have it.
 func (l *loader) checkRunTimeID(s placed, byID map[string]placed) {
-	id, numbers := s.ID, s.numbers()
+	id := s.ID
+	numbers := s.numbers()
 	for len(numbers) < maxDepth {
 		match := iterationID.FindStringSubmatch(id)
 		if match == nil {
@@ -38,14 +39,15 @@ func (l *loader) checkRunTimeID(s placed, byID map[string]placed) {
 		if err != nil {
 			return
 		}
-		id, numbers = match[1], slices.Insert(numbers, 0, span{n, n})
+		id = match[1]
+		numbers = slices.Insert(numbers, 0, span{low: n, high: n})
 		if other, ok := byID[id]; ok && slices.EqualFunc(numbers, other.numbers(), span.overlaps) {
 			outermost := other
 			for outermost.parent != nil {
 				outermost = *outermost.parent
 			}
 			part := "branch"
-			if outermost.Type == steptype.Loop {
+			if outermost.traits().Repeats {
 				part = "iteration"
 			}
 			l.errorf(s.at+"/id", "%s %q gets the same run-time id in %s %d of %s %q; choose another",
@@ -65,10 +67,11 @@ func (s placed) numbers() []span {
 	if s.parent == nil {
 		return nil
 	}
-	own := span{0, math.MaxInt}
-	switch p := s.parent; {
+	own := span{low: 0, high: math.MaxInt}
+	p := s.parent
+	switch {
 	case p.Type == steptype.Parallel:
-		own = span{s.index, s.index}
+		own = span{low: s.index, high: s.index}
 	case p.Type == steptype.ForEach && p.ItemsFrom == "":
 		own.high = len(p.Items) - 1
 	case p.Type == steptype.Loop && p.TerminateOn.Type != policy.ContextExceeded:
@@ -82,7 +85,7 @@ func (l *loader) line(at string) int { return l.main.Errorf(at, "").Line }
 func (l *loader) checkNames() {
 	first := map[string]string{}
 	for s := range l.hank.all() {
-		if s.Type != steptype.Codon || s.Name == "" {
+		if !s.traits().HasAgent || s.Name == "" {
 			continue
 		}
 		if id, taken := first[s.Name]; taken {
@@ -104,7 +107,7 @@ func (l *loader) checkFailurePolicy(s placed) {
 	if s.OnFailure != policy.Block && l.main.Kept(s.at+"/repair") {
 		l.errorf(s.at+"/repair", `repair needs "onFailure": "block"; add that, or remove this`)
 	}
-	if s.Type == steptype.Codon && s.inside(steptype.Loop) && s.OnFailure == policy.Abort {
+	if s.traits().HasAgent && s.inLoop() && s.OnFailure == policy.Abort {
 		l.warnf(s.at+"/onFailure", `one failure in any iteration ends the run; consider "onFailure": "retry" or "ignore"`)
 	}
 }

@@ -51,7 +51,8 @@ func (l *loader) checkCopySource(at string, from *string) {
 	if !l.follow(l.main, at, from) {
 		return
 	}
-	switch ref := *from; {
+	ref := *from
+	switch {
 	case ref == "." || strings.HasPrefix(l.main.dir+"/", ref+"/"):
 		l.errorf(at, "this would copy the hank's own folder; put the files in a subfolder and copy that")
 	case path.Base(ref) == ".git":
@@ -66,13 +67,11 @@ func (l *loader) walkTree(at, ref string) {
 	faults := 0
 	// The function returns only the errors that steer the walk.
 	_ = filepath.WalkDir(l.onDisk(ref), func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Name() == ".git" {
-			if entry.IsDir() {
-				return fs.SkipDir
-			}
-			return nil
-		}
-		if err == nil {
+		switch {
+		case err != nil:
+		case entry.Name() == ".git" && entry.IsDir():
+			return fs.SkipDir
+		case entry.Name() != ".git":
 			err = l.checkTreeEntry(name, entry)
 		}
 		if err != nil {

@@ -76,7 +76,7 @@ func (l *loader) checkVariables(at string, tokens []string, s placed) {
 		switch {
 		case token == itemToken && !s.inside(steptype.ForEach):
 			l.warnf(at, "%s has a value only inside a forEach, and stays as written here; move the step, or remove it", token)
-		case token == iterationToken && !s.inside(steptype.Loop):
+		case token == iterationToken && !s.inLoop():
 			l.warnf(at, "%s has a value only inside a loop, and stays as written here; move the step, or remove it", token)
 		case !isParam || l.main.Has(jsonfile.Member("/params", name)) || l.refused("/params"):
 		case l.main.Has("/params"):

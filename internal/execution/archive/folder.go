@@ -22,7 +22,8 @@ func Folder(at plan.Cursor, isLoop bool) string {
 	var rounds string
 	for _, frame := range at[:max(len(at)-1, 0)] {
 		round := "-" + strconv.Itoa(frame.Iteration)
-		levels, rounds = append(levels, safeName(frame.ID+round)), rounds+round
+		levels = append(levels, safeName(frame.ID+round))
+		rounds = rounds + round
 	}
 	if isLoop {
 		rounds = "-loop"

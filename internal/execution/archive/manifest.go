@@ -28,14 +28,17 @@ type manifest struct {
 // WriteManifest replaces archive-manifest.json. It is for people and their
 // tools: a rollback takes the archive from its snapshot.
 func WriteManifest(path string, entries []Entry) error {
-	data, err := json.MarshalIndent(manifest{"1.0.0", append([]Entry{}, entries...)}, "", "  ")
-	if err == nil {
-		err = durable.MkdirAll(filepath.Dir(path))
+	if entries == nil {
+		entries = []Entry{} // a list in JSON, and not null
 	}
-	if err == nil {
-		err = durable.WriteFile(path, append(data, '\n'), 0o644)
-	}
+	data, err := json.MarshalIndent(manifest{Version: "1.0.0", Entries: entries}, "", "  ")
 	if err != nil {
+		return fmt.Errorf("encode the archive's manifest: %w", err)
+	}
+	if err := durable.MkdirAll(filepath.Dir(path)); err != nil {
+		return fmt.Errorf("write the archive's manifest: %w", err)
+	}
+	if err := durable.WriteFile(path, append(data, '\n'), 0o644); err != nil {
 		return fmt.Errorf("write the archive's manifest: %w", err)
 	}
 	return nil

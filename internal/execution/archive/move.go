@@ -59,7 +59,7 @@ type mover struct {
 }
 
 func (m *mover) fail(path string, err error) {
-	m.failed = append(m.failed, Failure{path, err.Error()})
+	m.failed = append(m.failed, Failure{Path: path, Error: err.Error()})
 }
 
 func (m *mover) walk(dir string, scope glob.Scope) {
@@ -68,7 +68,8 @@ func (m *mover) walk(dir string, scope glob.Scope) {
 		m.fail(path.Clean(dir), err)
 	}
 	for _, e := range entries {
-		switch name := path.Join(dir, e.Name()); {
+		name := path.Join(dir, e.Name())
+		switch {
 		case name == inputName || e.Name() == ".git" && !scope.Whole():
 		case e.IsDir():
 			if inner, ok := scope.Enter(name); ok {
@@ -92,10 +93,11 @@ func (m *mover) moveFolder(dir string, scope glob.Scope) {
 		return
 	}
 	// Remove refuses a folder that still holds something.
-	if os.Remove(filepath.Join(m.workspace, dir)) == nil {
-		if err := m.makeFolder(path.Join(m.folder, dir)); err != nil {
-			m.fail(dir, err)
-		}
+	if err := os.Remove(filepath.Join(m.workspace, dir)); err != nil {
+		return
+	}
+	if err := m.makeFolder(path.Join(m.folder, dir)); err != nil {
+		m.fail(dir, err)
 	}
 }
 
@@ -133,14 +135,10 @@ func (m *mover) makeFolder(dir string) error {
 	at := m.root
 	for name := range strings.SplitSeq(dir, "/") {
 		at = filepath.Join(at, name)
-		info, err := os.Lstat(at)
-		if err == nil && info.IsDir() {
+		if info, err := os.Lstat(at); err == nil && info.IsDir() {
 			continue
 		}
-		if err == nil {
-			err = os.Remove(at)
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := os.Remove(at); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		if err := os.Mkdir(at, 0o755); err != nil {

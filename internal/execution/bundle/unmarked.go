@@ -2,13 +2,26 @@ package bundle
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/binary"
+	"fmt"
+	"slices"
 	"unicode/utf8"
 )
 
 // A bundle holds a file's bytes as they were. The first release accepted UTF-16
 // with no byte order mark, so its bundles can hold such a file. The loader
-// refuses one, and nothing but a stored bundle is read by the rule here.
+// refuses one, and only bytes that a bundle holds are read by the rule here.
+
+// AsStored is for hank.Options. A file that has not changed since b was frozen
+// is read as b reads it, and any other gets no help.
+func (b *Bundle) AsStored(data []byte) []byte {
+	id := fmt.Sprintf("%x", sha256.Sum256(data))
+	if !slices.ContainsFunc(b.Files, func(f File) bool { return f.Object == id }) {
+		return data
+	}
+	return withMark(data)
+}
 
 // withMark puts a byte order mark before unmarked UTF-16, and returns any other bytes as they are.
 func withMark(data []byte) []byte {

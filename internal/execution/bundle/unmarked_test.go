@@ -6,6 +6,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/hank/model"
 )
 
 func TestAStoredPromptInUnmarkedUTF16IsStillRead(t *testing.T) {
@@ -20,4 +21,20 @@ func TestAStoredPromptInUnmarkedUTF16IsStillRead(t *testing.T) {
 			equal(t, prompt.User, text)
 		}
 	}
+}
+
+func TestAResumeRereadsUnmarkedUTF16OnlyIfItIsUnchanged(t *testing.T) {
+	h, store := sample(t)
+	write(t, h, "hank.json", `{"hank": [{"id": "a", "name": "A", "model": "sonnet", "continuationMode": "fresh", "promptFile": "a-b"}]}`)
+	write(t, h, "a-b", "G\x00o\x00")
+	opts := hank.Options{Resolve: model.NewCatalog(nil).Resolve}
+	loads := func() bool {
+		loaded, _ := hank.Load(h.Root, opts)
+		return loaded != nil
+	}
+	equal(t, loads(), false)
+	opts.AsStored = frozen(t, store, h).AsStored
+	equal(t, loads(), true)
+	write(t, h, "a-b", "N\x00o\x00")
+	equal(t, loads(), false)
 }

@@ -43,7 +43,8 @@ func Keep(ctx context.Context, repo *checkpoint.Repo, r *record.Record) (notice 
 		notice = "Keeping what was changed in the workspace since the stop: " + names(changes)
 	}
 	return notice, r.Update(func(t *record.Current) {
-		if t.Stop = ""; len(changes) > 0 {
+		t.Stop = ""
+		if len(changes) > 0 {
 			t.Edits = append(t.Edits, checkpoint.Edit{From: stop, To: now.ID})
 		}
 	})
@@ -55,7 +56,8 @@ func Restore(ctx context.Context, repo *checkpoint.Repo, snapshot string, edits 
 	rescue, err := repo.Restore(ctx, snapshot, edits...)
 	if err != nil {
 		return "", fmt.Errorf("restore the workspace: %w", err)
-	} else if rescue == "" {
+	}
+	if rescue == "" {
 		return "", nil
 	}
 	restored, err := repo.Snapshot(ctx, "restored", nil)
@@ -64,7 +66,8 @@ func Restore(ctx context.Context, repo *checkpoint.Repo, snapshot string, edits 
 	}
 	changes, err := repo.Changes(rescue, restored.ID)
 	if len(changes) > 0 {
-		notice = fmt.Sprintf("Restored %s. The files as they lay are in the shadow repository, in the tree %.10s", names(changes), rescue)
+		notice = fmt.Sprintf("Restored %s. The files as they lay are in the shadow repository, "+
+			"in the tree %.10s", names(changes), rescue)
 	}
 	return notice, err
 }

@@ -15,9 +15,12 @@ import (
 func CheckRepair(repo *checkpoint.Repo, q event.Question, now string, force bool) (refusal string, err error) {
 	if force {
 		return "", nil
-	} else if q.StopOnly {
-		return fmt.Sprintf("%s has used up its repairs, so this block is stop-only; to try it again all the same, add --force", q.StepID), nil
-	} else if q.Scope == nil {
+	}
+	if q.StopOnly {
+		return fmt.Sprintf("%s has used up its repairs, so this block is stop-only; "+
+			"to try it again all the same, add --force", q.StepID), nil
+	}
+	if q.Scope == nil {
 		return "", nil
 	}
 	scope, err := glob.NewSet(q.Scope)
@@ -25,8 +28,12 @@ func CheckRepair(repo *checkpoint.Repo, q event.Question, now string, force bool
 		return "", err
 	}
 	changes, err := repo.Changes(q.Snapshot, now)
-	if changes = slices.DeleteFunc(changes, func(c checkpoint.Change) bool { return picks(scope.Root(), c.Path) }); len(changes) == 0 {
+	if err != nil {
 		return "", err
+	}
+	changes = slices.DeleteFunc(changes, func(c checkpoint.Change) bool { return picks(scope.Root(), c.Path) })
+	if len(changes) == 0 {
+		return "", nil
 	}
 	return fmt.Sprintf("the repair changes %s, outside the scope of %s (%s); undo that, or add --force",
 		names(changes), q.StepID, strings.Join(q.Scope, ", ")), nil
@@ -36,7 +43,8 @@ func picks(scope glob.Scope, path string) bool {
 	for i, char := range path {
 		if char == '/' {
 			var reached bool
-			if scope, reached = scope.Enter(path[:i]); !reached {
+			scope, reached = scope.Enter(path[:i])
+			if !reached {
 				return false
 			}
 		}

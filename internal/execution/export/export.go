@@ -17,7 +17,10 @@ type item struct {
 
 // Log is where exports are recorded.
 type Log interface {
+	// Export returns the latest record of a checkpoint's group of outputs, or the zero Export.
 	Export(checkpoint string, group int) record.Export
+	// AddExport records an export durably. It may be repeated, and the latest counts.
+	// After an error Deliver copies nothing.
 	AddExport(record.Export) error
 }
 
@@ -32,7 +35,8 @@ func Deliver(ctx context.Context, repo *checkpoint.Repo, rec Log, e record.Expor
 	items := group(entries)
 	var out *folder
 	if e.Dir != "" && len(items) > 0 {
-		if out, err = open(e.Dir, repo); err != nil {
+		out, err = open(e.Dir, repo)
+		if err != nil {
 			return e, advise(e.Dir, err)
 		}
 		defer out.root.Close()
@@ -44,17 +48,22 @@ func Deliver(ctx context.Context, repo *checkpoint.Repo, rec Log, e record.Expor
 			earlier[output.Path] = output.Name
 		}
 	}
-	e.Outputs, e.Unmatched = nil, unmatched
+	e.Outputs = nil
+	e.Unmatched = unmatched
 	for i, item := range items {
 		if out != nil && !overwrite {
-			if items[i].Name, err = out.freeName(item, earlier[item.Path]); err != nil {
+			items[i].Name, err = out.freeName(item, earlier[item.Path])
+			if err != nil {
 				return e, advise(e.Dir, err)
 			}
 		}
 		e.Outputs = append(e.Outputs, items[i].Output)
 	}
-	if err := rec.AddExport(e); err != nil || out == nil {
+	if err := rec.AddExport(e); err != nil {
 		return e, err
+	}
+	if out == nil {
+		return e, nil
 	}
 	return e, advise(e.Dir, out.copy(ctx, items))
 }
@@ -73,7 +82,8 @@ func group(entries []checkpoint.Entry) []item {
 	for _, entry := range entries {
 		i, ok := index[entry.Top]
 		if !ok {
-			i, index[entry.Top] = len(items), len(items)
+			i = len(items)
+			index[entry.Top] = i
 			items = append(items, item{Output: record.Output{Path: entry.Top, Name: entry.Top}})
 		}
 		items[i].entries = append(items[i].entries, entry)

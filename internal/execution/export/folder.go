@@ -28,7 +28,10 @@ func open(dir string, repo *checkpoint.Repo) (*folder, error) {
 		return nil, err
 	}
 	root, err := os.OpenRoot(dir)
-	return &folder{root, repo}, err
+	if err != nil {
+		return nil, err
+	}
+	return &folder{root: root, repo: repo}, nil
 }
 
 // freeName returns a name under which the item replaces nothing. Earlier is the
@@ -55,7 +58,8 @@ func (f *folder) holdsOnly(item item, name string) (bool, error) {
 	info, err := f.root.Lstat(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return true, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return false, err
 	}
 	wanted := map[string]checkpoint.Entry{}
@@ -71,15 +75,18 @@ func (f *folder) holdsOnly(item item, name string) (bool, error) {
 			return err
 		}
 		rel, err := filepath.Rel(f.root.Name(), full)
+		if err != nil {
+			return err
+		}
 		entry, ok := wanted[rel]
 		if d.IsDir() && (!ok || entry.Mode.IsDir()) {
-			return err
+			return nil
 		}
 		if !ok || !f.same(entry, rel) {
 			only = false
 			return fs.SkipAll
 		}
-		return err
+		return nil
 	})
 	return only, err
 }
@@ -114,7 +121,7 @@ func (f *folder) copy(ctx context.Context, items []item) error {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			if err := f.place(entry, name); err != nil {
+			if err := f.copyEntry(entry, name); err != nil {
 				return err
 			}
 			for dir := path.Dir(name); !touched[dir]; dir = path.Dir(dir) {
@@ -130,7 +137,7 @@ func (f *folder) copy(ctx context.Context, items []item) error {
 	return nil
 }
 
-func (f *folder) place(entry checkpoint.Entry, name string) error {
+func (f *folder) copyEntry(entry checkpoint.Entry, name string) error {
 	if entry.Mode.IsDir() {
 		return f.root.MkdirAll(name, 0o755)
 	}
@@ -144,11 +151,11 @@ func (f *folder) place(entry checkpoint.Entry, name string) error {
 	sum := sha256.Sum256([]byte(name))
 	temp := path.Join(path.Dir(name), fmt.Sprintf("%s%x", durable.TempPrefix, sum[:8]))
 	_ = f.root.Remove(temp)
-	err := f.write(entry, temp)
-	if err == nil {
-		err = f.root.Rename(temp, name)
+	if err := f.write(entry, temp); err != nil {
+		_ = f.root.Remove(temp)
+		return fmt.Errorf("write %s: %w", name, err)
 	}
-	if err != nil {
+	if err := f.root.Rename(temp, name); err != nil {
 		_ = f.root.Remove(temp)
 		return fmt.Errorf("write %s: %w", name, err)
 	}
@@ -172,6 +179,5 @@ func (f *folder) write(entry checkpoint.Entry, name string) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, content)
-	return errors.Join(err, file.Sync(), file.Close())
+	return durable.Copy(file, content)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/hank/jsonfile"
 	"github.com/hankloom/hankloom/internal/hank/model"
-	"github.com/hankloom/hankloom/internal/hank/policy"
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 // Settings is one layer of settings, or all of them merged. Zero means not set.
@@ -81,23 +81,14 @@ func folder(path, dir, home string) string {
 	if home != "" && (path == "~" || strings.HasPrefix(path, "~/")) {
 		path = home + path[1:]
 	}
-	switch {
-	case path == "":
-		return ""
-	case filepath.IsAbs(path):
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
+	return paths.From(dir, path)
 }
 
 // Merge layers the settings: flags over variables over the hank over the file.
 // Of the file's and the hank's ceilings the lower holds; a flag replaces both,
 // and so can raise them.
 func (c Config) Merge(flags Settings, o hank.Overrides) Settings {
-	var budget policy.Budget
-	if o.Budget != nil {
-		budget = *o.Budget
-	}
+	budget := o.Budget.OrZero()
 	own := Settings{
 		Model: o.Model, ShimIdleTimeout: o.ShimIdleTimeout, DataHashTimeLimit: o.DataHashTimeLimit, Sentinel: o.Sentinel,
 		MaxDollars:     lower(budget.MaxDollars, c.File.MaxDollars),

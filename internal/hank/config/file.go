@@ -51,9 +51,11 @@ func (c *Config) readFile(path string) (*jsonfile.File, jsonfile.Findings) {
 	f, findings := jsonfile.Read(path)
 	doc, findings := decode(f, findings)
 	c.File = doc.Settings
-	c.File.MaxDollars, c.File.MaxTimeSeconds = doc.Budget.MaxDollars, doc.Budget.MaxTimeSeconds
+	c.File.MaxDollars = doc.Budget.MaxDollars
+	c.File.MaxTimeSeconds = doc.Budget.MaxTimeSeconds
 	for _, name := range slices.Sorted(maps.Keys(doc.Providers)) {
-		at, key := jsonfile.Member("/providers", name), strings.ToLower(name)
+		at := jsonfile.Member("/providers", name)
+		key := strings.ToLower(name)
 		if _, taken := c.Providers[key]; taken {
 			findings = append(findings, f.Errorf(at, "another provider has this name in another case; merge the two"))
 		} else if err := checkName(key); err != nil {

@@ -32,7 +32,9 @@ type piProvider struct {
 }
 
 func piPath(env map[string]string) string {
-	switch dir, home := env["PI_CODING_AGENT_DIR"], env["HOME"]; {
+	dir := env["PI_CODING_AGENT_DIR"]
+	home := env["HOME"]
+	switch {
 	case dir != "":
 		return filepath.Join(folder(dir, ".", home), "models.json")
 	case home != "":
@@ -61,12 +63,18 @@ func (c *Config) readPi(env map[string]string) jsonfile.Findings {
 		Providers map[string]json.RawMessage `json:"providers"`
 	}
 	if f.Decode(&doc) != nil {
-		return jsonfile.Findings{f.Warnf("/providers", `Pi's models are skipped: the file must be an object whose "providers" is an object`)}
+		return jsonfile.Findings{f.Warnf("/providers", `Pi's models are skipped: `+
+			`the file must be an object whose "providers" is an object`)}
 	}
 	for _, name := range slices.Sorted(maps.Keys(doc.Providers)) {
-		at, key := jsonfile.Member("/providers", name), strings.ToLower(name)
+		at := jsonfile.Member("/providers", name)
+		key := strings.ToLower(name)
+		if err := checkName(key); err != nil {
+			findings = append(findings, f.Warnf(at, "this provider is skipped: %v", err))
+			continue
+		}
 		theirs, p, err := convertPi(doc.Providers[name])
-		if err = cmp.Or(checkName(key), err); err != nil {
+		if err != nil {
 			findings = append(findings, f.Warnf(at, "this provider is skipped: %v", err))
 			continue
 		}
@@ -74,7 +82,8 @@ func (c *Config) readPi(env map[string]string) jsonfile.Findings {
 			findings = append(findings, f.Warnf(at+"/headers", "these headers are not sent"))
 		}
 		if theirs.APIKey != "" && c.Providers[key].APIKeyEnv == "" {
-			if p.APIKeyEnv = namedVariable(theirs.APIKey, env); p.APIKeyEnv == "" {
+			p.APIKeyEnv = namedVariable(theirs.APIKey, env)
+			if p.APIKeyEnv == "" {
 				p.APIKeyEnv = model.KeyVariable(key)
 				if cmp.Or(env[p.APIKeyEnv], env["HANKWEAVE_"+p.APIKeyEnv]) == "" {
 					findings = append(findings, f.Warnf(at+"/apiKey",
@@ -90,20 +99,26 @@ func (c *Config) readPi(env map[string]string) jsonfile.Findings {
 // convertPi gives a provider, less its key, that hankweave.json could hold.
 func convertPi(raw json.RawMessage) (theirs piProvider, p model.Provider, err error) {
 	err = json.Unmarshal(raw, &theirs)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if ok {
 		field := wrong.Field[strings.LastIndex(wrong.Field, ".")+1:]
 		return theirs, p, fmt.Errorf("%s has the wrong type", cmp.Or(field, "it"))
-	} else if err != nil {
+	}
+	if err != nil {
 		return theirs, p, err
 	}
 	for i, m := range theirs.Models {
-		url, api := cmp.Or(m.BaseURL, theirs.BaseURL), cmp.Or(m.API, theirs.API)
+		url := cmp.Or(m.BaseURL, theirs.BaseURL)
+		api := cmp.Or(m.API, theirs.API)
 		if i > 0 && (url != p.BaseURL || api != p.API) {
 			return theirs, p, errors.New("its models differ in baseUrl or api; declare each kind as a provider in " + fileName)
 		}
-		p.BaseURL, p.API, p.Models = url, api, append(p.Models, m.Declared)
+		p.BaseURL = url
+		p.API = api
+		p.Models = append(p.Models, m.Declared)
 	}
-	p.BaseURL, p.API = cmp.Or(p.BaseURL, theirs.BaseURL), cmp.Or(p.API, theirs.API)
+	p.BaseURL = cmp.Or(p.BaseURL, theirs.BaseURL)
+	p.API = cmp.Or(p.API, theirs.API)
 	data, err := json.Marshal(p)
 	if err != nil {
 		return theirs, p, err

@@ -31,7 +31,8 @@ func (a address) covers(b address) bool {
 	if a.scheme == scp && a.rooted != b.rooted {
 		return false
 	}
-	prefix, repo := a.realPath(), b.realPath()
+	prefix := a.realPath()
+	repo := b.realPath()
 	same := strings.TrimSuffix(prefix, ".git") == strings.TrimSuffix(repo, ".git")
 	if a.scheme == "file" {
 		same = prefix == repo // on a disk they are two folders

@@ -75,7 +75,10 @@ func (c cache) scratch() (string, error) {
 	}
 	entries, _ := os.ReadDir(string(c))
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), durable.TempPrefix) && time.Since(info.ModTime()) > abandoned {
+		if !strings.HasPrefix(entry.Name(), durable.TempPrefix) {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > abandoned {
 			_ = os.RemoveAll(filepath.Join(string(c), entry.Name()))
 		}
 	}

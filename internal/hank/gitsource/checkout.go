@@ -56,7 +56,8 @@ func (c *checkout) entry(ctx context.Context, tree *object.Tree, entry object.Tr
 	if name := entry.Name; !filepath.IsLocal(name) || strings.Contains(name, "/") || strings.EqualFold(name, ".git") {
 		return fmt.Errorf("it has a file with the unsafe name %q", name)
 	}
-	if c.files++; c.files > maxFiles {
+	c.files++
+	if c.files > maxFiles {
 		return errTooLarge
 	}
 	path := filepath.Join(dir, entry.Name)
@@ -74,7 +75,8 @@ func (c *checkout) entry(ctx context.Context, tree *object.Tree, entry object.Tr
 	if err != nil {
 		return err
 	}
-	if c.bytes += file.Size; c.bytes > maxBytes {
+	c.bytes += file.Size
+	if c.bytes > maxBytes {
 		return errTooLarge
 	}
 	return writeFile(file, path)
@@ -101,6 +103,5 @@ func writeFile(file *object.File, path string) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(out, content)
-	return errors.Join(err, out.Sync(), out.Close())
+	return durable.Copy(out, content)
 }

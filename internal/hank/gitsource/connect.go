@@ -51,7 +51,8 @@ func connect(ctx context.Context, url string) (origin, error) {
 	var auth transport.AuthMethod
 	if at.User != "" || at.Password != "" {
 		auth = &githttp.BasicAuth{Username: at.User, Password: at.Password}
-		at.User, at.Password = "", ""
+		at.User = ""
+		at.Password = ""
 	}
 	return openHosted(ctx, web, at, auth)
 }
@@ -66,7 +67,7 @@ func abandonable(ctx context.Context, open func() (origin, error)) (origin, erro
 	go func() {
 		o, err := open()
 		select {
-		case done <- result{o, err}:
+		case done <- result{origin: o, err: err}:
 		case <-ctx.Done():
 			if err == nil {
 				o.close()
@@ -98,12 +99,16 @@ func openSSH(ctx context.Context, at *transport.Endpoint) (origin, error) {
 	err := errors.New("there is no SSH key")
 	for _, auth := range ways {
 		var o origin
-		if o, err = openHosted(ctx, gitssh.DefaultClient, at, auth); err == nil || !strings.Contains(err.Error(), "unable to authenticate") {
-			if err != nil && strings.Contains(strings.ReplaceAll(err.Error(), "_", ""), "knownhosts") {
-				err = fmt.Errorf("%w; connect once with ssh, to check the host's key", err)
-			}
-			return o, err
+		o, err = openHosted(ctx, gitssh.DefaultClient, at, auth)
+		switch {
+		case err == nil:
+			return o, nil
+		case strings.Contains(err.Error(), "unable to authenticate"):
+			continue
+		case strings.Contains(strings.ReplaceAll(err.Error(), "_", ""), "knownhosts"):
+			return nil, fmt.Errorf("%w; connect once with ssh, to check the host's key", err)
 		}
+		return nil, err
 	}
 	return nil, fmt.Errorf("%w; add a key that the host knows with ssh-add, or use an https URL", err)
 }
@@ -120,14 +125,16 @@ func unreachable(err error) bool {
 	}
 	var network *net.OpError
 	var timeout net.Error
-	return errors.As(err, &network) || errors.As(err, &timeout) && timeout.Timeout() || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+	timedOut := errors.As(err, &timeout) && timeout.Timeout()
+	return timedOut || errors.As(err, &network) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
 // explain puts our words in place of the page that a host sends with a refusal.
 func explain(err error) error {
 	switch {
 	case errors.Is(err, transport.ErrAuthenticationRequired), errors.Is(err, transport.ErrAuthorizationFailed):
-		return errors.New("the host refused access; check the URL, and for a private repository use SSH or https://USER:TOKEN@HOST/OWNER/REPO")
+		return errors.New("the host refused access; " +
+			"check the URL, and for a private repository use SSH or https://USER:TOKEN@HOST/OWNER/REPO")
 	case errors.Is(err, transport.ErrRepositoryNotFound), errors.Is(err, git.ErrRepositoryNotExists):
 		return errors.New("there is no such repository, or it is private; check the URL")
 	case errors.Is(err, transport.ErrEmptyRemoteRepository):
@@ -136,8 +143,8 @@ func explain(err error) error {
 	return err
 }
 
-// conceal makes an error fit to show, though a host may have written part of it.
-func conceal(err error, url string) string {
+// redactError makes an error fit to show, though a host may have written part of it.
+func redactError(err error, url string) string {
 	text := err.Error()
 	if at, err := transport.NewEndpoint(url); err == nil {
 		secrets := []string{at.Password}

@@ -31,15 +31,18 @@ func Fetch(ctx context.Context, ref, cacheDir string) (hankPath string, err erro
 	if err != nil {
 		return "", err
 	}
-	f := fetcher{url: src.URL}
-	defer f.close()
-	if f.cache, err = newCache(cacheDir, src.URL); err == nil {
-		hankPath, err = f.find(ctx, src)
+	cache, err := newCache(cacheDir, src.URL)
+	if err != nil {
+		return "", fmt.Errorf("fetch %s: %w", Redact(ref), err)
 	}
+	f := fetcher{url: src.URL, cache: cache}
+	defer f.close()
+	hankPath, err = f.find(ctx, src)
 	if ctx.Err() != nil {
 		return "", fmt.Errorf("fetch %s: %w", Redact(ref), ctx.Err())
-	} else if err != nil {
-		return "", fmt.Errorf("fetch %s: %s", Redact(ref), conceal(err, src.URL))
+	}
+	if err != nil {
+		return "", fmt.Errorf("fetch %s: %s", Redact(ref), redactError(err, src.URL))
 	}
 	return hankPath, nil
 }
@@ -63,13 +66,15 @@ func (f *fetcher) find(ctx context.Context, src Source) (string, error) {
 		commit, err := f.resolve(ctx, reading.Ref)
 		if err == nil {
 			return locate(f.cache.folder(commit), reading.File)
-		} else if !errors.Is(err, errNoRef) {
+		}
+		if !errors.Is(err, errNoRef) {
 			return "", err
 		}
 	}
 	switch {
 	case f.failure != nil:
-		return "", fmt.Errorf("the host cannot be reached and there is no copy in the cache; check the URL and the network: %w", f.failure)
+		return "", fmt.Errorf("the host cannot be reached and there is no copy in the cache; "+
+			"check the URL and the network: %w", f.failure)
 	case src.Ref == "":
 		return "", errors.New("the repository has no default branch; name a branch after a #")
 	}
@@ -108,21 +113,20 @@ func (f *fetcher) resolve(ctx context.Context, name string) (plumbing.Hash, erro
 	}
 
 	commit, pinned, err := f.refresh(ctx, name)
-	if now := (memo{commit.String(), pinned}); err == nil && now != last {
-		err = f.cache.remember(name, now)
+	if err != nil {
+		return plumbing.ZeroHash, err
 	}
-	return commit, err
+	now := memo{Commit: commit.String(), Pinned: pinned}
+	if now == last {
+		return commit, nil
+	}
+	return commit, f.cache.remember(name, now)
 }
 
 func (f *fetcher) refresh(ctx context.Context, name string) (commit plumbing.Hash, pinned bool, err error) {
-	var want tip
-	// A branch must not be able to pose as a full commit id.
-	if plumbing.IsHash(name) {
-		want, pinned = tip{plumbing.NewHash(name), plumbing.NewHash(name)}, true
-	} else if full, found := lookUp(f.origin.tips(), name); found {
-		want, pinned = f.origin.tips()[full], versionForm.MatchString(full)
-	} else if pinned = commitForm.MatchString(name); !pinned {
-		return commit, false, errNoRef
+	want, pinned, err := f.identify(name)
+	if err != nil {
+		return commit, false, err
 	}
 	if f.cache.has(want.commit) {
 		return want.commit, pinned, nil
@@ -147,6 +151,23 @@ func (f *fetcher) refresh(ctx context.Context, name string) (commit plumbing.Has
 		return commit, false, err
 	}
 	return c.Hash, pinned, f.cache.add(ctx, c, filepath.Join(scratch, "files"))
+}
+
+// identify says what a name points at, and whether that is for good. The tip
+// of a short commit id is zero, since only the history can tell.
+func (f *fetcher) identify(name string) (want tip, pinned bool, err error) {
+	// This comes first, so that a branch cannot pose as a full commit id.
+	if plumbing.IsHash(name) {
+		id := plumbing.NewHash(name)
+		return tip{object: id, commit: id}, true, nil
+	}
+	if full, found := lookUp(f.origin.tips(), name); found {
+		return f.origin.tips()[full], versionForm.MatchString(full), nil
+	}
+	if commitForm.MatchString(name) {
+		return tip{}, true, nil
+	}
+	return tip{}, false, errNoRef
 }
 
 // lookUp prefers a tag to a branch, as git does.
@@ -187,16 +208,20 @@ func commitByPrefix(repo *git.Repository, prefix string) (*object.Commit, error)
 	err = commits.ForEach(func(c *object.Commit) error {
 		if !strings.HasPrefix(c.Hash.String(), prefix) {
 			return nil
-		} else if found != nil && found.Hash != c.Hash {
+		}
+		if found != nil && found.Hash != c.Hash {
 			return fmt.Errorf("more than one commit starts with %s; give more of it", prefix)
 		}
 		found = c
 		return nil
 	})
-	if err == nil && found == nil {
-		err = errNoRef
+	if err != nil {
+		return nil, err
 	}
-	return found, err
+	if found == nil {
+		return nil, errNoRef
+	}
+	return found, nil
 }
 
 // locate goes through os.Root, so that no link leads out of the checkout.
@@ -209,7 +234,8 @@ func locate(folder, file string) (string, error) {
 	info, err := root.Stat(file)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
 		return "", fmt.Errorf("commit %.12s has no file %q; name the hank as URL#REF/PATH/FILE.json", filepath.Base(folder), file)
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", fmt.Errorf("%q is not a file inside the repository: %w", file, err)
 	}
 	return filepath.Join(folder, file), nil

@@ -25,6 +25,9 @@ type host struct {
 
 func newHost(t *testing.T, branch string) *host {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("needs git")
+	}
 	program, err := exec.LookPath("git")
 	must(t, err)
 	root := t.TempDir()

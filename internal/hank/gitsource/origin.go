@@ -43,11 +43,11 @@ func openLocal(path string) (origin, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := local{repo, map[string]tip{}}
+	l := local{repo: repo, refs: map[string]tip{}}
 	return l, refs.ForEach(func(ref *plumbing.Reference) error {
 		// HEAD may name a branch that has no commit yet.
 		if target, err := repo.Reference(ref.Name(), true); err == nil {
-			l.refs[ref.Name().String()] = tip{target.Hash(), target.Hash()}
+			l.refs[ref.Name().String()] = tip{object: target.Hash(), commit: target.Hash()}
 		}
 		return nil
 	})
@@ -78,16 +78,16 @@ func openHosted(ctx context.Context, client transport.Transport, at *transport.E
 		_ = session.Close()
 		return nil, err
 	}
-	h := &hosted{session, listing.Capabilities, map[string]tip{}}
+	h := &hosted{session: session, offers: listing.Capabilities, refs: map[string]tip{}}
 	for name, id := range listing.References {
 		commit, annotated := listing.Peeled[name]
 		if !annotated {
 			commit = id
 		}
-		h.refs[name] = tip{id, commit}
+		h.refs[name] = tip{object: id, commit: commit}
 	}
 	if listing.Head != nil {
-		h.refs["HEAD"] = tip{*listing.Head, *listing.Head}
+		h.refs["HEAD"] = tip{object: *listing.Head, commit: *listing.Head}
 	}
 	return h, nil
 }

@@ -47,7 +47,8 @@ func Parse(ref string) (Source, error) {
 		err = errors.New("it names no repository")
 	}
 	if err != nil {
-		return Source{}, fmt.Errorf("%q is not a usable git URL: %w; write it as https://HOST/OWNER/REPO#REF/PATH/hank.json", Redact(ref), err)
+		return Source{}, fmt.Errorf("%q is not a usable git URL: %w; "+
+			"write it as https://HOST/OWNER/REPO#REF/PATH/hank.json", Redact(ref), err)
 	}
 	return Source{URL: a.url(), Ref: a.ref, File: a.file}, nil
 }
@@ -83,25 +84,34 @@ func parse(ref string) (address, error) {
 	if err != nil {
 		return a, err
 	}
-	a.rooted, a.repo, a.file = strings.HasPrefix(fullPath, "/"), segments(fullPath), defaultFile
+	a.rooted = strings.HasPrefix(fullPath, "/")
+	a.repo = segments(fullPath)
+	a.file = defaultFile
 	inside := segments(fragment)
 	at := a.browserView()
 	if at > 0 {
-		// The fragment is now a line number or a heading.
-		a.repo, inside = a.repo[:at], a.repo[at+1:]
+		// In a browser's URL the fragment is a line number or a heading.
+		inside = a.repo[at+1:]
+		a.repo = a.repo[:at]
 		if a.repo[at-1] == "-" {
 			a.repo = a.repo[:at-1]
 		}
 	}
 	// These would mean something else to a server, or after a second decoding.
-	if err := errors.Join(checkSegments(a.repo, `%\?#;:@`), checkSegments(inside, `\`)); err != nil {
+	if err := checkSegments(a.repo, `%\?#;:@`); err != nil {
 		return a, err
 	}
-	switch n := len(inside); {
+	if err := checkSegments(inside, `\`); err != nil {
+		return a, err
+	}
+	n := len(inside)
+	switch {
 	case n > 1 && strings.HasSuffix(inside[n-1], ".json"):
-		a.ref, a.file = inside[0], path.Join(inside[1:]...)
+		a.ref = inside[0]
+		a.file = path.Join(inside[1:]...)
 	case at > 0:
-		a.ref, a.file = inside[0], path.Join(path.Join(inside[1:]...), defaultFile)
+		a.ref = inside[0]
+		a.file = path.Join(path.Join(inside[1:]...), defaultFile)
 	default:
 		a.ref = path.Join(inside...)
 	}

@@ -32,7 +32,7 @@ type node struct {
 
 // Read reads and parses a file. See Parse.
 func Read(path string) (*File, Findings) {
-	data, err := readRegular(path)
+	data, err := ReadBytes(path)
 	if err != nil {
 		return nil, Findings{{Severity: Error, File: path, Message: err.Error()}}
 	}
@@ -46,9 +46,11 @@ func Parse(name string, data []byte) (*File, Findings) {
 	sum := sha256.Sum256(data)
 	f := &File{name: name, digest: hex.EncodeToString(sum[:])}
 	text, err := DecodeText(data)
-	if bad, ok := errors.AsType[*encodingError](err); ok {
+	bad, ok := errors.AsType[*encodingError](err)
+	if ok {
 		return nil, Findings{f.errorAt(bad.at, nil, bad.problem)}
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, Findings{{Severity: Error, File: name, Message: err.Error()}}
 	}
 	value, fault := parseSyntax(text)

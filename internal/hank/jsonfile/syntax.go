@@ -53,14 +53,16 @@ func scan(text string) (unclosed int, fault *syntaxFault) {
 	values := 0
 	for i := 0; i < len(text); i++ {
 		skip := 0
-		switch c := text[i]; {
+		c := text[i]
+		switch {
 		case c == '"':
 			skip = closingQuote(text[i:])
 		case strings.HasPrefix(text[i:], "//"):
 			line, _, _ := strings.Cut(text[i:], "\n")
 			skip = len(line)
 		case strings.HasPrefix(text[i:], "/*"):
-			if skip = strings.Index(text[i+2:], "*/"); skip >= 0 {
+			skip = strings.Index(text[i+2:], "*/")
+			if skip >= 0 {
 				skip += len("/**")
 			}
 		case c == '{' || c == '[':
@@ -162,7 +164,8 @@ func explainString(text string, offset int) *syntaxFault {
 	case at < len(text) && text[at] != '\n':
 		return &syntaxFault{at, fmt.Sprintf(`a string cannot hold the control character %q; write \u%04x`, text[at], text[at])}
 	case strings.ContainsAny(good, curlyQuotes):
-		return &syntaxFault{offset, `this string is not closed on its line; a curly quote does not close it, so use a straight one (")`}
+		return &syntaxFault{offset, `this string is not closed on its line; ` +
+			`a curly quote does not close it, so use a straight one (")`}
 	}
 	return &syntaxFault{offset, `this string is not closed on its line; add the closing quote, or write \n for a line break`}
 }

@@ -20,17 +20,18 @@ const MaxSize = 8 << 20
 
 var errTooLarge = errors.New("the file is larger than the limit of 8 MiB")
 
-// ReadText reads a regular file and decodes it as DecodeText does. Its errors
-// do not name the file, which the caller knows by a better name.
+// ReadText is ReadBytes and then DecodeText.
 func ReadText(path string) (string, error) {
-	data, err := readRegular(path)
+	data, err := ReadBytes(path)
 	if err != nil {
 		return "", err
 	}
 	return DecodeText(data)
 }
 
-func readRegular(path string) ([]byte, error) {
+// ReadBytes reads a regular file. Its errors do not name the file, which the
+// caller knows by a better name.
+func ReadBytes(path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:

@@ -142,11 +142,13 @@ func Nearest(word string, choices []string) string {
 	if len(typed) == 0 || len(typed) > 64 {
 		return ""
 	}
-	best, limit := "", min(len(typed)/4, 3)
+	best := ""
+	limit := min(len(typed)/4, 3)
 	for _, choice := range choices {
 		if other := fold(choice); len(other) <= len(typed)+limit {
 			if d := editDistance(typed, other); d <= limit {
-				best, limit = choice, d-1
+				best = choice
+				limit = d - 1
 			}
 		}
 	}
@@ -170,7 +172,8 @@ func editDistance(a, b []rune) int {
 				row[j] = 1 + min(above[j], row[j-1], above[j-1])
 			}
 		}
-		before, above = above, row
+		before = above
+		above = row
 	}
 	return above[len(b)]
 }

@@ -21,7 +21,8 @@ func AWSRegion(getenv func(string) string) string {
 // that has no path, for want of a home, is empty.
 func AWSFiles(getenv func(string) string) (config, credentials string) {
 	if home := getenv("HOME"); home != "" {
-		config, credentials = filepath.Join(home, ".aws", "config"), filepath.Join(home, ".aws", "credentials")
+		config = filepath.Join(home, ".aws", "config")
+		credentials = filepath.Join(home, ".aws", "credentials")
 	}
 	return cmp.Or(getenv("AWS_CONFIG_FILE"), config), cmp.Or(getenv("AWS_SHARED_CREDENTIALS_FILE"), credentials)
 }

@@ -69,7 +69,14 @@ func loadBuiltIn() map[string]host {
 			continue
 		}
 		for _, m := range p.Models {
-			h.listed = append(h.listed, listed{m.ID, catwalkPrice(name, m), m.ContextWindow, m.DefaultMaxTokens, m.CanReason, m.ReasoningLevels})
+			h.listed = append(h.listed, listed{
+				id:            m.ID,
+				price:         catwalkPrice(name, m),
+				contextWindow: m.ContextWindow,
+				maxTokens:     m.DefaultMaxTokens,
+				reasons:       m.CanReason,
+				efforts:       m.ReasoningLevels,
+			})
 		}
 		hosts[name] = h
 	}

@@ -35,5 +35,6 @@ func (s Spec) CheckEffort(harness string, possible []string) error {
 	case len(possible) == 0:
 		return fmt.Errorf("%s takes no effort on the %s harness; remove the effort %q or choose another model", s, harness, s.Effort)
 	}
-	return fmt.Errorf("%s does not take the effort %q on the %s harness; it takes %s", s, s.Effort, harness, strings.Join(possible, ", "))
+	return fmt.Errorf("%s does not take the effort %q on the %s harness; "+
+		"it takes %s", s, s.Effort, harness, strings.Join(possible, ", "))
 }

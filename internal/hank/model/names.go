@@ -44,7 +44,8 @@ var (
 // shortcut expands a short name, and returns any other as it is.
 func (h host) shortcut(provider, id string) string {
 	short := strings.ToLower(id)
-	switch family := claudeFamily.FindStringSubmatch(short); {
+	family := claudeFamily.FindStringSubmatch(short)
+	switch {
 	case provider == anthropic && family != nil:
 		prefix := "claude-" + family[1] + family[2] + "-"
 		return h.newest(func(id string) bool { return strings.HasPrefix(id, prefix) }, id)
@@ -58,7 +59,8 @@ func (h host) shortcut(provider, id string) string {
 
 // newest leaves declared models out, so that a shortcut means the same on every machine.
 func (h host) newest(inFamily func(id string) bool, fallback string) string {
-	best, bestVersion := fallback, []int(nil)
+	best := fallback
+	bestVersion := []int(nil)
 	for _, m := range h.listed {
 		if !inFamily(m.id) {
 			continue
@@ -70,7 +72,8 @@ func (h host) newest(inFamily func(id string) bool, fallback string) string {
 			version = append(version, n)
 		}
 		if slices.Compare(version, bestVersion) > 0 {
-			best, bestVersion = id, version
+			best = id
+			bestVersion = version
 		}
 	}
 	return best

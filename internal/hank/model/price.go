@@ -11,14 +11,16 @@ import (
 // catwalkPrice makes sense of a row whose two cache fields may be swapped,
 // empty or filled with another rate. Where in doubt it takes the input rate.
 func catwalkPrice(provider string, m catwalk.Model) *Price {
-	in, out := m.CostPer1MIn, m.CostPer1MOut
+	in := m.CostPer1MIn
+	out := m.CostPer1MOut
 	if in <= 0 || out <= 0 {
 		if strings.HasSuffix(m.ID, ":free") {
 			return &Price{}
 		}
 		return nil // catwalk writes zero for what it does not know
 	}
-	write, read := m.CostPer1MInCached, m.CostPer1MOutCached
+	write := m.CostPer1MInCached
+	read := m.CostPer1MOutCached
 	if strings.HasPrefix(provider, "minimax") {
 		write, read = read, write // both can be below input here, so size does not tell them apart
 	}

@@ -87,7 +87,8 @@ func (s Spec) Endpoint(getenv func(string) string) string {
 	if url == "" && s.Wire == WireBedrock && cmp.Or(s.BaseURL, bedrockURL) == bedrockURL {
 		url = strings.Replace(bedrockURL, defaultRegion, AWSRegion(getenv), 1)
 	}
-	if url = cmp.Or(url, s.BaseURL); url == "" {
+	url = cmp.Or(url, s.BaseURL)
+	if url == "" {
 		url = builtIn()[s.Provider].baseURL
 	}
 	url = strings.TrimRight(url, "/")

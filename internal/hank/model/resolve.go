@@ -24,7 +24,8 @@ func (c *Catalog) Resolve(s string) (Spec, error) {
 	name, builtin := cutHarness(name)
 	provider, id, qualified := strings.Cut(name, "/")
 	if !qualified {
-		provider, id = c.providerOf(name), name
+		provider = c.providerOf(name)
+		id = name
 	}
 	if provider == "" || id == "" || strings.ContainsFunc(id, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }) {
 		return Spec{}, c.unknownModel(s, name)
@@ -42,10 +43,12 @@ func (c *Catalog) Resolve(s string) (Spec, error) {
 	literal := builtin && qualified
 	id, effort := h.identify(provider, id, literal)
 	spec := h.spec(provider, id)
-	spec.Builtin, spec.Effort = builtin, effort
+	spec.Builtin = builtin
+	spec.Effort = effort
 	// The suffix asks for the most that there is, and some models stop at high.
 	if levels := spec.Reasoning().Levels; effort == "xhigh" && !slices.Contains(levels, effort) && slices.Contains(levels, "high") {
-		effort, spec.Effort = "high", "high"
+		effort = "high"
+		spec.Effort = "high"
 	}
 	if provider == openAI {
 		if h.reasons(id) {
@@ -60,7 +63,8 @@ func (c *Catalog) Resolve(s string) (Spec, error) {
 // cutHarness removes a prefix that asks for the built-in harness.
 func cutHarness(name string) (rest string, builtin bool) {
 	prefix, rest, ok := strings.Cut(name, "/")
-	switch prefix = strings.ToLower(prefix); {
+	prefix = strings.ToLower(prefix)
+	switch {
 	case ok && (prefix == "pi" || prefix == "opencode"):
 		return rest, true
 	case ok && prefix == openRouter:
@@ -90,7 +94,8 @@ func (h host) identify(provider, written string, literal bool) (id, effort strin
 		}
 		return h.spelling(h.shortcut(provider, id))
 	}
-	if id = expand(written); h.has(id) {
+	id = expand(written)
+	if h.has(id) {
 		return id, ""
 	}
 	for _, effort := range []string{"high", "xhigh"} {

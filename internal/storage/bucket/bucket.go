@@ -25,17 +25,26 @@ var (
 
 // Bucket holds objects under keys, which are names joined by slashes. It is
 // safe for concurrent use.
+//
+// ErrExists and ErrNotFound are answers. An error is permanent if it is about a
+// malformed key, the content's source (such as ErrChanged), permissions, or a
+// request that the service refuses. Any other may be an outage, and says nothing
+// of whether the request took effect; Retrying waits those out.
 type Bucket interface {
 	// Create stores the whole content durably, or nothing. Of several callers
-	// with one key, in any processes, all but one get ErrExists.
+	// with one key, in any processes, all but one get ErrExists. It is safe to
+	// repeat, but a repeat may get ErrExists for its own object; Retrying tells
+	// the two apart by the content.
 	Create(ctx context.Context, key string, content Content) error
-	// Read streams an object from offset on, or gives ErrNotFound.
+	// Read streams an object from offset on, or gives ErrNotFound. An offset past
+	// the end gives no bytes. It may be repeated, as may Has and List.
 	Read(ctx context.Context, key string, offset int64) (io.ReadCloser, error)
-	// Has reports whether a key has an object.
+	// Has reports whether a key has an object. A store that is out of reach is an error, never false.
 	Has(ctx context.Context, key string) (bool, error)
-	// List returns the sorted names directly in a folder. Those of folders end in a slash.
+	// List returns the sorted names directly in a folder. Those of folders end in
+	// a slash. A folder that does not exist is empty.
 	List(ctx context.Context, folder string) ([]string, error)
-	// Delete removes an object, if there is one.
+	// Delete removes an object. One that is absent is no error, so it may be repeated.
 	Delete(ctx context.Context, key string) error
 }
 
@@ -48,7 +57,8 @@ func (p permanent) Unwrap() error { return p.error }
 func CheckName(name string) error {
 	if name == "" || name[0] == '.' || len(name) > 255 || !utf8.ValidString(name) ||
 		strings.ContainsAny(name, `/\`) || strings.ContainsFunc(name, unicode.IsControl) {
-		return permanent{fmt.Errorf("%q cannot be a name in the store: use 1 to 255 bytes of text, with no slash and no dot at the start", name)}
+		return permanent{fmt.Errorf("%q cannot be a name in the store: "+
+			"use 1 to 255 bytes of text, with no slash and no dot at the start", name)}
 	}
 	return nil
 }

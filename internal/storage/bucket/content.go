@@ -23,9 +23,11 @@ type Content struct {
 // Bytes is content that is in memory.
 func Bytes(data []byte) Content {
 	sum := sha256.Sum256(data)
-	return Content{int64(len(data)), hex.EncodeToString(sum[:]), func() (io.ReadCloser, error) {
-		return io.NopCloser(bytes.NewReader(data)), nil
-	}}
+	return Content{
+		Size: int64(len(data)),
+		Sum:  hex.EncodeToString(sum[:]),
+		Open: func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil },
+	}
 }
 
 // Measure reads content once, for its size and sum.
@@ -37,7 +39,7 @@ func Measure(open func() (io.ReadCloser, error)) (Content, error) {
 	defer r.Close()
 	sum := sha256.New()
 	size, err := io.Copy(sum, r)
-	return Content{size, hex.EncodeToString(sum.Sum(nil)), open}, err
+	return Content{Size: size, Sum: hex.EncodeToString(sum.Sum(nil)), Open: open}, err
 }
 
 // ErrChanged means that content did not match its sum.
@@ -55,7 +57,7 @@ func (c Content) source() (*source, error) {
 	if err != nil {
 		return nil, permanent{err}
 	}
-	return &source{r, sha256.New(), c.Sum}, nil
+	return &source{ReadCloser: r, sum: sha256.New(), want: c.Sum}, nil
 }
 
 func (s *source) Read(p []byte) (int, error) {

@@ -78,11 +78,15 @@ func (d dir) Create(ctx context.Context, key string, content Content) error {
 		return err
 	}
 	for {
-		if err := errors.Join(ctx.Err(), d.mounted()); err != nil {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := d.mounted(); err != nil {
 			return d.fault(key, err)
 		}
 		// Not found means that a Delete took away the empty folder meanwhile.
-		if err := d.fault(key, d.link(key, content)); !errors.Is(err, ErrNotFound) {
+		err := d.fault(key, d.link(key, content))
+		if !errors.Is(err, ErrNotFound) {
 			return err
 		}
 	}
@@ -100,7 +104,8 @@ func (d dir) link(key string, content Content) error {
 	}
 	defer src.Close()
 	target := d.path(key)
-	f, err := os.OpenFile(filepath.Join(filepath.Dir(target), durable.TempPrefix+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	temp := filepath.Join(filepath.Dir(target), durable.TempPrefix+rand.Text())
+	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
@@ -111,15 +116,16 @@ func (d dir) link(key string, content Content) error {
 	if err := f.Sync(); err != nil {
 		return err
 	}
-	err = os.Link(f.Name(), target)
-	if err != nil && !errors.Is(err, fs.ErrExist) {
+	err = os.Link(temp, target)
+	taken := errors.Is(err, fs.ErrExist)
+	if err != nil && !taken {
 		return err
 	}
 	// A name that was taken is synced too: its writer may have died first.
 	if err := durable.SyncDir(filepath.Dir(target)); err != nil {
 		return err
 	}
-	if err != nil && !sameFile(f.Name(), target) { // NFS reports a link that it sent twice as taken
+	if taken && !sameFile(temp, target) { // NFS reports a link that it sent twice as taken
 		return fmt.Errorf("%s is %w", key, ErrExists)
 	}
 	return nil
@@ -196,11 +202,20 @@ func (d dir) Delete(_ context.Context, key string) error {
 	if err := os.Remove(d.path(key)); err != nil {
 		return unlessNotFound(d.fault(key, err))
 	}
-	folder := path.Dir(key)
-	for folder != "." && os.Remove(d.path(folder)) == nil {
+	kept := d.prune(path.Dir(key))
+	err := durable.SyncDir(d.path(kept))
+	return unlessNotFound(d.fault(key, err))
+}
+
+// prune removes a folder and its parents while they are empty, and returns the first that stays.
+func (d dir) prune(folder string) string {
+	for folder != "." {
+		if err := os.Remove(d.path(folder)); err != nil {
+			break
+		}
 		folder = path.Dir(folder)
 	}
-	return unlessNotFound(d.fault(key, durable.SyncDir(d.path(folder))))
+	return folder
 }
 
 func unlessNotFound(err error) error {

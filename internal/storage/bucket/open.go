@@ -25,7 +25,8 @@ const (
 // that it can be written. It makes a missing folder, but not that folder's
 // parent, and not a bucket.
 func Open(ctx context.Context, location string) (Bucket, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, openLimit, fmt.Errorf("no answer in %v; check the address and the network", openLimit))
+	ctx, cancel := context.WithTimeoutCause(ctx, openLimit, fmt.Errorf("no answer in %v; "+
+		"check the address and the network", openLimit))
 	defer cancel()
 	if location == "" {
 		return nil, errors.New("no store was named; " + forms)
@@ -35,9 +36,11 @@ func Open(ctx context.Context, location string) (Bucket, error) {
 	if strings.Contains(location, "://") {
 		var err error
 		// The URL is not repeated until it is known to hold no secret.
-		if u, err = url.Parse(location); err != nil {
+		u, err = url.Parse(location)
+		if err != nil {
 			return nil, errors.New("the store's URL is malformed; " + forms)
-		} else if u.User != nil {
+		}
+		if u.User != nil {
 			return nil, errors.New("the store's URL must hold no credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead")
 		}
 		shown, _, _ = strings.Cut(location, "?")
@@ -65,12 +68,7 @@ func open(ctx context.Context, u *url.URL) (b Bucket, err error) {
 }
 
 func checkFormat(ctx context.Context, b Bucket) error {
-	data, err := readAll(ctx, b, formatKey)
-	if errors.Is(err, ErrNotFound) {
-		if err = b.Create(ctx, formatKey, formatContent()); err == nil || errors.Is(err, ErrExists) {
-			data, err = readAll(ctx, b, formatKey)
-		}
-	}
+	data, err := readFormat(ctx, b)
 	if err != nil {
 		return err
 	}
@@ -84,11 +82,24 @@ func checkFormat(ctx context.Context, b Bucket) error {
 	// The same bytes, so that a service which overwrites does no harm.
 	switch err := b.Create(ctx, formatKey, Bytes(data)); {
 	case err == nil:
-		return errors.New("the service ignores conditional writes (If-None-Match), so two workers could overwrite each other; upgrade it, or use a shared folder")
+		return errors.New("the service ignores conditional writes (If-None-Match), so two workers could overwrite each other; " +
+			"upgrade it, or use a shared folder")
 	case !errors.Is(err, ErrExists):
 		return err
 	}
 	return nil
+}
+
+// readFormat returns the store's format file, which it creates in a new store.
+func readFormat(ctx context.Context, b Bucket) ([]byte, error) {
+	data, err := readAll(ctx, b, formatKey)
+	if !errors.Is(err, ErrNotFound) {
+		return data, err
+	}
+	if err := b.Create(ctx, formatKey, formatContent()); err != nil && !errors.Is(err, ErrExists) {
+		return nil, err
+	}
+	return readAll(ctx, b, formatKey)
 }
 
 func formatContent() Content { return Bytes(fmt.Appendln(nil, format)) }

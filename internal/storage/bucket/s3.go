@@ -42,7 +42,8 @@ func openS3(ctx context.Context, u *url.URL) (Bucket, error) {
 	}
 	client = s3.New(client.Options(), func(o *s3.Options) {
 		// A hidden retry of a put would take its own object for someone else's.
-		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
+		o.Retryer = aws.NopRetryer{}
+		o.RetryMaxAttempts = 0
 		o.Logger = logging.Nop{}
 	})
 	blobs, err := s3blob.OpenBucket(ctx, client, u.Host, &opener.Options)
@@ -65,7 +66,8 @@ func s3Fault(key string, err error) error {
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
 		code = api.ErrorCode()
 	}
-	switch status := response.HTTPStatusCode(); {
+	status := response.HTTPStatusCode()
+	switch {
 	case code == "NoSuchBucket":
 		return errors.New("the bucket does not exist; create it, or correct its name")
 	case status == http.StatusNotFound && (code == "NoSuchKey" || code == "NotFound"):
@@ -76,7 +78,8 @@ func s3Fault(key string, err error) error {
 		return errPastEnd
 	case code == "RequestTimeout" || code == "ExpiredToken" || code == "NoSuchUpload":
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return permanent{fmt.Errorf("the credentials were refused (%s); check the AWS variables, and that they may get, put, list and delete in the bucket", code)}
+		return permanent{fmt.Errorf("the credentials were refused (%s); "+
+			"check the AWS variables, and that they may get, put, list and delete in the bucket", code)}
 	case status == http.StatusBadRequest || status == http.StatusMovedPermanently || status == http.StatusNotImplemented:
 		return permanent{fmt.Errorf("the request was refused; check the URL's region and endpoint: %w", err)}
 	}
@@ -108,9 +111,11 @@ func (b s3Bucket) read(ctx context.Context, key string, offset, length int64) (i
 		return nil, err
 	}
 	r, err := b.blobs.NewRangeReader(ctx, key, offset, length, nil)
-	if err = s3Fault(key, err); errors.Is(err, errPastEnd) {
+	err = s3Fault(key, err)
+	if errors.Is(err, errPastEnd) {
 		return http.NoBody, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -133,12 +138,14 @@ func (b s3Bucket) List(ctx context.Context, folder string) ([]string, error) {
 		return nil, err
 	}
 	var names []string
-	for list := b.blobs.List(&blob.ListOptions{Prefix: folder + "/", Delimiter: "/"}); ; {
+	list := b.blobs.List(&blob.ListOptions{Prefix: folder + "/", Delimiter: "/"})
+	for {
 		object, err := list.Next(ctx)
 		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection
 			slices.Sort(names)
 			return names, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, s3Fault(folder, err)
 		}
 		if name := strings.TrimPrefix(object.Key, folder+"/"); name != "" {

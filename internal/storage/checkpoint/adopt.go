@@ -21,41 +21,52 @@ func (r *Repo) Adopt(ctx context.Context, from *Repo, since string) (mark string
 	if err != nil || tip.String() == since {
 		return since, err
 	}
-	var entries []logEntry
-	for id := tip; id != initialID && id.String() != since; {
-		data, err := from.db.Read(plumbing.CommitObject, id)
-		if err != nil {
-			return since, err
-		}
-		e, before := parseEntry(string(data))
-		if e.snapshot, err = from.treeOf(id); err != nil {
-			return since, err
-		}
-		entries, id = append(entries, logEntry{label: "From a branch", snapshot: e.snapshot, checkpoint: e.checkpoint}), before
+	entries, err := from.entriesSince(tip, since)
+	if err != nil {
+		return since, err
 	}
-	slices.Reverse(entries)
-	err = r.write(ctx, func(b *odb.Batch) error {
-		// After a crash some are here already.
-		entries = slices.DeleteFunc(entries, func(e logEntry) bool { return b.Has(e.snapshot) && (e.checkpoint.IsZero() || b.Has(e.checkpoint)) })
-		cp := copier{ctx: ctx, from: from, to: b, done: map[odb.ID]bool{}, sparing: true}
-		for _, e := range entries {
-			copyEntry := cp.checkpoint
-			if e.checkpoint.IsZero() {
-				copyEntry = func(e logEntry) error { return cp.tree(e.snapshot) }
-			}
-			if err := copyEntry(e); err != nil {
-				return err
-			}
-		}
-		if len(entries) == 0 {
-			return nil
-		}
-		return r.publish(b, snapshotLog, entries...)
-	})
+	err = r.write(ctx, func(b *odb.Batch) error { return r.adopt(ctx, b, from, entries) })
 	if err != nil {
 		return since, fmt.Errorf("take in a branch's checkpoints: %w", err)
 	}
 	return tip.String(), nil
+}
+
+// entriesSince lists the log from after a mark up to tip, oldest first.
+func (r *Repo) entriesSince(tip odb.ID, mark string) ([]logEntry, error) {
+	var entries []logEntry
+	for id := tip; id != initialID && id.String() != mark; {
+		data, err := r.db.Read(plumbing.CommitObject, id)
+		if err != nil {
+			return nil, err
+		}
+		snapshot, err := r.treeOf(id)
+		if err != nil {
+			return nil, err
+		}
+		e, before := parseEntry(string(data))
+		entries = append(entries, logEntry{label: "From a branch", snapshot: snapshot, checkpoint: e.checkpoint})
+		id = before
+	}
+	slices.Reverse(entries)
+	return entries, nil
+}
+
+func (r *Repo) adopt(ctx context.Context, b *odb.Batch, from *Repo, entries []logEntry) error {
+	// After a crash some are here already.
+	entries = slices.DeleteFunc(entries, func(e logEntry) bool {
+		return b.Has(e.snapshot) && (e.checkpoint.IsZero() || b.Has(e.checkpoint))
+	})
+	if len(entries) == 0 {
+		return nil
+	}
+	cp := copier{ctx: ctx, from: from, to: b, done: map[odb.ID]bool{}, trustTrees: true}
+	for _, e := range entries {
+		if err := cp.entry(e); err != nil {
+			return err
+		}
+	}
+	return r.publish(b, snapshotLog, entries...)
 }
 
 func (r *Repo) treeOf(commit odb.ID) (odb.ID, error) {

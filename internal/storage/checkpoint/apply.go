@@ -42,17 +42,20 @@ func (d *site) chmod(perm uint32) error {
 // compare ctime, which the removal of another hard link changes.
 func (d *site) confirm(name string, saved *node) error {
 	now, err := d.stat(name)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	case err != nil:
-		return err
-	case saved.is(now.kind):
-		if now.stamp.ctime = saved.stamp.ctime; now.kind != regular || now.stamp == saved.stamp {
-			return nil
-		}
 	}
-	return d.changed(name)
+	if err != nil {
+		return err
+	}
+	if !saved.is(now.kind) {
+		return d.changed(name)
+	}
+	now.stamp.ctime = saved.stamp.ctime
+	if now.kind == regular && now.stamp != saved.stamp {
+		return d.changed(name)
+	}
+	return nil
 }
 
 func (d *site) changed(name string) error { return fmt.Errorf("%s: %w", d.path(name), errChanged) }
@@ -68,7 +71,10 @@ func (d *site) overtaken(name string, err error) error {
 }
 
 func (d *site) remove(name string, saved *node) error {
-	if err := errors.Join(d.unlock(), d.confirm(name, saved)); err != nil {
+	if err := d.unlock(); err != nil {
+		return err
+	}
+	if err := d.confirm(name, saved); err != nil {
 		return err
 	}
 	flags := 0
@@ -140,20 +146,21 @@ func (r *Repo) applyInside(ctx context.Context, parent *site, s step, perm uint3
 
 // replace always makes a new file, even for a change of mode alone: the old one
 // may be a hard link to a file outside.
-func (r *Repo) replace(ctx context.Context, d *site, have, want *node) error {
+func (r *Repo) replace(ctx context.Context, d *site, have, want *node) (err error) {
 	temp := durable.TempPrefix + rand.Text()
-	err := r.materialize(ctx, d.folder, temp, want)
-	if err == nil {
-		err = d.confirm(want.name, have)
+	defer func() {
+		if err != nil {
+			_ = unix.Unlinkat(d.fd, temp, 0)
+			err = fmt.Errorf("write %s: %w", d.path(want.name), err)
+		}
+	}()
+	if err := r.materialize(ctx, d.folder, temp, want); err != nil {
+		return err
 	}
-	if err == nil {
-		err = d.do("rename", want.name, func() error { return unix.Renameat(d.fd, temp, d.fd, want.name) })
+	if err := d.confirm(want.name, have); err != nil {
+		return err
 	}
-	if err != nil {
-		_ = unix.Unlinkat(d.fd, temp, 0)
-		return fmt.Errorf("write %s: %w", d.path(want.name), err)
-	}
-	return nil
+	return d.do("rename", want.name, func() error { return unix.Renameat(d.fd, temp, d.fd, want.name) })
 }
 
 func (r *Repo) materialize(ctx context.Context, d folder, name string, n *node) error {
@@ -173,6 +180,12 @@ func (r *Repo) materialize(ctx context.Context, d folder, name string, n *node) 
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(f.file, &source{ctx: ctx, r: blob})
-	return errors.Join(err, f.file.Chmod(n.fileMode()), f.file.Close())
+	defer f.close()
+	if _, err := io.Copy(f.file, &source{ctx: ctx, r: blob}); err != nil {
+		return err
+	}
+	if err := f.file.Chmod(n.fileMode()); err != nil {
+		return err
+	}
+	return f.file.Close()
 }

@@ -27,7 +27,7 @@ func (r *Repo) Changes(from, to string) ([]Change, error) {
 	}
 	var changes []Change
 	for _, d := range found {
-		c := Change{d.path, "modified"}
+		c := Change{Path: d.path, Kind: "modified"}
 		if d.from == nil {
 			c.Kind = "added"
 		} else if d.to == nil {
@@ -40,12 +40,15 @@ func (r *Repo) Changes(from, to string) ([]Change, error) {
 
 func (r *Repo) differences(from, to string) ([]difference, error) {
 	after, err := r.workspace(to)
-	var before *node
-	if err == nil && from != "" {
-		before, err = r.workspace(from)
-	}
 	if err != nil {
 		return nil, err
+	}
+	var before *node
+	if from != "" {
+		before, err = r.workspace(from)
+		if err != nil {
+			return nil, err
+		}
 	}
 	found, err := r.appendDifferences(nil, "", before, after)
 	slices.SortFunc(found, func(a, b difference) int { return strings.Compare(a.path, b.path) })
@@ -66,12 +69,15 @@ func (r *Repo) appendDifferences(found []difference, path string, from, to *node
 	if d.from != nil || d.to != nil {
 		found = append(found, d)
 	}
-	err := r.load(from, to)
-	for was, now := range pairs(from, to) {
-		if err != nil {
-			break
-		}
-		found, err = r.appendDifferences(found, join(path, cmp.Or(was, now).name), was, now)
+	if err := r.load(from, to); err != nil {
+		return nil, err
 	}
-	return found, err
+	for was, now := range pairs(from, to) {
+		var err error
+		found, err = r.appendDifferences(found, join(path, cmp.Or(was, now).name), was, now)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
 }

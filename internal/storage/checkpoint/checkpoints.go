@@ -41,11 +41,17 @@ type sealFacts struct {
 }
 
 func asCheckpoint(c *object.Commit) (Checkpoint, bool) {
-	var f sealFacts
-	if c.Committer.Email != authorEmail || len(c.ParentHashes) != 1 || json.Unmarshal([]byte(header(c, factsHeader)), &f) != nil {
+	if c.Committer.Email != authorEmail || len(c.ParentHashes) != 1 {
 		return Checkpoint{}, false
 	}
-	found := Checkpoint{ID: c.Hash.String(), Snapshot: f.Snapshot, Run: f.Run, Type: f.Type, Codon: f.Codon, Name: f.Name, Time: f.Time, Aside: f.Aside}
+	var f sealFacts
+	if err := json.Unmarshal([]byte(header(c, factsHeader)), &f); err != nil {
+		return Checkpoint{}, false
+	}
+	found := Checkpoint{
+		ID: c.Hash.String(), Snapshot: f.Snapshot, Run: f.Run, Type: f.Type,
+		Codon: f.Codon, Name: f.Name, Time: f.Time, Aside: f.Aside,
+	}
 	if parent := c.ParentHashes[0]; parent != initialID {
 		found.Parent = parent.String()
 	}
@@ -100,9 +106,13 @@ func (r *Repo) Checkpoints() ([]Checkpoint, error) {
 	for _, id := range slices.Backward(sealed) {
 		if c, ok := onBranch[id]; ok {
 			all = append(all, c)
-		} else if commit, err := r.commit(id); err != nil {
+			continue
+		}
+		commit, err := r.commit(id)
+		if err != nil {
 			return nil, err
-		} else if c, _ := asCheckpoint(commit); c.Aside { // one that was adopted has no ref
+		}
+		if c, _ := asCheckpoint(commit); c.Aside { // one that was adopted has no ref
 			all = append(all, c)
 		}
 	}

@@ -42,6 +42,7 @@ func (f *fixture) newPack(write func()) string {
 }
 
 func TestOpenHeals(t *testing.T) {
+	skipIfShort(t, "needs git")
 	t.Parallel()
 	halve := func(t tester, path string) { data := contentOf(t, path); overwrite(t, path, data[:len(data)/2]) }
 	for name, spoil := range map[string]func(f *fixture, published, orphan string){
@@ -183,6 +184,7 @@ func sealInTurn(t *testing.T, base string, count int) {
 }
 
 func TestKilledWriterLosesNothing(t *testing.T) {
+	skipIfShort(t, "slow")
 	if base := os.Getenv("TEST_WRITER"); base != "" {
 		sealInTurn(t, base, 1000)
 		return
@@ -221,6 +223,7 @@ func TestKilledWriterLosesNothing(t *testing.T) {
 }
 
 func TestFullDisk(t *testing.T) {
+	skipIfShort(t, "needs git")
 	if ranInChild(t) {
 		return
 	}
@@ -245,6 +248,7 @@ func TestFullDisk(t *testing.T) {
 }
 
 func TestPacksAreFolded(t *testing.T) {
+	skipIfShort(t, "needs git")
 	t.Parallel()
 	f := newFixture(t, Options{})
 	first := f.snapshotOf(files{"n": "first"})

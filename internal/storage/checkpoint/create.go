@@ -13,12 +13,14 @@ import (
 
 	"github.com/hankloom/hankloom/internal/storage/checkpoint/odb"
 	"github.com/hankloom/hankloom/internal/sys/durable"
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 // The initial commit has a fixed time, so that forks and hosts share one root.
 var (
 	emptyTree     = odb.Sum(plumbing.TreeObject, nil)
-	initialCommit = fmt.Appendf(nil, "tree %s\nauthor %[2]s <%[3]s> %[4]d +0000\ncommitter %[2]s <%[3]s> %[4]d +0000\n\nInitial checkpoint setup\n",
+	initialCommit = fmt.Appendf(nil,
+		"tree %s\nauthor %[2]s <%[3]s> %[4]d +0000\ncommitter %[2]s <%[3]s> %[4]d +0000\n\nInitial checkpoint setup\n",
 		emptyTree, authorName, authorEmail, time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC).Unix())
 	initialID = odb.Sum(plumbing.CommitObject, initialCommit)
 )
@@ -60,14 +62,20 @@ func create(dirs Dirs) error {
 		return err
 	}
 	defer os.RemoveAll(draft)
-	if err = initialize(draft, dirs); err == nil {
-		_ = os.Remove(dirs.Git) // only an empty folder goes
-		err = os.Rename(draft, dirs.Git)
-	}
-	if _, absent := os.Stat(filepath.Join(dirs.Git, "HEAD")); err != nil && absent != nil {
+	// An Open that came first makes ours fail, and its repository does as well as ours.
+	err = install(draft, dirs)
+	if err != nil && !paths.Exists(filepath.Join(dirs.Git, "HEAD")) {
 		return err
 	}
-	return durable.SyncDir(parent) // ours, or that of an Open that came first
+	return durable.SyncDir(parent)
+}
+
+func install(draft string, dirs Dirs) error {
+	if err := initialize(draft, dirs); err != nil {
+		return err
+	}
+	_ = os.Remove(dirs.Git) // only an empty folder goes
+	return os.Rename(draft, dirs.Git)
 }
 
 func initialize(draft string, dirs Dirs) error {
@@ -75,11 +83,14 @@ func initialize(draft string, dirs Dirs) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(
-		durable.MkdirAll(filepath.Join(draft, "objects", "pack")),
-		durable.WriteFile(filepath.Join(draft, "config"), fmt.Appendf(nil, gitConfig, configQuoting.Replace(worktree)), 0o644),
-		durable.WriteFile(filepath.Join(draft, "index"), []byte(emptyIndex), 0o644),
-	); err != nil {
+	if err := durable.MkdirAll(filepath.Join(draft, "objects", "pack")); err != nil {
+		return err
+	}
+	config := fmt.Appendf(nil, gitConfig, configQuoting.Replace(worktree))
+	if err := durable.WriteFile(filepath.Join(draft, "config"), config, 0o644); err != nil {
+		return err
+	}
+	if err := durable.WriteFile(filepath.Join(draft, "index"), []byte(emptyIndex), 0o644); err != nil {
 		return err
 	}
 	db, err := odb.Open(draft)
@@ -99,5 +110,8 @@ func initialize(draft string, dirs Dirs) error {
 		return err
 	}
 	const main = "refs/heads/main"
-	return errors.Join(b.Commit(odb.Move{Ref: main, To: initialID}, odb.Move{Ref: snapshotLog, To: initialID}), db.SetHead(main))
+	if err := b.Commit(odb.Move{Ref: main, To: initialID}, odb.Move{Ref: snapshotLog, To: initialID}); err != nil {
+		return err
+	}
+	return db.SetHead(main)
 }

@@ -23,10 +23,14 @@ func (r *Repo) Edited(ctx context.Context, snapshot string, edits []Edit) (strin
 			return err
 		}
 		omitted, err := r.Omitted(snapshot)
-		if err = cmp.Or(err, putNewFolders(b, root.children)); err != nil {
+		if err != nil {
 			return err
 		}
-		if id, err = putRoot(b, root.children, omitted, nil); err != nil {
+		if err := putNewFolders(b, root.children); err != nil {
+			return err
+		}
+		id, err = putRoot(b, root.children, omitted, nil)
+		if err != nil {
 			return err
 		}
 		return r.publishSnapshot(b, snapshotLog, "With a person's edits", id)
@@ -38,15 +42,19 @@ func (r *Repo) Edited(ctx context.Context, snapshot string, edits []Edit) (strin
 }
 
 // putNewFolders stores the folders that an overlay has made.
-func putNewFolders(b *odb.Batch, nodes []*node) (err error) {
+func putNewFolders(b *odb.Batch, nodes []*node) error {
 	for _, n := range nodes {
 		if !n.is(directory) || !n.id.IsZero() {
 			continue
-		} else if err := putNewFolders(b, n.children); err != nil {
-			return err
-		} else if n.id, err = putFolder(b, n.children); err != nil {
+		}
+		if err := putNewFolders(b, n.children); err != nil {
 			return err
 		}
+		id, err := putFolder(b, n.children)
+		if err != nil {
+			return err
+		}
+		n.id = id
 	}
 	return nil
 }
@@ -67,7 +75,8 @@ func (r *Repo) goal(snapshot string, edits []Edit) (*node, error) {
 		if err != nil {
 			return nil, err
 		}
-		if workspace, err = r.overlay(workspace, from, to); err != nil {
+		workspace, err = r.overlay(workspace, from, to)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -117,7 +126,8 @@ func (r *Repo) overlay(base, from, to *node) (*node, error) {
 		}
 	}
 	sortByName(merged.children)
-	switch empty := len(merged.children) == 0; {
+	empty := len(merged.children) == 0
+	switch {
 	case !base.is(directory) && from.is(directory) && empty: // only deletions, in a folder that base lacks
 		return base, nil
 	case to == nil && empty:

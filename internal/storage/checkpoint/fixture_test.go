@@ -24,6 +24,7 @@ var background = context.Background()
 type tester interface {
 	Helper()
 	Fatalf(format string, args ...any)
+	Skip(args ...any)
 	Cleanup(func())
 }
 
@@ -162,9 +163,10 @@ func (f *fixture) listed() []Checkpoint {
 	return all
 }
 
-// runGit runs the git program, cut off from the machine's settings.
+// runGit runs the git program, cut off from the machine's settings. Under -short it skips the test.
 func runGit(t tester, dir string, args ...string) string {
 	t.Helper()
+	skipIfShort(t, "needs git")
 	cmd := exec.Command("git", append([]string{"-c", "user.name=A Person", "-c", "user.email=person@example.invalid"}, args...)...)
 	cmd.Dir, cmd.Env = dir, []string{"HOME=" + scratch(t), "GIT_CONFIG_NOSYSTEM=1"}
 	out, err := cmd.CombinedOutput()
@@ -179,8 +181,19 @@ func (f *fixture) git(args ...string) string {
 	return runGit(f.t, f.base, append([]string{"--git-dir=" + f.dirs.Git}, args...)...)
 }
 
+func skipIfShort(t tester, why string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip(why)
+	}
+}
+
+// fsck asks git for a second opinion, which -short goes without.
 func (f *fixture) fsck() {
 	f.t.Helper()
+	if testing.Short() {
+		return
+	}
 	equal(f.t, "git fsck", f.git("fsck", "--strict", "--full", "--no-dangling"), "")
 }
 
@@ -191,6 +204,13 @@ func (f *fixture) committed(c Checkpoint) []string {
 
 func splitNUL(list string) []string {
 	return slices.Sorted(strings.FieldsFuncSeq(list, func(c rune) bool { return c == 0 }))
+}
+
+func (f *fixture) logTip() string {
+	f.t.Helper()
+	tip, err := f.db.Ref(snapshotLog)
+	check(f.t, err)
+	return tip.String()
 }
 
 func (f *fixture) packs() []string {
@@ -265,7 +285,7 @@ func removeTree(t tester, path string) {
 func child(t *testing.T, role string) *exec.Cmd {
 	self, err := os.Executable()
 	check(t, err)
-	cmd := exec.CommandContext(t.Context(), self, "-test.run=^"+t.Name()+"$")
+	cmd := exec.CommandContext(t.Context(), self, "-test.run=^"+t.Name()+"$", "-test.short="+strconv.FormatBool(testing.Short()))
 	cmd.Env = []string{role, "PATH=" + os.Getenv("PATH")}
 	return cmd
 }

@@ -38,24 +38,26 @@ func (d folder) path(name string) string {
 // do runs a system call on a name, and says which path it failed on.
 func (d folder) do(op, name string, call func() error) error {
 	for {
-		switch err := call(); {
-		case err == nil:
+		err := call()
+		if err == nil {
 			return nil
-		case !errors.Is(err, unix.EINTR):
+		}
+		if !errors.Is(err, unix.EINTR) {
 			return &fs.PathError{Op: op, Path: d.path(name), Err: err}
 		}
 	}
 }
 
-func (d folder) open(name string, flags int) (f folder, err error) {
-	err = d.do("open", name, func() (err error) {
-		f.fd, err = unix.Openat(d.fd, name, flags|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0o600)
+func (d folder) open(name string, flags int) (folder, error) {
+	var fd int
+	err := d.do("open", name, func() (err error) {
+		fd, err = unix.Openat(d.fd, name, flags|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0o600)
 		return err
 	})
-	if err == nil {
-		f.file = os.NewFile(uintptr(f.fd), d.path(name))
+	if err != nil {
+		return folder{}, err
 	}
-	return f, err
+	return folder{file: os.NewFile(uintptr(fd), d.path(name)), fd: fd}, nil
 }
 
 func (d folder) enter(name string) (folder, error) {
@@ -85,31 +87,34 @@ func (d folder) statSelf() (node, error) {
 
 func describe(name string, st *unix.Stat_t) node {
 	mode := uint32(st.Mode) //nolint:unconvert // 16 bits on macOS
-	n := node{name: name, kind: special, perm: mode & 0o7777, stamp: stamp{st.Size, st.Mtim.Nano(), st.Ctim.Nano(), st.Ino}}
+	n := node{name: name, kind: special, perm: mode & 0o7777}
+	n.stamp = stamp{size: st.Size, mtime: st.Mtim.Nano(), ctime: st.Ctim.Nano(), inode: st.Ino}
 	switch mode & unix.S_IFMT {
 	case unix.S_IFREG:
 		n.kind = regular
 	case unix.S_IFDIR:
 		n.kind = directory
 	case unix.S_IFLNK:
-		n.kind, n.perm = symlink, 0o777
+		n.kind = symlink
+		n.perm = 0o777
 	}
 	return n
 }
 
-// openRegular opens a file for reading, and does not wait if it is now a FIFO.
+// openRegular opens a file for reading, and does not wait if a FIFO has taken its place.
 func (d folder) openRegular(name string) (*os.File, node, error) {
 	f, err := d.open(name, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY)
 	if err != nil {
 		return nil, node{}, err
 	}
 	n, err := f.statSelf()
-	if err == nil && n.kind != regular {
-		err = &fs.PathError{Op: "open", Path: d.path(name), Err: errChanged}
-	}
 	if err != nil {
 		f.close()
 		return nil, n, err
+	}
+	if n.kind != regular {
+		f.close()
+		return nil, n, &fs.PathError{Op: "open", Path: d.path(name), Err: errChanged}
 	}
 	return f.file, n, nil
 }

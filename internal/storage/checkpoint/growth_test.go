@@ -18,6 +18,7 @@ func (f *fixture) packBytes() (size int64) {
 }
 
 func TestGrowingFileIsNotKeptWholeEachTime(t *testing.T) {
+	skipIfShort(t, "slow")
 	t.Parallel()
 	const steps, lineSize = 140, 1000
 	f := newFixture(t, Options{})

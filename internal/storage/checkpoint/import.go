@@ -28,8 +28,12 @@ func (r *Repo) Import(ctx context.Context, from *Repo, checkpoint string) error 
 		}
 		branch := branchOf(line[0].Run)
 		tip, err := r.db.Ref(branch)
-		if err != nil || !tip.IsZero() && !slices.ContainsFunc(line, func(c Checkpoint) bool { return c.ID == tip.String() }) {
+		if err != nil {
 			return err
+		}
+		onLine := slices.ContainsFunc(line, func(c Checkpoint) bool { return c.ID == tip.String() })
+		if !tip.IsZero() && !onLine {
+			return nil
 		}
 		return r.db.SetRef(branch, plumbing.NewHash(checkpoint))
 	})
@@ -47,9 +51,11 @@ func (r *Repo) ancestry(id string) ([]Checkpoint, error) {
 		if err != nil {
 			return nil, err
 		}
-		if line, id = append(line, c), c.Parent; id == "" {
+		line = append(line, c)
+		if c.Parent == "" {
 			return line, nil
 		}
+		id = c.Parent
 	}
 }
 
@@ -67,7 +73,7 @@ func (r *Repo) importMissing(cp copier, line []Checkpoint) error {
 		if cp.done[e.checkpoint] {
 			continue
 		}
-		if err := cp.checkpoint(e); err != nil {
+		if err := cp.entry(e); err != nil {
 			return err
 		}
 		entries = append(entries, e)
@@ -81,11 +87,15 @@ type copier struct {
 	from *Repo
 	to   *odb.Batch
 	done map[odb.ID]bool
-	// sparing takes a tree that is here for whole, without a look inside.
-	sparing bool
+	// trustTrees takes a tree that is here already to be complete, without a look inside.
+	trustTrees bool
 }
 
-func (c copier) checkpoint(e logEntry) error {
+// entry copies a snapshot, and its checkpoint if it has one.
+func (c copier) entry(e logEntry) error {
+	if e.checkpoint.IsZero() {
+		return c.tree(e.snapshot)
+	}
 	commit, err := c.from.commit(e.checkpoint)
 	if err != nil {
 		return err
@@ -99,7 +109,7 @@ func (c copier) checkpoint(e logEntry) error {
 }
 
 func (c copier) tree(id odb.ID) error {
-	if c.done[id] || (c.sparing && c.to.Has(id)) {
+	if c.done[id] || (c.trustTrees && c.to.Has(id)) {
 		return nil
 	}
 	c.done[id] = true
@@ -131,9 +141,10 @@ func (c copier) blob(id odb.ID) error {
 		return err
 	}
 	defer blob.Close()
-	if _, err = c.to.PutBlob(&source{ctx: c.ctx, r: blob}, blob.Size); err == nil {
-		_, err = io.Copy(io.Discard, blob) // an empty blob has not been checked yet
+	if _, err := c.to.PutBlob(&source{ctx: c.ctx, r: blob}, blob.Size); err != nil {
+		return err
 	}
+	_, err = io.Copy(io.Discard, blob) // an empty blob has not been checked yet
 	return err
 }
 
@@ -142,8 +153,9 @@ func (c copier) whole(kind plumbing.ObjectType, id odb.ID) error {
 		return err
 	}
 	data, err := c.from.db.Read(kind, id)
-	if err == nil {
-		_, err = c.to.Put(kind, data)
+	if err != nil {
+		return err
 	}
+	_, err = c.to.Put(kind, data)
 	return err
 }

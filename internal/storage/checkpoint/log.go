@@ -48,7 +48,8 @@ func (r *Repo) publish(b *odb.Batch, log string, entries ...logEntry) error {
 	if err != nil {
 		return err
 	}
-	if tip, err = putEntries(b, tip, entries...); err != nil {
+	tip, err = putEntries(b, tip, entries...)
+	if err != nil {
 		return err
 	}
 	return b.Commit(odb.Move{Ref: log, To: tip})
@@ -67,7 +68,8 @@ func putEntries(b *odb.Batch, tip odb.ID, entries ...logEntry) (_ odb.ID, err er
 		if e.key != "" {
 			c.ExtraHeaders = []object.ExtraHeader{{Key: keyHeader, Value: e.key}}
 		}
-		if tip, err = putCommit(b, c, time.Now()); err != nil {
+		tip, err = putCommit(b, c, time.Now())
+		if err != nil {
 			return tip, err
 		}
 	}
@@ -84,10 +86,11 @@ func (r *Repo) seals(tip, stop odb.ID) iter.Seq2[logEntry, error] {
 				yield(logEntry{}, err)
 				return
 			}
-			var e logEntry
-			if e, id = parseEntry(string(data)); id.IsZero() {
+			e, before := parseEntry(string(data))
+			if before.IsZero() {
 				return
 			}
+			id = before
 			if !e.checkpoint.IsZero() && !yield(e, nil) {
 				return
 			}
@@ -101,9 +104,11 @@ func parseEntry(commit string) (e logEntry, before odb.ID) {
 	parents := []*odb.ID{&before, &e.checkpoint, &e.replaced}
 	headers, _, _ := strings.Cut(commit, "\n\n")
 	for line := range strings.SplitSeq(headers, "\n") {
-		switch name, value, _ := strings.Cut(line, " "); {
+		name, value, _ := strings.Cut(line, " ")
+		switch {
 		case name == "parent" && len(parents) > 0:
-			*parents[0], parents = plumbing.NewHash(value), parents[1:]
+			*parents[0] = plumbing.NewHash(value)
+			parents = parents[1:]
 		case name == keyHeader:
 			e.key = strings.Clone(value)
 		}
@@ -145,11 +150,8 @@ func (r *Repo) findSeal(key string) (logEntry, bool, error) {
 		}
 		fresh[e.key] = e
 	}
-	if r.keys.tip = tip; r.keys.seals == nil {
-		r.keys.seals = fresh
-	} else {
-		maps.Copy(r.keys.seals, fresh)
-	}
+	r.keys.tip = tip
+	maps.Copy(r.keys.seals, fresh)
 	e, ok := r.keys.seals[key]
 	return e, ok, nil
 }

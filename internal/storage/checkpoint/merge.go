@@ -29,7 +29,8 @@ func (r *Repo) Merge(ctx context.Context, base string, branches []string) (merge
 	err = r.write(ctx, func(b *odb.Batch) error {
 		m := &merger{ctx: ctx, repo: r, batch: b}
 		id, omitted, err := m.snapshots(base, branches)
-		if conflicts = m.conflicts; err != nil || len(conflicts) > 0 {
+		conflicts = m.conflicts
+		if err != nil || len(conflicts) > 0 {
 			return err
 		}
 		merged = Snapshot{ID: id.String(), Omitted: omitted}
@@ -55,7 +56,7 @@ func (m *merger) snapshots(base string, branches []string) (id odb.ID, omitted [
 		}
 		for _, name := range []string{archiveName, workspaceName} {
 			if n := other.child(name); n != nil && !same(n, root.child(name)) {
-				versions[name] = append(versions[name], version{i, n})
+				versions[name] = append(versions[name], version{branch: i, node: n})
 			}
 		}
 	}
@@ -68,7 +69,8 @@ func (m *merger) snapshots(base string, branches []string) (id odb.ID, omitted [
 	if err != nil || len(m.conflicts) > 0 {
 		return id, nil, err
 	}
-	if omitted, err = m.stillOmitted(workspace, base, branches); err != nil {
+	omitted, err = m.stillOmitted(workspace, base, branches)
+	if err != nil {
 		return id, nil, err
 	}
 	state, err := m.repo.rootFile(root, stateName)

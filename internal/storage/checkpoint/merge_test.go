@@ -69,14 +69,14 @@ func TestMerge(t *testing.T) {
 				branches = append(branches, f.snapshotOf(tree))
 			}
 			base := f.snapshotOf(c.base)
-			log, packs := f.git("rev-parse", snapshotLog), f.packs()
+			log, packs := f.logTip(), f.packs()
 			merged, conflicts, err := f.Merge(background, base, branches)
 			check(t, err)
 			equal(t, "conflicts", conflicts, c.conflicts)
 			f.holds(c.base)
 			if c.conflicts != nil {
 				equal(t, "merged", merged, Snapshot{})
-				equal(t, "log", f.git("rev-parse", snapshotLog), log)
+				equal(t, "log", f.logTip(), log)
 				equal(t, "packs", f.packs(), packs)
 				return
 			}

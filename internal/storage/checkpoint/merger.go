@@ -26,7 +26,7 @@ type version struct {
 	node   *node
 }
 
-// spot is where a merge is.
+// spot is the path that a merge has reached, and the rules that hold there.
 type spot struct {
 	path    string
 	watched bool // .gitignore applies
@@ -75,7 +75,7 @@ func (m *merger) merge(at spot, base *node, versions []version) (*node, error) {
 func (m *merger) clash(at spot, first, second version) {
 	path := cmp.Or(at.path, ".")
 	if n := len(m.conflicts); !at.lenient && (n == 0 || m.conflicts[n-1].Path != path) {
-		m.conflicts = append(m.conflicts, Conflict{path, first.branch, second.branch})
+		m.conflicts = append(m.conflicts, Conflict{Path: path, First: first.branch, Second: second.branch})
 	}
 }
 
@@ -86,7 +86,8 @@ func (m *merger) mergeFolder(at spot, base *node, versions []version) (*node, er
 		return nil, err
 	}
 	if at.watched && !at.lenient {
-		if at.rules, err = m.rulesIn(at, base, changed[ignoreFile]); err != nil {
+		at.rules, err = m.rulesIn(at, base, changed[ignoreFile])
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -109,7 +110,8 @@ func (m *merger) mergeFolder(at spot, base *node, versions []version) (*node, er
 		return nil, nil
 	}
 	self = cmp.Or(self, base)
-	merged.name, merged.perm = self.name, self.perm
+	merged.name = self.name
+	merged.perm = self.perm
 	sortByName(merged.children)
 	merged.id, err = putFolder(m.batch, merged.children)
 	return merged, err
@@ -150,12 +152,15 @@ func (m *merger) changesIn(base *node, versions []version) (map[string][]version
 			continue
 		}
 		seen[listing.id] = true
-		if err := cmp.Or(m.ctx.Err(), m.repo.load(&listing)); err != nil {
+		if err := m.ctx.Err(); err != nil {
+			return nil, err
+		}
+		if err := m.repo.load(&listing); err != nil {
 			return nil, err
 		}
 		for was, now := range pairs(base, &listing) {
 			if name := cmp.Or(was, now).name; !same(was, now) {
-				changed[name] = append(changed[name], version{v.branch, now})
+				changed[name] = append(changed[name], version{branch: v.branch, node: now})
 			}
 		}
 	}

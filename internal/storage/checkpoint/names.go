@@ -40,7 +40,8 @@ func (n *node) alarmsGit() bool {
 		return false
 	}
 	for part := range strings.SplitSeq(n.name, `\`) {
-		switch part = foldName(part); part {
+		part = foldName(part)
+		switch part {
 		case ".git", ".gitmodules", ".gitattributes":
 			return true
 		case ".gitignore", ".mailmap":
@@ -64,7 +65,8 @@ func foldName(name string) string {
 		if c == ':' || c >= utf8.RuneError && c <= 0xffff {
 			break
 		}
-		if invisible := c >= 0x200c && c <= 0x200f || c >= 0x202a && c <= 0x202e || c >= 0x206a && c <= 0x206f || c == 0xfeff; !invisible {
+		invisible := c >= 0x200c && c <= 0x200f || c >= 0x202a && c <= 0x202e || c >= 0x206a && c <= 0x206f || c == 0xfeff
+		if !invisible {
 			folded.WriteRune(c)
 		}
 	}

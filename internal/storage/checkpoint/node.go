@@ -88,10 +88,12 @@ func pairs(a, b *node) iter.Seq2[*node, *node] {
 		for len(left)+len(right) > 0 {
 			var x, y *node
 			if len(left) > 0 && (len(right) == 0 || left[0].name <= right[0].name) {
-				x, left = left[0], left[1:]
+				x = left[0]
+				left = left[1:]
 			}
 			if len(right) > 0 && (x == nil || x.name == right[0].name) {
-				y, right = right[0], right[1:]
+				y = right[0]
+				right = right[1:]
 			}
 			if !yield(x, y) {
 				return

@@ -33,7 +33,7 @@ func (r *Repo) Patch(ctx context.Context, w io.Writer, from, to string) error {
 	for _, d := range found {
 		parts := []difference{d}
 		if d.from != nil && d.to != nil && d.from.kind != d.to.kind {
-			parts = []difference{{d.path, d.from, nil}, {d.path, nil, d.to}}
+			parts = []difference{{path: d.path, from: d.from}, {path: d.path, to: d.to}}
 		}
 		for _, part := range parts {
 			if err := ctx.Err(); err != nil {
@@ -51,7 +51,8 @@ func (r *Repo) Patch(ctx context.Context, w io.Writer, from, to string) error {
 }
 
 func (r *Repo) patchFile(w *bufio.Writer, d difference) error {
-	a, b := quotePath("a/"+d.path), quotePath("b/"+d.path)
+	a := quotePath("a/" + d.path)
+	b := quotePath("b/" + d.path)
 	fmt.Fprintf(w, "diff --git %s %s\n", a, b)
 	switch {
 	case d.from == nil:
@@ -141,12 +142,17 @@ type diffLine struct {
 
 // diffLines ends with an extra line that only carries the totals.
 func diffLines(before, after string) []diffLine {
-	marks := map[diffmatchpatch.Operation]byte{diffmatchpatch.DiffEqual: ' ', diffmatchpatch.DiffDelete: '-', diffmatchpatch.DiffInsert: '+'}
+	marks := map[diffmatchpatch.Operation]byte{
+		diffmatchpatch.DiffEqual:  ' ',
+		diffmatchpatch.DiffDelete: '-',
+		diffmatchpatch.DiffInsert: '+',
+	}
 	var lines []diffLine
 	var next diffLine
 	for _, chunk := range diff.DoWithTimeout(before, after, diffTimeout) {
 		next.mark = marks[chunk.Type]
-		for next.text = range strings.Lines(chunk.Text) {
+		for text := range strings.Lines(chunk.Text) {
+			next.text = text
 			lines = append(lines, next)
 			if next.mark != '+' {
 				next.from++
@@ -165,7 +171,8 @@ func writeHunks(w *bufio.Writer, lines []diffLine) {
 		if lines[i].mark == ' ' {
 			continue
 		}
-		start, last := max(0, i-contextLines), i
+		start := max(0, i-contextLines)
+		last := i
 		for ; i < count && i <= last+2*contextLines+1; i++ {
 			if lines[i].mark != ' ' {
 				last = i

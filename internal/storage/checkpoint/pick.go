@@ -31,7 +31,8 @@ func (p picker) pick(n *node, dir string, scope glob.Scope) (odb.ID, error) {
 	}
 	var entries []treeEntry
 	for _, c := range n.children {
-		switch path := join(dir, c.name); {
+		path := join(dir, c.name)
+		switch {
 		case c.ignored || c.name == ".git":
 		case c.isLeaf() && scope.Picks(path):
 			entries = append(entries, c.entry(c.id))
@@ -50,7 +51,7 @@ func (p picker) pick(n *node, dir string, scope glob.Scope) (odb.ID, error) {
 		}
 	}
 	id, err := putTree(p.batch, entries)
-	n.picked = &pickedTree{p.patterns, id}
+	n.picked = &pickedTree{patterns: p.patterns, id: id}
 	return id, err
 }
 
@@ -78,27 +79,29 @@ func Matching(workspace string, patterns []string) ([]FileInfo, error) {
 
 func appendMatching(files []FileInfo, workspace, dir string, scope glob.Scope, rules *glob.Ignore) ([]FileInfo, error) {
 	entries, err := os.ReadDir(filepath.Join(workspace, dir))
+	if err != nil && (dir == "" || isMachineFault(err)) {
+		return nil, err
+	}
 	if err != nil {
-		if dir != "" {
-			err = new(node).lose(err)
-		}
-		return files, err
+		return files, nil //nolint:nilerr // a checkpoint leaves out a folder that cannot be read, too
 	}
 	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ignoreFile }) {
 		rules = rules.With(join(dir, ""), anywhere.readIgnore(filepath.Join(workspace, dir, ignoreFile)), nil)
 	}
 	for _, e := range entries {
-		switch path := join(dir, e.Name()); {
+		path := join(dir, e.Name())
+		switch {
 		case e.Name() == ".git" || path == inputName:
 		case e.IsDir():
 			if inner, ok := scope.Enter(path); ok && !rules.Ignores(path, true) {
-				if files, err = appendMatching(files, workspace, path, inner, rules); err != nil {
+				files, err = appendMatching(files, workspace, path, inner, rules)
+				if err != nil {
 					return nil, err
 				}
 			}
 		case scope.Picks(path) && !rules.Ignores(path, false):
 			if info, err := e.Info(); err == nil && info.Mode().IsRegular() {
-				files = append(files, FileInfo{path, info.Size(), info.ModTime()})
+				files = append(files, FileInfo{Path: path, Size: info.Size(), ModTime: info.ModTime()})
 			}
 		}
 	}

@@ -147,6 +147,7 @@ func TestAnySnapshotRestoresExactly(t *testing.T) {
 }
 
 func TestAnySnapshotRestoresExactlyWithoutRoot(t *testing.T) {
+	skipIfShort(t, "slow")
 	if ranInChild(t) {
 		return
 	}

@@ -71,7 +71,8 @@ func Open(dirs Dirs, opts Options) (*Repo, error) {
 		return nil, fmt.Errorf("create checkpoint repository %s: %w", dirs.Git, err)
 	}
 	return open(dirs.Git, func(r *Repo) error {
-		r.dirs, r.limit = dirs, cmp.Or(opts.IgnoredLimit, defaultIgnoredLimit)
+		r.dirs = dirs
+		r.limit = cmp.Or(opts.IgnoredLimit, defaultIgnoredLimit)
 		return r.heal()
 	})
 }
@@ -82,7 +83,8 @@ func OpenReadOnly(gitDir string) (*Repo, error) {
 	return open(gitDir, func(*Repo) error { return nil })
 }
 
-func open(gitDir string, prepare func(*Repo) error) (*Repo, error) {
+// open calls prepare once the folder is known to be ours, and before any object is read.
+func open(gitDir string, prepare func(*Repo) error) (_ *Repo, err error) {
 	if _, err := os.Stat(gitDir); err != nil {
 		return nil, fmt.Errorf("open checkpoint repository: %w", err)
 	}
@@ -93,19 +95,23 @@ func open(gitDir string, prepare func(*Repo) error) (*Repo, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open checkpoint repository: %w", err)
 	}
-	r := &Repo{db: db, turn: make(chan struct{}, 1), keys: &keyIndex{}}
+	defer func() {
+		if err != nil {
+			db.Close()
+		}
+	}()
 	tip, err := db.Ref(snapshotLog)
-	if err == nil && tip.IsZero() {
-		err = foreign(gitDir)
-	}
-	if err == nil {
-		err = prepare(r)
-	}
-	if err == nil {
-		_, err = r.commit(tip)
-	}
 	if err != nil {
-		db.Close()
+		return nil, err
+	}
+	if tip.IsZero() {
+		return nil, foreign(gitDir)
+	}
+	r := &Repo{db: db, turn: make(chan struct{}, 1), keys: &keyIndex{seals: map[string]logEntry{}}}
+	if err := prepare(r); err != nil {
+		return nil, err
+	}
+	if _, err := r.commit(tip); err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -137,7 +143,10 @@ func (r *Repo) heal() error {
 		return err
 	}
 	defer unlock()
-	if err := errors.Join(r.db.Heal(), odb.RemoveLeftovers(filepath.Dir(r.dirs.Git), draftPrefix(r.dirs))); err != nil {
+	if err := r.db.Heal(); err != nil {
+		return fmt.Errorf("heal checkpoint repository: %w", err)
+	}
+	if err := odb.RemoveLeftovers(filepath.Dir(r.dirs.Git), draftPrefix(r.dirs)); err != nil {
 		return fmt.Errorf("heal checkpoint repository: %w", err)
 	}
 	return nil
@@ -194,7 +203,8 @@ func (r *Repo) lookUp(what, text string, kind plumbing.ObjectType) (*odb.Object,
 	o, err := r.db.Object(id)
 	switch {
 	case errors.Is(err, odb.ErrMissing):
-		return nil, id, fmt.Errorf("%s %s: %w: it is from another execution, or the checkpoint repository is damaged", what, text, ErrNotFound)
+		return nil, id, fmt.Errorf("%s %s: %w: it is from another execution, "+
+			"or the checkpoint repository is damaged", what, text, ErrNotFound)
 	case err == nil && o.Type != kind:
 		_ = o.Close()
 		return nil, id, fmt.Errorf("%s %s: %w: that id is a git %s", what, text, ErrNotFound, o.Type)
@@ -222,7 +232,8 @@ func (d Dirs) checked() (Dirs, error) {
 				return d, fmt.Errorf("%s and %s overlap: checkpoints need them to be separate folders", other, abs)
 			}
 		}
-		*dir, earlier = abs, append(earlier, abs)
+		*dir = abs
+		earlier = append(earlier, abs)
 	}
 	return d, nil
 }

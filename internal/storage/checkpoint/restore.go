@@ -69,8 +69,10 @@ func (r *Repo) restore(ctx context.Context, b *odb.Batch, snapshot string, goal 
 	}
 	var saved Snapshot
 	// A branch starts with no files, and a rescue for each would say nothing.
-	if !r.view || slices.ContainsFunc(root.children, func(top *node) bool { return len(top.children) > 0 || top.omitted() }) {
-		if saved, err = r.keep(b, rescueLog, "Before restoring "+snapshot, root, nil); err != nil {
+	hasFiles := slices.ContainsFunc(root.children, func(top *node) bool { return len(top.children) > 0 || top.omitted() })
+	if !r.view || hasFiles {
+		saved, err = r.keep(b, rescueLog, "Before restoring "+snapshot, root, nil)
+		if err != nil {
 			return "", err
 		}
 	}

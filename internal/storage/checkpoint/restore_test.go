@@ -294,6 +294,7 @@ func TestRacyTimes(t *testing.T) {
 }
 
 func TestFilesChangeWhileTheyAreRead(t *testing.T) {
+	skipIfShort(t, "slow")
 	t.Parallel()
 	f := newFixture(t, Options{})
 	ctx, stop := context.WithCancel(background)
@@ -326,6 +327,7 @@ func writeNoise(t tester, path string, size int64) {
 }
 
 func TestLargeFileIsStreamed(t *testing.T) {
+	skipIfShort(t, "slow")
 	if ranInChild(t) {
 		return
 	}

@@ -33,7 +33,11 @@ type top struct{ name, path string }
 
 // tops lists the folders that a snapshot holds, sorted by name.
 func (r *Repo) tops() []top {
-	all := []top{{archiveName, r.dirs.Archive}, {sessionsName, r.dirs.Sessions}, {workspaceName, r.dirs.Workspace}}
+	all := []top{
+		{name: archiveName, path: r.dirs.Archive},
+		{name: sessionsName, path: r.dirs.Sessions},
+		{name: workspaceName, path: r.dirs.Workspace},
+	}
 	return slices.DeleteFunc(all, func(t top) bool { return t.path == "" })
 }
 
@@ -93,8 +97,8 @@ type ignoredPath struct {
 	size atomic.Int64
 }
 
-// place is where a listing is.
-type place struct {
+// position is the folder that a listing has reached, and the rules that hold there.
+type position struct {
 	path     string
 	watched  bool // .gitignore applies: in the workspace, and not under .git or an ignored folder
 	rules    *glob.Ignore
@@ -109,7 +113,7 @@ func (r *Repo) list(ctx context.Context, t top, n, old, goal *node) error {
 	defer d.close()
 	l := &lister{repo: r, goal: goal}
 	l.group, l.ctx = workers(ctx)
-	l.group.Go(func() error { return l.list(d, n, old, place{watched: t.name == workspaceName}) })
+	l.group.Go(func() error { return l.list(d, n, old, position{watched: t.name == workspaceName}) })
 	if err := l.group.Wait(); err != nil {
 		return err
 	}
@@ -119,14 +123,15 @@ func (r *Repo) list(ctx context.Context, t top, n, old, goal *node) error {
 	})
 	room := r.limit
 	for _, p := range l.ignored {
-		if room -= p.size.Load(); room < 0 {
+		room -= p.size.Load()
+		if room < 0 {
 			*p.slot = &node{name: (*p.slot).name, kind: overLimit}
 		}
 	}
 	return nil
 }
 
-func (l *lister) list(d folder, n, old *node, at place) error {
+func (l *lister) list(d folder, n, old *node, at position) error {
 	names, err := d.names()
 	if err != nil {
 		return n.lose(err)
@@ -156,7 +161,7 @@ func (l *lister) list(d folder, n, old *node, at place) error {
 }
 
 // visit fills slot with one child of the folder that was oldFolder.
-func (l *lister) visit(d folder, name string, slot **node, oldFolder *node, at place) error {
+func (l *lister) visit(d folder, name string, slot **node, oldFolder *node, at position) error {
 	found, err := d.stat(name)
 	if err != nil {
 		*slot = &node{name: name}
@@ -178,11 +183,13 @@ func (l *lister) visit(d folder, name string, slot **node, oldFolder *node, at p
 	}
 	if found.ignored {
 		at.watched = false
-		if at.measured, err = l.measure(join(at.path, name), slot); err != nil {
+		at.measured, err = l.measure(join(at.path, name), slot)
+		if err != nil {
 			return err
 		}
 	}
-	switch n := *slot; {
+	n := *slot
+	switch {
 	case n.kind == directory:
 		at.path = join(at.path, name)
 		return l.descend(d, n, old, at)
@@ -192,7 +199,7 @@ func (l *lister) visit(d folder, name string, slot **node, oldFolder *node, at p
 	return nil
 }
 
-func (l *lister) descend(parent folder, n, old *node, at place) error {
+func (l *lister) descend(parent folder, n, old *node, at position) error {
 	d, err := parent.enter(n.name)
 	if err != nil {
 		return n.lose(err)
@@ -238,8 +245,7 @@ func (l *lister) measure(path string, slot **node) (*ignoredPath, error) {
 // that are the machine's trouble and not the path's.
 func (n *node) lose(err error) error {
 	switch {
-	case errors.Is(err, unix.EMFILE), errors.Is(err, unix.ENFILE), errors.Is(err, unix.ENOMEM),
-		errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+	case isMachineFault(err):
 		return err
 	case errors.Is(err, fs.ErrNotExist):
 		*n = node{name: n.name}
@@ -247,4 +253,9 @@ func (n *node) lose(err error) error {
 		*n = node{name: n.name, kind: unreadable}
 	}
 	return nil
+}
+
+func isMachineFault(err error) bool {
+	return errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) || errors.Is(err, unix.ENOMEM) ||
+		errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
 }

@@ -36,8 +36,8 @@ type SealRequest struct {
 
 func branchOf(run string) string { return "refs/heads/" + branchPrefix + run }
 
-// line is the name of the seal's branch, without the prefix.
-func (req SealRequest) line() string {
+// branchName is the name of the seal's branch, without the prefix.
+func (req SealRequest) branchName() string {
 	if req.Aside == "" {
 		return req.Run
 	}
@@ -58,7 +58,10 @@ func (req SealRequest) check() error {
 	case !slices.Contains(sealTypes, req.Type):
 		return fmt.Errorf("the type %q is not one of %s", req.Type, strings.Join(sealTypes, ", "))
 	}
-	return cmp.Or(checkRun(req.Run), checkRun(req.line()))
+	if err := checkRun(req.Run); err != nil {
+		return err
+	}
+	return checkRun(req.branchName())
 }
 
 func (req SealRequest) subject() string {
@@ -80,14 +83,16 @@ func (r *Repo) Seal(ctx context.Context, req SealRequest) (c Checkpoint, omitted
 			c, omitted, err = r.seal(ctx, b, req)
 			return err
 		}
-		if c, err = r.Checkpoint(e.checkpoint.String()); err != nil {
+		c, err = r.Checkpoint(e.checkpoint.String())
+		if err != nil {
 			return err
 		}
-		if omitted, err = r.Omitted(c.Snapshot); err != nil {
+		omitted, err = r.Omitted(c.Snapshot)
+		if err != nil {
 			return err
 		}
 		req.Run = c.Run // a repeat may come from a later run
-		return r.advance(branchOf(req.line()), e, !c.Aside)
+		return r.advance(branchOf(req.branchName()), e, !c.Aside)
 	})
 	if err != nil {
 		return Checkpoint{}, nil, fmt.Errorf("seal %q: %w", req.Codon, err)
@@ -107,15 +112,18 @@ func (r *Repo) seal(ctx context.Context, b *odb.Batch, req SealRequest) (c Check
 			return c, nil, fmt.Errorf("find the parent: %w", err)
 		}
 	}
-	e, branch := logEntry{label: req.subject(), key: keyDigest(req.Key)}, branchOf(req.line())
-	if e.replaced, err = r.db.Ref(branch); err != nil {
+	e := logEntry{label: req.subject(), key: keyDigest(req.Key)}
+	branch := branchOf(req.branchName())
+	e.replaced, err = r.db.Ref(branch)
+	if err != nil {
 		return c, nil, err
 	}
 	root, err := r.scanWorkspace(ctx, b)
 	if err != nil {
 		return c, nil, err
 	}
-	if e.snapshot, omitted, err = r.putSnapshot(b, root, req.State); err != nil {
+	e.snapshot, omitted, err = r.putSnapshot(b, root, req.State)
+	if err != nil {
 		return c, nil, err
 	}
 	p := picker{batch: b, patterns: fmt.Sprintf("%q", req.Patterns)}
@@ -123,30 +131,35 @@ func (r *Repo) seal(ctx context.Context, b *odb.Batch, req SealRequest) (c Check
 	if err != nil {
 		return c, nil, err
 	}
-	if c, err = putCheckpoint(b, req, e, tree, plumbing.NewHash(parent)); err != nil {
+	c, err = putCheckpoint(b, req, e, tree, plumbing.NewHash(parent))
+	if err != nil {
 		return c, nil, err
 	}
 	e.checkpoint = plumbing.NewHash(c.ID)
 	if err := r.publishSeal(b, e, branch); err != nil {
 		return c, nil, err
 	}
-	if r.seen, r.last = root, c.ID; !c.Aside {
-		err = r.db.SetHead(branch)
+	r.seen = root
+	r.last = c.ID
+	if c.Aside {
+		return c, omitted, nil
 	}
-	return c, omitted, err
+	return c, omitted, r.db.SetHead(branch)
 }
 
 // publishSeal moves the log and then the branch. If power fails and only the
 // branch has moved, the seal was never reported, and the next one replaces it.
 func (r *Repo) publishSeal(b *odb.Batch, e logEntry, branch string) error {
 	tip, err := putEntries(b, r.keys.tip, e)
-	if err == nil {
-		err = b.Commit(odb.Move{Ref: snapshotLog, To: tip}, odb.Move{Ref: branch, To: e.checkpoint})
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		r.keys.tip, r.keys.seals[e.key] = tip, logEntry{checkpoint: e.checkpoint, replaced: e.replaced}
+	if err := b.Commit(odb.Move{Ref: snapshotLog, To: tip}, odb.Move{Ref: branch, To: e.checkpoint}); err != nil {
+		return err
 	}
-	return err
+	r.keys.tip = tip
+	r.keys.seals[e.key] = logEntry{checkpoint: e.checkpoint, replaced: e.replaced}
+	return nil
 }
 
 func putCheckpoint(b *odb.Batch, req SealRequest, e logEntry, tree, parent odb.ID) (Checkpoint, error) {
@@ -169,7 +182,8 @@ func putCheckpoint(b *odb.Batch, req SealRequest, e logEntry, tree, parent odb.I
 		ExtraHeaders: []object.ExtraHeader{{Key: factsHeader, Value: string(facts)}},
 		Message:      fmt.Sprintf("%sSnapshot: %s\n", message, e.snapshot),
 	}
-	if commit.Hash, err = putCommit(b, commit, now); err != nil {
+	commit.Hash, err = putCommit(b, commit, now)
+	if err != nil {
 		return Checkpoint{}, err
 	}
 	c, _ := asCheckpoint(commit)

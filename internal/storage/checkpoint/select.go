@@ -96,15 +96,19 @@ func (s *selection) visit(n *node, path, top string) error {
 	reached := false
 	for i, g := range s.set.Include {
 		if g.Matches(path, !n.isLeaf()) {
-			s.matched[i], top = true, cmp.Or(top, path)
+			s.matched[i] = true
+			top = cmp.Or(top, path)
 		}
 		if n.isLeaf() || !g.Reaches(path) {
 			continue
 		}
-		if reached = true; n.omitted() {
-			if s.doubts[i] = omission(path, n); g.PointsInto(path) {
-				return s.doubts[i]
-			}
+		reached = true
+		if !n.omitted() {
+			continue
+		}
+		s.doubts[i] = omission(path, n)
+		if g.PointsInto(path) {
+			return s.doubts[i]
 		}
 	}
 	if top != "" {
@@ -129,7 +133,8 @@ func (s *selection) add(n *node, path, top string) error {
 			return err
 		}
 		defer blob.Close()
-		e.Size, e.Blob = blob.Size, n.id.String()
+		e.Size = blob.Size
+		e.Blob = n.id.String()
 	}
 	s.entries = append(s.entries, e)
 	return nil
@@ -139,7 +144,8 @@ func omission(path string, n *node) error {
 	if n.kind == unreadable {
 		return fmt.Errorf("outputFiles needs %q, which could not be read when the snapshot was taken: make it readable", path)
 	}
-	return fmt.Errorf("outputFiles needs %q, which is git-ignored and too large for the snapshot: raise --snapshot-limit, or take it out of .gitignore", path)
+	return fmt.Errorf("outputFiles needs %q, which is git-ignored and too large for the snapshot: "+
+		"raise --snapshot-limit, or take it out of .gitignore", path)
 }
 
 // OpenBlob streams a file's content, or a symlink's target. If the stored bytes
@@ -155,14 +161,22 @@ func (r *Repo) OpenBlob(blob string) (io.ReadCloser, error) {
 // Hash returns the blob id of the size bytes that r holds.
 func Hash(r io.Reader, size int64) (string, error) {
 	id, err := odb.SumBlob(r, size)
-	if err == nil {
-		var extra int64
-		if extra, err = io.Copy(io.Discard, io.LimitReader(r, 1)); err == nil && extra == 0 && size >= 0 {
-			return id.String(), nil
-		}
+	if errors.Is(err, io.EOF) {
+		return "", wrongSize(size)
 	}
-	if err == nil || errors.Is(err, io.EOF) {
-		err = fmt.Errorf("the content is not %d bytes long: it may have changed while it was read", size)
+	if err != nil {
+		return "", err
 	}
-	return "", err
+	extra, err := io.Copy(io.Discard, io.LimitReader(r, 1))
+	if err != nil {
+		return "", err
+	}
+	if extra > 0 || size < 0 {
+		return "", wrongSize(size)
+	}
+	return id.String(), nil
+}
+
+func wrongSize(size int64) error {
+	return fmt.Errorf("the content is not %d bytes long: it may have changed while it was read", size)
 }

@@ -47,10 +47,13 @@ func (r *Repo) Snapshot(ctx context.Context, label string, state []byte) (s Snap
 
 func (r *Repo) scanWorkspace(ctx context.Context, b *odb.Batch) (*node, error) {
 	root, err := r.scan(ctx, b, nil)
-	if err == nil && !root.child(workspaceName).is(directory) {
-		err = fmt.Errorf("the workspace %s is gone: roll back to a checkpoint to get it back", r.dirs.Workspace)
+	if err != nil {
+		return nil, err
 	}
-	return root, err
+	if !root.child(workspaceName).is(directory) {
+		return nil, fmt.Errorf("the workspace %s is gone: roll back to a checkpoint to get it back", r.dirs.Workspace)
+	}
+	return root, nil
 }
 
 // keep publishes a scan as a snapshot, unless it is the log's latest already.
@@ -79,11 +82,7 @@ func (r *Repo) latest(log string) (odb.ID, error) {
 	if err != nil || tip.IsZero() {
 		return odb.ID{}, err
 	}
-	c, err := r.commit(tip)
-	if err != nil {
-		return odb.ID{}, err
-	}
-	return c.TreeHash, nil
+	return r.treeOf(tip)
 }
 
 func (r *Repo) putSnapshot(b *odb.Batch, root *node, state []byte) (id odb.ID, omitted []string, err error) {
@@ -108,7 +107,8 @@ func putRoot(b *odb.Batch, tops []*node, omitted []string, state []byte) (id odb
 	children := slices.Clone(tops)
 	for name, data := range map[string][]byte{formatName: []byte(format), omittedName: list, stateName: state} {
 		file := &node{name: name, kind: regular, perm: 0o644}
-		if file.id, err = b.Put(plumbing.BlobObject, data); err != nil {
+		file.id, err = b.Put(plumbing.BlobObject, data)
+		if err != nil {
 			return id, err
 		}
 		children = append(children, file)

@@ -43,18 +43,27 @@ func storeFiles(ctx context.Context, b *odb.Batch, topPath string, n *node) erro
 	return group.Wait()
 }
 
+// storeSiblings stores files of the folder that route leads to.
 func storeSiblings(ctx context.Context, b *odb.Batch, route []string, files []*node) error {
-	d, lost := enterAll(route)
-	store := func(n *node) error { return n.lose(lost) }
-	if lost == nil {
-		defer d.close()
-		store = func(n *node) error { return storeFile(ctx, b, d, n) }
+	d, err := enterAll(route)
+	if err != nil {
+		return loseAll(files, err)
 	}
+	defer d.close()
 	for _, n := range files {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := store(n); err != nil {
+		if err := storeFile(ctx, b, d, n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func loseAll(files []*node, cause error) error {
+	for _, n := range files {
+		if err := n.lose(cause); err != nil {
 			return err
 		}
 	}
@@ -63,15 +72,18 @@ func storeSiblings(ctx context.Context, b *odb.Batch, route []string, files []*n
 
 func enterAll(route []string) (folder, error) {
 	d, err := anywhere.enter(route[0])
-	for _, name := range route[1:] {
-		if err != nil {
-			break
-		}
-		parent := d
-		d, err = parent.enter(name)
-		parent.close()
+	if err != nil {
+		return folder{}, err
 	}
-	return d, err
+	for _, name := range route[1:] {
+		inner, err := d.enter(name)
+		d.close()
+		if err != nil {
+			return folder{}, err
+		}
+		d = inner
+	}
+	return d, nil
 }
 
 func storeFile(ctx context.Context, b *odb.Batch, d folder, n *node) error {
@@ -99,7 +111,9 @@ func storeRegular(ctx context.Context, b *odb.Batch, d folder, n *node) error {
 		return n.lose(err)
 	}
 	defer f.Close()
-	n.perm, n.stamp, n.settled = found.perm, found.stamp, found.stamp.settledAt(now)
+	n.perm = found.perm
+	n.stamp = found.stamp
+	n.settled = found.stamp.settledAt(now)
 	size := n.stamp.size
 	if size <= streamSize {
 		buf := fileBuffers.Get().(*bytes.Buffer)
@@ -114,7 +128,8 @@ func storeRegular(ctx context.Context, b *odb.Batch, d folder, n *node) error {
 	}
 	// Hashing is much quicker than writing, and often shows that there is no need.
 	src := &source{ctx: ctx, r: io.NewSectionReader(f, 0, size)}
-	if n.id, err = odb.SumBlob(src, size); err == nil && !b.Has(n.id) {
+	n.id, err = odb.SumBlob(src, size)
+	if err == nil && !b.Has(n.id) {
 		src.r = io.NewSectionReader(f, 0, size)
 		n.id, err = b.PutBlob(src, size)
 	}
@@ -146,9 +161,11 @@ type source struct {
 }
 
 func (s *source) Read(p []byte) (n int, err error) {
-	if s.err = s.ctx.Err(); s.err == nil {
-		n, s.err = s.r.Read(p)
+	s.err = s.ctx.Err()
+	if s.err != nil {
+		return 0, s.err
 	}
+	n, s.err = s.r.Read(p)
 	return n, s.err
 }
 
@@ -168,7 +185,8 @@ func storeFolders(b *odb.Batch, n, old *node) (unchanged bool, err error) {
 		unchanged = unchanged && same(c, was) && c.ignored == was.ignored
 	}
 	if unchanged {
-		n.id, n.picked = old.id, old.picked
+		n.id = old.id
+		n.picked = old.picked
 		return true, nil
 	}
 	n.id, err = putFolder(b, n.children)

@@ -43,8 +43,9 @@ type treeEntry struct {
 }
 
 func (n *node) entry(id odb.ID) treeEntry {
-	e := treeEntry{key: n.treeName(), id: id}
-	if e.mode, _ = n.gitMode(); n.kind == directory {
+	mode, _ := n.gitMode()
+	e := treeEntry{mode: mode, key: n.treeName(), id: id}
+	if n.kind == directory {
 		e.key += "/"
 	}
 	return e
@@ -83,7 +84,7 @@ func putFolder(b *odb.Batch, children []*node) (odb.ID, error) {
 		if err != nil {
 			return id, err
 		}
-		entries = append(entries, treeEntry{"100644", notesName, id})
+		entries = append(entries, treeEntry{mode: "100644", key: notesName, id: id})
 	}
 	return putTree(b, entries)
 }
@@ -94,13 +95,15 @@ func (r *Repo) load(nodes ...*node) error {
 		if n == nil || !n.unloaded {
 			continue
 		}
-		var notes odb.ID
-		var err error
-		if n.children, notes, err = r.readTree(n.id); err == nil && !notes.IsZero() {
-			err = r.applyNotes(n, notes)
-		}
+		children, notes, err := r.readTree(n.id)
 		if err != nil {
 			return err
+		}
+		n.children = children
+		if !notes.IsZero() {
+			if err := r.applyNotes(n, notes); err != nil {
+				return err
+			}
 		}
 		n.unloaded = false
 	}
@@ -126,16 +129,22 @@ func (r *Repo) readTree(id odb.ID) (children []*node, notes odb.ID, err error) {
 		}
 		switch mode {
 		case "40000":
-			c.kind, c.perm, c.unloaded = directory, 0o755, true
+			c.kind = directory
+			c.perm = 0o755
+			c.unloaded = true
 		case "120000":
-			c.kind, c.perm = symlink, 0o777
+			c.kind = symlink
+			c.perm = 0o777
 		case "100755":
-			c.kind, c.perm = regular, 0o755
+			c.kind = regular
+			c.perm = 0o755
 		case "100644":
-			c.kind, c.perm = regular, 0o644
+			c.kind = regular
+			c.perm = 0o644
 		}
 		var ok bool
-		if c.name, ok = realName(name); !ok || c.kind == absent {
+		c.name, ok = realName(name)
+		if !ok || c.kind == absent {
 			return nil, notes, malformed(id)
 		}
 		children = append(children, c)

@@ -22,11 +22,15 @@ import (
 // format covers the layout of a store and the form of the bundles in it.
 const format = 1
 
-// Store holds objects by id: the SHA-256 of their bytes, in hex.
+// Store holds objects by id: the SHA-256 of their bytes, in hex. It is safe for
+// concurrent use, and both methods may be repeated. An object that is missing or
+// damaged stays so until it is put again; an error of the disk or the network may pass.
 type Store interface {
-	// Put makes the content durable and returns its id.
+	// Put makes the content durable and returns its id. Content must be at its
+	// start, and may be read more than once. After an error the object is whole or absent.
 	Put(ctx context.Context, content io.ReadSeeker) (string, error)
-	// Open reads an object. Reading to the end fails if the bytes do not match the id.
+	// Open reads an object. Reading to the end fails if the bytes do not match
+	// the id, so trust none of them before then.
 	Open(ctx context.Context, id string) (io.ReadCloser, error)
 }
 
@@ -52,7 +56,8 @@ func OpenDir(path string) (Dir, error) {
 			return "", err
 		}
 		return Dir(path), durable.WriteFile(marker, fmt.Appendln(nil, format), 0o644)
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", err
 	}
 	found, err := strconv.Atoi(strings.TrimSpace(string(data)))
@@ -64,7 +69,7 @@ func OpenDir(path string) (Dir, error) {
 
 // CopyTo puts one of the folder's objects in another store.
 func (d Dir) CopyTo(ctx context.Context, to Store, id string) error {
-	if !d.whole(ctx, id) {
+	if !d.isIntact(ctx, id) {
 		return fmt.Errorf("the stored object %s in %s is missing or damaged", id, d)
 	}
 	f, err := os.Open(d.path(id))
@@ -83,7 +88,7 @@ func (d Dir) Put(ctx context.Context, content io.ReadSeeker) (string, error) {
 		return "", err
 	}
 	id := hex.EncodeToString(sum.Sum(nil))
-	if d.whole(ctx, id) {
+	if d.isIntact(ctx, id) {
 		return id, nil
 	}
 	if _, err := content.Seek(0, io.SeekStart); err != nil {
@@ -94,7 +99,7 @@ func (d Dir) Put(ctx context.Context, content io.ReadSeeker) (string, error) {
 	}
 	// Objects include each codon's env, so they are the owner's alone.
 	return id, durable.Write(d.path(id), 0o600, func(w io.Writer) error {
-		_, err := io.Copy(w, &verifier{io.NopCloser(content), sha256.New(), id, errors.New("it changed while it was read")})
+		_, err := io.Copy(w, verify(io.NopCloser(content), id, errors.New("it changed while it was read")))
 		return err
 	})
 }
@@ -108,10 +113,10 @@ func (d Dir) Open(_ context.Context, id string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &verifier{f, sha256.New(), id, fmt.Errorf("the stored object %s is damaged", d.path(id))}, nil
+	return verify(f, id, fmt.Errorf("the stored object %s is damaged", d.path(id))), nil
 }
 
-func (d Dir) whole(ctx context.Context, id string) bool {
+func (d Dir) isIntact(ctx context.Context, id string) bool {
 	r, err := d.Open(ctx, id)
 	if err != nil {
 		return false
@@ -128,6 +133,11 @@ type verifier struct {
 	sum      hash.Hash
 	id       string
 	mismatch error
+}
+
+// verify returns a reader that ends in mismatch, in place of io.EOF, unless r has the bytes that id names.
+func verify(r io.ReadCloser, id string, mismatch error) io.ReadCloser {
+	return &verifier{ReadCloser: r, sum: sha256.New(), id: id, mismatch: mismatch}
 }
 
 func (v *verifier) Read(p []byte) (int, error) {

@@ -3,7 +3,6 @@
 package durable
 
 import (
-	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -27,7 +26,11 @@ func Write(path string, perm fs.FileMode, fill func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(fill(f), f.Chmod(perm)); err != nil {
+	if err := fill(f); err != nil {
+		Discard(f)
+		return err
+	}
+	if err := f.Chmod(perm); err != nil {
 		Discard(f)
 		return err
 	}
@@ -37,15 +40,33 @@ func Write(path string, perm fs.FileMode, fill func(io.Writer) error) error {
 // Publish syncs and closes a temporary file, and renames it to path. If that
 // fails the temporary file is removed.
 func Publish(f *os.File, path string) error {
-	err := errors.Join(f.Sync(), f.Close())
-	if err == nil {
-		err = Rename(f.Name(), path)
+	if err := SyncAndClose(f); err != nil {
+		Discard(f)
+		return err
 	}
-	if err != nil {
-		_ = os.Remove(f.Name())
+	if err := Rename(f.Name(), path); err != nil {
+		Discard(f)
 		return err
 	}
 	return SyncDir(filepath.Dir(path))
+}
+
+// SyncAndClose makes a file's content durable. It closes the file even if that fails.
+func SyncAndClose(f *os.File) error {
+	if err := f.Sync(); err != nil {
+		_ = f.Close()
+		return err
+	}
+	return f.Close()
+}
+
+// Copy fills a new file from r, makes its content durable, and closes it whatever happens.
+func Copy(f *os.File, r io.Reader) error {
+	if _, err := io.Copy(f, r); err != nil {
+		_ = f.Close()
+		return err
+	}
+	return SyncAndClose(f)
 }
 
 // Discard closes and removes a temporary file.
@@ -60,7 +81,7 @@ func SyncDir(dir string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(d.Sync(), d.Close())
+	return SyncAndClose(d)
 }
 
 // MkdirAll is os.MkdirAll with each new name made durable.

@@ -7,13 +7,15 @@ import (
 
 // Rename is os.Rename, without the wait for a replaced file's blocks to be freed.
 func Rename(from, to string) error {
-	defer linger(to)()
+	release := linger(to)
+	defer release()
 	return os.Rename(from, to)
 }
 
 // Remove is os.Remove, without the wait for the file's blocks to be freed.
 func Remove(path string) error {
-	defer linger(path)()
+	release := linger(path)
+	defer release()
 	return os.Remove(path)
 }
 

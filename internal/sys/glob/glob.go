@@ -55,13 +55,15 @@ func expandBrace(pattern string) []string {
 	var cuts []int
 	depth := 0
 	for i := 0; i < len(pattern); i++ {
-		switch c := pattern[i]; {
+		c := pattern[i]
+		switch {
 		case c == '\\':
 			i++
 		case c == '[':
 			i += max(0, strings.IndexByte(pattern[i:], ']'))
 		case c == '{':
-			if depth++; depth == 1 {
+			depth++
+			if depth == 1 {
 				cuts = append(cuts, i)
 			}
 		case c == ',' && depth == 1:
@@ -85,11 +87,13 @@ func newForm(pattern string) form {
 	case pattern == "":
 		return form{}
 	case f.glob == ".":
-		f.glob, f.dirOnly = "**", false
+		f.glob = "**"
+		f.dirOnly = false
 	}
 	f.glob = contentsOnly(f.glob)
 	f.segments = strings.Split(f.glob, "/")
-	if f.fixed = slices.IndexFunc(f.segments, hasWildcard); f.fixed < 0 {
+	f.fixed = slices.IndexFunc(f.segments, hasWildcard)
+	if f.fixed < 0 {
 		f.fixed = len(f.segments)
 	}
 	return f

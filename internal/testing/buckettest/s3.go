@@ -55,9 +55,13 @@ func Setenv(t testing.TB, env []string) {
 }
 
 // S3 runs SeaweedFS on loopback until the test ends. It returns the URL of a
-// store in an empty bucket, and the variables that a client needs.
+// store in an empty bucket, and the variables that a client needs. Under -short
+// it skips the test.
 func S3(t testing.TB) (url string, env []string) {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("needs SeaweedFS")
+	}
 	weed := os.Getenv(weedVariable)
 	if weed == "" {
 		const reason = weedVariable + " does not name SeaweedFS's weed program, which stands in for S3"
@@ -69,9 +73,11 @@ func S3(t testing.TB) (url string, env []string) {
 	var err error
 	for range 3 { // a free port can be taken before the server binds it
 		var endpoint string
-		if endpoint, err = start(t, weed); err == nil {
+		endpoint, err = start(t, weed)
+		if err == nil {
 			return fmt.Sprintf("s3://%s/store?endpoint=%s&region=%s&use_path_style=true", bucketName, endpoint, region), Env()
-		} else if !errors.Is(err, errExited) {
+		}
+		if !errors.Is(err, errExited) {
 			break
 		}
 	}
@@ -88,7 +94,8 @@ func start(t testing.TB, weed string) (endpoint string, err error) {
 		return "", err
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	config, logPath := filepath.Join(dir, "s3.json"), filepath.Join(dir, "log")
+	config := filepath.Join(dir, "s3.json")
+	logPath := filepath.Join(dir, "log")
 	if err := os.WriteFile(config, []byte(identities), 0o600); err != nil {
 		return "", err
 	}
@@ -111,7 +118,9 @@ func start(t testing.TB, weed string) (endpoint string, err error) {
 		t.Cleanup(func() { _ = os.Remove("/tmp/seaweedfs-" + server + "-grpc-" + ports[2*i+1] + ".sock") })
 	}
 	cmd.Env = []string{"HOME=" + dir, "TMPDIR=" + dir}
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
+	cmd.Dir = dir
+	cmd.Stdout = log
+	cmd.Stderr = log
 	cmd.SysProcAttr = dieWithParent()
 	if err := cmd.Start(); err != nil {
 		return "", err

@@ -75,14 +75,14 @@ func Damage(t testing.TB, b bucket.Bucket, key string) {
 	}
 	defer r.Close()
 	data, err := io.ReadAll(r)
-	if err == nil {
-		data[len(data)-1] ^= 1
-		err = b.Delete(t.Context(), key)
-	}
-	if err == nil {
-		err = b.Create(t.Context(), key, bucket.Bytes(data))
-	}
 	if err != nil {
+		t.Fatal(err)
+	}
+	data[len(data)-1] ^= 1
+	if err := b.Delete(t.Context(), key); err != nil {
+		t.Fatal(err)
+	}
+	if err := b.Create(t.Context(), key, bucket.Bytes(data)); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -133,19 +133,28 @@ func (s *Spy) Create(ctx context.Context, key string, content bucket.Content) er
 
 // Read implements bucket.Bucket.
 func (s *Spy) Read(ctx context.Context, key string, offset int64) (r io.ReadCloser, err error) {
-	err = s.around("read "+key, func() error { r, err = s.Bucket.Read(ctx, key, offset); return err })
+	err = s.around("read "+key, func() error {
+		r, err = s.Bucket.Read(ctx, key, offset)
+		return err
+	})
 	return r, err
 }
 
 // Has implements bucket.Bucket.
 func (s *Spy) Has(ctx context.Context, key string) (has bool, err error) {
-	err = s.around("has "+key, func() error { has, err = s.Bucket.Has(ctx, key); return err })
+	err = s.around("has "+key, func() error {
+		has, err = s.Bucket.Has(ctx, key)
+		return err
+	})
 	return has, err
 }
 
 // List implements bucket.Bucket.
 func (s *Spy) List(ctx context.Context, folder string) (names []string, err error) {
-	err = s.around("list "+folder, func() error { names, err = s.Bucket.List(ctx, folder); return err })
+	err = s.around("list "+folder, func() error {
+		names, err = s.Bucket.List(ctx, folder)
+		return err
+	})
 	return names, err
 }
 

@@ -13,7 +13,12 @@ type Tokens struct {
 
 // Plus adds two counts.
 func (t Tokens) Plus(o Tokens) Tokens {
-	return Tokens{t.Input + o.Input, t.Output + o.Output, t.CacheWrite + o.CacheWrite, t.CacheRead + o.CacheRead}
+	return Tokens{
+		Input:      t.Input + o.Input,
+		Output:     t.Output + o.Output,
+		CacheWrite: t.CacheWrite + o.CacheWrite,
+		CacheRead:  t.CacheRead + o.CacheRead,
+	}
 }
 
 // Total is the size of a call's context, with its reply.

@@ -22,11 +22,12 @@ func init() {
 
 func serve() int {
 	var j job
-	if gob.NewDecoder(os.Stdin).Decode(&j) != nil {
+	if err := gob.NewDecoder(os.Stdin).Decode(&j); err != nil {
 		return 1
 	}
 	debug.SetMemoryLimit(memoryLimit * 3 / 4) // so that garbage alone never passes the limit
-	if gob.NewEncoder(os.Stdout).Encode(j.run()) != nil {
+	result := j.run()
+	if err := gob.NewEncoder(os.Stdout).Encode(result); err != nil {
 		return 1
 	}
 	return 0
@@ -69,9 +70,11 @@ func (t Template) run(vm *goja.Runtime, it goja.Value) (string, *Error) {
 		return "", fault
 	}
 	value, err := call(vm, program, it, vm.ToValue(t.Texts))
-	if _, ok := errors.AsType[*goja.StackOverflowError](err); ok {
+	_, ok := errors.AsType[*goja.StackOverflowError](err)
+	if ok {
 		return "", &Error{Message: "the template's calls nest too deeply; look for an endless recursion"}
-	} else if thrown, ok := errors.AsType[*goja.Exception](err); ok {
+	}
+	if thrown, ok := errors.AsType[*goja.Exception](err); ok {
 		fault := &Error{Message: excerpt.Line(thrown.Value().String(), 500)}
 		for _, frame := range thrown.Stack() {
 			if frame.SrcName() == scriptName && fault.Line == 0 {
@@ -79,7 +82,8 @@ func (t Template) run(vm *goja.Runtime, it goja.Value) (string, *Error) {
 			}
 		}
 		return "", fault
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", &Error{Message: err.Error()}
 	}
 	text := value.String()

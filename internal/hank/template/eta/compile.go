@@ -55,7 +55,8 @@ var noSourceMaps parser.Option = parser.WithDisableSourceMaps
 func Compile(text string) (*Template, error) {
 	c := compiler{line: 1}
 	c.emit("(function (it, __text) { const __eta = {res: ''};")
-	for trim := "none"; ; {
+	trim := "none" // the mark that ended the last tag; there has been none
+	for {
 		start := strings.Index(text, "<%")
 		if start < 0 {
 			c.literal(text, trim, "")
@@ -70,7 +71,8 @@ func Compile(text string) (*Template, error) {
 		}
 		c.Tags++
 		c.line += strings.Count(open[0], "\n")
-		if c.size += len(code) + len(open[0]); c.size > maxCode {
+		c.size += len(code) + len(open[0])
+		if c.size > maxCode {
 			return nil, &Error{Line: c.line, Message: "the template has more than 128 KiB of JavaScript; shorten it"}
 		}
 		if open[2] == "" {
@@ -79,7 +81,8 @@ func Compile(text string) (*Template, error) {
 			c.emit("__eta.res += " + code)
 			c.emit(";")
 		}
-		text, trim = body[len(code)+len(mark)+len("%>"):], mark
+		text = body[len(code)+len(mark)+len("%>"):]
+		trim = mark
 	}
 	c.emit("return __eta.res })")
 	c.Script = c.script.String()
@@ -91,7 +94,8 @@ func Compile(text string) (*Template, error) {
 
 // cutTag returns a tag's code, and the - or _ before its %>.
 func cutTag(body string) (code, mark string, ok bool) {
-	for at := 0; ; {
+	at := 0
+	for {
 		found := closing.FindStringSubmatchIndex(body[at:])
 		if found == nil {
 			return "", "", false
@@ -144,7 +148,8 @@ func (t *Template) program() (*goja.Program, *Error) {
 	tree, err := parser.ParseFile(nil, scriptName, t.Script, 0, noSourceMaps)
 	if list, ok := errors.AsType[parser.ErrorList](err); ok && len(list) > 0 {
 		return nil, t.syntaxError(list[0].File.Position(list[0].Offset).Line, list[0].Message)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, t.syntaxError(0, err.Error())
 	}
 	if _, ok := tree.Body[0].(*ast.ExpressionStatement); !ok || len(tree.Body) > 1 {
@@ -153,7 +158,8 @@ func (t *Template) program() (*goja.Program, *Error) {
 	program, err := goja.CompileAST(tree, false)
 	if fault, ok := errors.AsType[*goja.CompilerSyntaxError](err); ok && fault.File != nil {
 		return nil, t.syntaxError(fault.File.Position(fault.Offset).Line, fault.Message)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, t.syntaxError(0, err.Error())
 	}
 	return program, nil

@@ -53,7 +53,7 @@ func Render(ctx context.Context, data Data, templates ...Template) ([]string, er
 		return texts, nil
 	}
 	var in bytes.Buffer
-	if err := gob.NewEncoder(&in).Encode(job{templates, data}); err != nil {
+	if err := gob.NewEncoder(&in).Encode(job{Templates: templates, Data: data}); err != nil {
 		return nil, err
 	}
 	self, err := executable()
@@ -63,13 +63,16 @@ func Render(ctx context.Context, data Data, templates ...Template) ([]string, er
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	cmd := exec.CommandContext(limited, self)
-	cmd.Args, cmd.Env, cmd.Stdin = []string{childName}, []string{childVariable + "=1", "GOMAXPROCS=2"}, &in
+	cmd.Args = []string{childName}
+	cmd.Env = []string{childVariable + "=1", "GOMAXPROCS=2"}
+	cmd.Stdin = &in
 	if zone, ok := os.LookupEnv("TZ"); ok {
 		cmd.Env = append(cmd.Env, "TZ="+zone)
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C is for us to act on
 	out, err := cmd.Output()
-	switch code := cmd.ProcessState.ExitCode(); {
+	code := cmd.ProcessState.ExitCode()
+	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case code == exitTime || limited.Err() != nil:
@@ -95,7 +98,8 @@ func plain(templates []Template) ([]string, bool) {
 	for i, t := range templates {
 		if t.Tags > 0 {
 			return nil, false
-		} else if len(t.Texts) > 0 {
+		}
+		if len(t.Texts) > 0 {
 			texts[i] = t.Texts[0]
 		}
 	}

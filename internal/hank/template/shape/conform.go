@@ -41,10 +41,10 @@ func conform(s *jsonschema.Schema, value json.RawMessage) json.RawMessage {
 func conformObject(s *jsonschema.Schema, members object) (kept object) {
 	for _, m := range members {
 		if declared, ok := s.Properties[m.key]; ok {
-			kept = append(kept, member{m.key, conform(declared, m.value)})
+			kept = append(kept, member{key: m.key, value: conform(declared, m.value)})
 		} else if s.AdditionalProperties != nil { // a record, or strict, or passthrough
 			others, _ := s.AdditionalProperties.(*jsonschema.Schema)
-			kept = append(kept, member{m.key, conform(others, m.value)})
+			kept = append(kept, member{key: m.key, value: conform(others, m.value)})
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.Properties)) {

@@ -57,7 +57,7 @@ func union(choices ...node) node {
 func (r *reader) extend(n node, written ast.Expression) node {
 	r.members(written, func(key string, value ast.Expression) {
 		n.fields = slices.DeleteFunc(n.fields, func(f field) bool { return f.name == key })
-		n.fields = append(n.fields, field{key, r.schema(value)})
+		n.fields = append(n.fields, field{name: key, node: r.schema(value)})
 	})
 	return n
 }

@@ -29,7 +29,7 @@ func (o *object) set(key string, value any) {
 	if i := o.index(key); i >= 0 {
 		(*o)[i].value = encode(value)
 	} else {
-		*o = append(*o, member{key, encode(value)})
+		*o = append(*o, member{key: key, value: encode(value)})
 	}
 }
 

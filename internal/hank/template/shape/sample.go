@@ -37,7 +37,8 @@ var formatSamples = map[string]string{
 }
 
 func (left *sampler) sample(s *jsonschema.Schema, depth int) json.RawMessage {
-	if *left--; s == nil || *left < 0 {
+	*left--
+	if s == nil || *left < 0 {
 		return encode(nil)
 	}
 	choices := slices.Concat(s.AnyOf, s.OneOf, s.AllOf)
@@ -77,29 +78,31 @@ func (left *sampler) sample(s *jsonschema.Schema, depth int) json.RawMessage {
 		return encode(formatSamples[s.Format.Name])
 	}
 	const word = "rehearsal"
-	n := within(len(word), s.MinLength, s.MaxLength)
+	n := clamp(len(word), s.MinLength, s.MaxLength)
 	return encode(strings.Repeat(word, n/len(word)+1)[:n])
 }
 
 func (left *sampler) list(s *jsonschema.Schema, depth int) json.RawMessage {
 	older, _ := s.Items.(*jsonschema.Schema) // before draft 2020
-	items, wanted := []json.RawMessage{}, len(s.PrefixItems)
+	items := []json.RawMessage{}
+	wanted := len(s.PrefixItems)
 	if depth < sparseDepth {
 		wanted = max(wanted, 1)
 	}
-	for i := range within(wanted, s.MinItems, s.MaxItems) {
+	for i := range clamp(wanted, s.MinItems, s.MaxItems) {
 		of := cmp.Or(s.Items2020, older)
 		if i < len(s.PrefixItems) {
 			of = s.PrefixItems[i]
 		}
-		if items = append(items, left.sample(of, depth+1)); *left < 0 {
+		items = append(items, left.sample(of, depth+1))
+		if *left < 0 {
 			break
 		}
 	}
 	return encode(items)
 }
 
-func within(n int, least, most *int) int {
+func clamp(n int, least, most *int) int {
 	if least != nil {
 		n = max(n, min(*least, 10_000))
 	}
@@ -117,7 +120,8 @@ func sampleNumber(s *jsonschema.Schema, whole bool) float64 {
 		f, _ := r.Float64()
 		return f
 	}
-	low, high := value(cmp.Or(s.ExclusiveMinimum, s.Minimum), 0), value(cmp.Or(s.ExclusiveMaximum, s.Maximum), 0)
+	low := value(cmp.Or(s.ExclusiveMinimum, s.Minimum), 0)
+	high := value(cmp.Or(s.ExclusiveMaximum, s.Maximum), 0)
 	step := value(s.MultipleOf, 1)
 	tries := []float64{1, 0, low, (math.Floor(low/step) + 1) * step, high, (math.Ceil(high/step) - 1) * step}
 	if !whole {

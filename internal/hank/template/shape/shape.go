@@ -63,7 +63,8 @@ func distinct(words []string) (kept []string) {
 	seen := map[string]bool{}
 	for _, word := range words {
 		if !seen[word] {
-			kept, seen[word] = append(kept, word), true
+			kept = append(kept, word)
+			seen[word] = true
 		}
 	}
 	return kept
@@ -170,7 +171,8 @@ func (s *Shape) Check(answer json.RawMessage) (json.RawMessage, error) {
 	}
 	for i, item := range items {
 		var err error
-		if items[i], err = s.checkOne(item, fmt.Sprintf("item %d of the answer", i)); err != nil {
+		items[i], err = s.checkOne(item, fmt.Sprintf("item %d of the answer", i))
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -44,7 +44,8 @@ func (n node) MarshalJSON() ([]byte, error) {
 	var properties object
 	required := []string{}
 	for _, f := range n.fields {
-		if properties.set(f.name, f.node); !f.optional {
+		properties.set(f.name, f.node)
+		if !f.optional {
 			required = append(required, f.name)
 		}
 	}
@@ -63,7 +64,8 @@ func fromZod(text string) (json.RawMessage, error) {
 	program, err := parser.ParseFile(nil, "", text, 0, parser.WithDisableSourceMaps)
 	if list, ok := errors.AsType[parser.ErrorList](err); ok && len(list) > 0 {
 		return nil, fmt.Errorf("line %d: %s; %s", list[0].File.Position(list[0].Offset).Line, list[0].Message, one)
-	} else if err != nil || len(program.Body) != 1 {
+	}
+	if err != nil || len(program.Body) != 1 {
 		return nil, errors.New(one)
 	}
 	statement, ok := program.Body[0].(*ast.ExpressionStatement)
@@ -100,7 +102,7 @@ func (r *reader) arg(c call, i int) ast.Expression {
 func (r *reader) schema(e ast.Expression) node {
 	if called, ok := e.(*ast.CallExpression); ok {
 		if dot, ok := called.Callee.(*ast.DotExpression); ok {
-			c := call{&dot.Identifier, dot.Identifier.Name.String(), called.ArgumentList}
+			c := call{at: &dot.Identifier, name: dot.Identifier.Name.String(), args: called.ArgumentList}
 			if owner, ok := dot.Left.(*ast.Identifier); ok && owner.Name == "z" {
 				return r.build(c)
 			}
@@ -112,7 +114,8 @@ func (r *reader) schema(e ast.Expression) node {
 }
 
 func (r *reader) quote(e ast.Node) string {
-	start, end := int(e.Idx0())-1, int(e.Idx1())-1
+	start := int(e.Idx0()) - 1
+	end := int(e.Idx1()) - 1
 	if start < 0 || end < start || end > len(r.text) {
 		return "this"
 	}

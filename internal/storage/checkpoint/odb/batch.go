@@ -3,7 +3,6 @@ package odb
 import (
 	"bufio"
 	"bytes"
-	"errors"
 	"hash/crc32"
 	"io"
 	"os"
@@ -87,19 +86,23 @@ func (b *Batch) addEntry(id ID, raw []byte) error {
 // io.ErrUnexpectedEOF, the batch is as it was.
 func (b *Batch) PutBlob(r io.Reader, size int64) (ID, error) {
 	return b.add(func(w io.Writer) (ID, error) {
-		sum, limited := newHash(plumbing.BlobObject, size), &io.LimitedReader{R: r, N: size}
+		sum := newHash(plumbing.BlobObject, size)
+		limited := &io.LimitedReader{R: r, N: size}
 		src := io.TeeReader(limited, sum)
 		head, err := io.ReadAll(io.LimitReader(src, sampleSize))
-		if err == nil {
-			_, err = w.Write(appendEntryHeader(nil, plumbing.BlobObject, size))
+		if err != nil {
+			return ID{}, err
 		}
-		if err == nil {
-			err = deflate(w, head, src)
+		if _, err := w.Write(appendEntryHeader(nil, plumbing.BlobObject, size)); err != nil {
+			return ID{}, err
 		}
-		if err == nil && limited.N > 0 {
-			err = io.ErrUnexpectedEOF
+		if err := deflate(w, head, src); err != nil {
+			return ID{}, err
 		}
-		return sumID(sum), err
+		if limited.N > 0 {
+			return ID{}, io.ErrUnexpectedEOF
+		}
+		return sumID(sum), nil
 	})
 }
 
@@ -130,10 +133,12 @@ func (b *Batch) start() (err error) {
 	if b.file != nil {
 		return nil
 	}
-	if b.file, err = os.CreateTemp(b.store.packDir(), durable.TempPrefix+"*"); err != nil {
+	b.file, err = os.CreateTemp(b.store.packDir(), durable.TempPrefix+"*")
+	if err != nil {
 		return err
 	}
-	b.out, b.size = packWriters.Get().(*bufio.Writer), packHeaderSize
+	b.out = packWriters.Get().(*bufio.Writer)
+	b.size = packHeaderSize
 	b.out.Reset(b.file)
 	_, err = b.out.Write(make([]byte, packHeaderSize))
 	return err
@@ -143,8 +148,10 @@ func (b *Batch) rewind() error {
 	if err := b.out.Flush(); err != nil {
 		return err
 	}
-	_, err := b.file.Seek(b.size, io.SeekStart)
-	return errors.Join(err, b.file.Truncate(b.size))
+	if _, err := b.file.Seek(b.size, io.SeekStart); err != nil {
+		return err
+	}
+	return b.file.Truncate(b.size)
 }
 
 type entryWriter struct {

@@ -14,7 +14,8 @@ func (s *Store) Borrow(from *Store) (err error) {
 	defer s.mu.Unlock()
 	// A writer there may fold a pack between the listing and the opening.
 	for range maxRefreshes {
-		if err = s.borrow(from.packDir()); !errors.Is(err, fs.ErrNotExist) {
+		err = s.borrow(from.packDir())
+		if !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
 	}
@@ -34,11 +35,11 @@ func (s *Store) borrow(dir string) error {
 		p, err := openPack(filepath.Join(dir, name))
 		if errors.Is(err, ErrDamaged) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		s.opened++
-		p.serial, s.packs[name] = s.opened, p
+		s.insert(name, p)
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha1"
 	"encoding/binary"
-	"errors"
 	"io"
 	"path/filepath"
 	"slices"
@@ -25,17 +24,23 @@ func (b *Batch) Commit(moves ...Move) error {
 			return err
 		}
 	}
-	var err error
-	if b.Empty() {
-		// The objects may be in a pack whose writer died before it synced the name.
-		err = errors.Join(refs.sync(), durable.SyncDir(b.store.packDir()))
-	} else {
-		_, err = b.publish(refs)
-	}
-	if err != nil {
+	if err := b.syncWith(refs); err != nil {
 		return err
 	}
 	return refs.rename()
+}
+
+// syncWith makes the objects durable, and the content of the refs.
+func (b *Batch) syncWith(refs drafts) error {
+	if !b.Empty() {
+		_, err := b.publish(refs)
+		return err
+	}
+	if err := refs.sync(); err != nil {
+		return err
+	}
+	// The objects may be in a pack whose writer died before it synced the name.
+	return durable.SyncDir(b.store.packDir())
 }
 
 // publish returns the pack's path without its extension. It syncs the other
@@ -63,7 +68,8 @@ func (b *Batch) publish(others drafts) (string, error) {
 	if err := files.write(path+".idx", encoded, 0o444); err != nil {
 		return "", err
 	}
-	files, b.file = append(files, draft{b.file, path + ".pack"}), nil
+	files = append(files, draft{file: b.file, path: path + ".pack"})
+	b.file = nil
 	if err := slices.Concat(files, others).sync(); err != nil {
 		return "", err
 	}
@@ -87,8 +93,10 @@ func (b *Batch) finish() (ID, error) {
 		return ID{}, err
 	}
 	sum := sumID(h)
-	_, err := b.file.Write(sum[:])
-	return sum, errors.Join(err, b.file.Chmod(0o444))
+	if _, err := b.file.Write(sum[:]); err != nil {
+		return ID{}, err
+	}
+	return sum, b.file.Chmod(0o444)
 }
 
 func encodeIndex(index *idxfile.Writer) ([]byte, error) {

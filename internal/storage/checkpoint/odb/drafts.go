@@ -25,23 +25,26 @@ func (d *drafts) write(path string, data []byte, perm fs.FileMode) error {
 	if err != nil {
 		return err
 	}
-	*d = append(*d, draft{f, path})
-	_, err = f.Write(data)
-	return errors.Join(err, f.Chmod(perm))
+	*d = append(*d, draft{file: f, path: path})
+	if _, err := f.Write(data); err != nil {
+		return err
+	}
+	return f.Chmod(perm)
 }
 
 func (d drafts) sync() error {
-	return sideBySide(d, func(one draft) error { return errors.Join(one.file.Sync(), one.file.Close()) })
+	return sideBySide(d, func(one draft) error { return durable.SyncAndClose(one.file) })
 }
 
 // rename gives synced files their names, in order, and makes those durable.
 func (d *drafts) rename() error {
 	var dirs []string
-	for ; len(*d) > 0; *d = (*d)[1:] {
+	for len(*d) > 0 {
 		one := (*d)[0]
 		if err := durable.Rename(one.file.Name(), one.path); err != nil {
 			return err
 		}
+		*d = (*d)[1:] // it is no draft any more, so discard must leave it
 		dirs = append(dirs, filepath.Dir(one.path))
 	}
 	return sideBySide(slices.Compact(dirs), durable.SyncDir)

@@ -29,7 +29,8 @@ func (s *Store) Fold() error {
 			continue
 		}
 		class := bits.Len32(p.index.Fanout[255]/2) / 3
-		if classes[class] = append(classes[class], p); len(classes[class]) == foldCount {
+		classes[class] = append(classes[class], p)
+		if len(classes[class]) == foldCount {
 			return s.merge(classes[class])
 		}
 	}
@@ -42,7 +43,8 @@ func (s *Store) merge(packs []*pack) error {
 	spans := make([][]span, len(packs))
 	for i, p := range packs {
 		var err error
-		if spans[i], err = p.spans(); err != nil {
+		spans[i], err = p.spans()
+		if err != nil {
 			return p.blame(err)
 		}
 	}
@@ -122,7 +124,8 @@ func (p *pack) spans() ([]span, error) {
 		e, err := iter.Next()
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		all = append(all, span{pack: p, id: e.Hash, crc: e.CRC32, offset: int64(e.Offset)})
@@ -133,7 +136,8 @@ func (p *pack) spans() ([]span, error) {
 		if end <= s.offset {
 			return nil, ErrDamaged
 		}
-		all[i].length, end = end-s.offset, s.offset
+		all[i].length = end - s.offset
+		end = s.offset
 	}
 	return all, nil
 }

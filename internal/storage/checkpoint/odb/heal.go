@@ -34,7 +34,8 @@ func (s *Store) Heal() error {
 	}
 	for _, f := range files {
 		if name, ok := packName(f.Name(), ".pack"); ok && !sound[name] {
-			if sound[name], err = s.mend(name); err != nil {
+			sound[name], err = s.mend(name)
+			if err != nil {
 				return err
 			}
 		}
@@ -53,32 +54,9 @@ func (s *Store) Heal() error {
 // mend indexes a pack anew or sets it aside, and reports whether it is sound.
 func (s *Store) mend(name string) (bool, error) {
 	path := filepath.Join(s.packDir(), name)
-	f, err := os.Open(path + ".pack")
-	if err != nil {
-		return false, err
-	}
-	defer f.Close()
-	var index idxfile.Writer
-	parser, err := packfile.NewParser(packfile.NewScanner(f), &index)
-	if err == nil {
-		_, err = parser.Parse()
-	}
-	if isSystemError(err) {
-		return false, err
-	}
-	if err == nil {
-		if err := replaceIndex(path, &index); err != nil {
-			return false, err
-		}
-		// The parser takes some torn packs for whole ones.
-		p, err := openPack(path)
-		if err == nil {
-			p.release()
-			return true, nil
-		}
-		if !errors.Is(err, ErrDamaged) {
-			return false, err
-		}
+	err := reindex(path)
+	if !errors.Is(err, ErrDamaged) {
+		return err == nil, err
 	}
 	if err := os.RemoveAll(path + ".idx"); err != nil {
 		return false, err
@@ -88,6 +66,42 @@ func (s *Store) mend(name string) (bool, error) {
 		return false, err
 	}
 	return false, os.Rename(path+".pack", filepath.Join(aside, name+".pack"))
+}
+
+// reindex writes a pack's index from its content, or gives ErrDamaged.
+func reindex(path string) error {
+	f, err := os.Open(path + ".pack")
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	var index idxfile.Writer
+	err = parsePack(f, &index)
+	if isSystemError(err) {
+		return err
+	}
+	if err != nil {
+		return ErrDamaged
+	}
+	if err := replaceIndex(path, &index); err != nil {
+		return err
+	}
+	// The parser takes some torn packs for whole ones.
+	p, err := openPack(path)
+	if err != nil {
+		return err
+	}
+	p.release()
+	return nil
+}
+
+func parsePack(f *os.File, index *idxfile.Writer) error {
+	parser, err := packfile.NewParser(packfile.NewScanner(f), index)
+	if err != nil {
+		return err
+	}
+	_, err = parser.Parse()
+	return err
 }
 
 func replaceIndex(path string, index *idxfile.Writer) error {

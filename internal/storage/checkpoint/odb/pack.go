@@ -59,7 +59,8 @@ func (p *pack) load() error {
 	if idxfile.NewDecoder(bytes.NewReader(data)).Decode(p.index) != nil {
 		return ErrDamaged
 	}
-	if p.size, err = p.file.Seek(0, io.SeekEnd); err != nil {
+	p.size, err = p.file.Seek(0, io.SeekEnd)
+	if err != nil {
 		return err
 	}
 	if p.size < packHeaderSize+sha1.Size {
@@ -114,7 +115,8 @@ func (p *pack) entryAt(offset int64) (entry, error) {
 		e.base = offset - back
 	case plumbing.REFDeltaObject:
 		var err error
-		if e.base, err = p.index.FindOffset(ID(buf[n : n+sha1.Size])); err != nil {
+		e.base, err = p.index.FindOffset(ID(buf[n : n+sha1.Size]))
+		if err != nil {
 			return entry{}, ErrDamaged
 		}
 		n += sha1.Size

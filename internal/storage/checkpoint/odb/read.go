@@ -50,7 +50,10 @@ func (s *Store) Object(id ID) (*Object, error) {
 	for tries, quiet := 0, 0; tries < maxRefreshes && quiet < 2; tries++ {
 		o, err := s.find(id)
 		if err == nil {
-			o.store, o.id, o.sum, o.left = s, id, newHash(o.Type, o.Size), o.Size
+			o.store = s
+			o.id = id
+			o.sum = newHash(o.Type, o.Size)
+			o.left = o.Size
 			return o, nil
 		}
 		if !errors.Is(err, fs.ErrNotExist) {
@@ -60,7 +63,8 @@ func (s *Store) Object(id ID) (*Object, error) {
 		if err != nil {
 			return nil, err
 		}
-		if quiet++; changed {
+		quiet++
+		if changed {
 			quiet = 0
 		}
 	}
@@ -108,7 +112,8 @@ func (o *Object) Close() error {
 	if o.done != nil {
 		o.done()
 	}
-	o.done, o.err = nil, fs.ErrClosed
+	o.done = nil
+	o.err = fs.ErrClosed
 	return nil
 }
 
@@ -148,10 +153,18 @@ func (s *Store) openLoose(id ID) (*Object, error) {
 		_ = f.Close()
 		return nil, err
 	}
-	o := &Object{src: r, done: func() { _, _ = r.Close(), f.Close() }}
-	if o.Type, o.Size, err = r.Header(); err != nil || o.Size < 0 {
+	o := &Object{src: r, done: func() {
+		_ = r.Close()
+		_ = f.Close()
+	}}
+	o.Type, o.Size, err = r.Header()
+	if err != nil {
 		o.done()
-		return nil, errors.Join(err, ErrDamaged)
+		return nil, err
+	}
+	if o.Size < 0 {
+		o.done()
+		return nil, ErrDamaged
 	}
 	return o, nil
 }
@@ -173,7 +186,11 @@ func (s *Store) openPacked(p *pack, id ID) (*Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Object{Type: e.kind, Size: e.size, src: z, done: func() { inflaters.Put(z); p.release() }}, nil
+	done := func() {
+		inflaters.Put(z)
+		p.release()
+	}
+	return &Object{Type: e.kind, Size: e.size, src: z, done: done}, nil
 }
 
 // resolve builds an object in memory, applying the deltas that git gc made.
@@ -200,10 +217,12 @@ func (s *Store) resolve(p *pack, offset int64, depth int) (plumbing.ObjectType, 
 	}
 	if e.kind.IsDelta() {
 		var base []byte
-		if e.kind, base, err = s.resolve(p, e.base, depth+1); err != nil {
+		e.kind, base, err = s.resolve(p, e.base, depth+1)
+		if err != nil {
 			return 0, nil, err
 		}
-		if data, err = packfile.PatchDelta(base, data); err != nil {
+		data, err = packfile.PatchDelta(base, data)
+		if err != nil {
 			return 0, nil, err
 		}
 	}
@@ -227,7 +246,7 @@ func (p *pack) inflate(e entry) (*inflater, error) {
 	}
 	buf := bufio.NewReaderSize(src, 8<<10)
 	r, err := zlib.NewReader(buf)
-	return &inflater{r, buf}, err
+	return &inflater{ReadCloser: r, buf: buf}, err
 }
 
 func newHash(kind plumbing.ObjectType, size int64) hash.Hash {

@@ -43,7 +43,8 @@ func (s *Store) Branches(prefix string) ([]ID, error) {
 	}
 	for _, f := range files {
 		if name := f.Name(); strings.HasPrefix(name, prefix) && !f.IsDir() && !strings.HasSuffix(name, ".lock") {
-			if tips[heads+name], err = s.Ref(heads + name); err != nil {
+			tips[heads+name], err = s.Ref(heads + name)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -76,7 +77,7 @@ func (s *Store) packedRefs() (map[string]ID, error) {
 func (s *Store) SetRef(name string, id ID) error {
 	var files drafts
 	defer files.discard()
-	if err := s.draftRef(&files, Move{name, id}); err != nil {
+	if err := s.draftRef(&files, Move{Ref: name, To: id}); err != nil {
 		return err
 	}
 	return files.publish()
@@ -98,7 +99,8 @@ func (s *Store) draftRef(files *drafts, m Move) error {
 
 // SetHead makes HEAD follow a ref.
 func (s *Store) SetHead(name string) error {
-	path, want := filepath.Join(s.dir, "HEAD"), "ref: "+name+"\n"
+	path := filepath.Join(s.dir, "HEAD")
+	want := "ref: " + name + "\n"
 	if have, err := os.ReadFile(path); err == nil && string(have) == want {
 		return nil
 	}

@@ -61,7 +61,8 @@ func (s *Store) Close() {
 	for _, p := range s.packs {
 		p.release()
 	}
-	s.packs, s.closed = nil, true
+	s.packs = nil
+	s.closed = true
 }
 
 func (s *Store) packDir() string { return filepath.Join(s.dir, "objects", "pack") }
@@ -105,7 +106,8 @@ func (s *Store) refresh() (changed bool, err error) {
 
 func (s *Store) insert(name string, p *pack) {
 	s.opened++
-	p.serial, s.packs[name] = s.opened, p
+	p.serial = s.opened
+	s.packs[name] = p
 }
 
 // adopt makes a pack that was just written readable, without a listing.
@@ -117,10 +119,11 @@ func (s *Store) adopt(path string) error {
 		return nil
 	}
 	p, err := openPack(path)
-	if err == nil {
-		s.insert(name, p)
+	if err != nil {
+		return err
 	}
-	return err
+	s.insert(name, p)
+	return nil
 }
 
 // packName strips ext from the name of a file that is not temporary.
@@ -166,7 +169,8 @@ func (s *Store) allPacks() []*pack {
 
 // fault describes a missing or damaged part of the repository.
 func (s *Store) fault(kind error, what string) error {
-	return fmt.Errorf("%s is %w in the checkpoint repository %s; check it with git fsck, or put back a copy of that folder", what, kind, s.dir)
+	return fmt.Errorf("%s is %w in the checkpoint repository %s; "+
+		"check it with git fsck, or put back a copy of that folder", what, kind, s.dir)
 }
 
 // ParseID accepts 40 hexadecimal digits.

@@ -68,7 +68,8 @@ func findVersions(spans []span) []version {
 		if e.kind == plumbing.TreeObject { // the id after the first name may change
 			opening, _, _ = bytes.Cut(opening, []byte{0})
 		}
-		versions, total = append(versions, version{s, e.kind, e.size, string(opening)}), total+e.size
+		versions = append(versions, version{span: s, kind: e.kind, size: e.size, opening: string(opening)})
+		total = total + e.size
 	}
 	slices.SortFunc(versions, func(a, b version) int {
 		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.opening, b.opening), cmp.Compare(b.size, a.size))
@@ -103,23 +104,29 @@ func (b *Batch) addGroup(group []version) error {
 		if err != nil {
 			return v.pack.blame(err)
 		}
-		raw := v.asDelta(content, bases)
-		switch {
-		case raw != nil:
-			err = b.addEntry(v.id, raw)
-		case len(bases) < basesPerGroup:
-			bases, raw = append(bases, base{v.id, content}), make([]byte, v.length)
-			if _, err = v.pack.file.ReadAt(raw, v.offset); err == nil {
-				err = v.pack.blame(b.copyEntry(v.span, raw))
+		if delta := v.asDelta(content, bases); delta != nil {
+			if err := b.addEntry(v.id, delta); err != nil {
+				return err
 			}
-		default:
+			continue
+		}
+		if len(bases) == basesPerGroup {
 			return nil // they only start alike
 		}
-		if err != nil {
+		if err := b.addWhole(v); err != nil {
 			return err
 		}
+		bases = append(bases, base{id: v.id, content: content})
 	}
 	return nil
+}
+
+func (b *Batch) addWhole(v version) error {
+	raw := make([]byte, v.length)
+	if _, err := v.pack.file.ReadAt(raw, v.offset); err != nil {
+		return err
+	}
+	return v.pack.blame(b.copyEntry(v.span, raw))
 }
 
 func (v version) content() ([]byte, error) {

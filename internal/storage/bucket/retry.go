@@ -23,7 +23,7 @@ const (
 
 var errHung = errors.New("the store did not answer in time")
 
-type patient struct {
+type retrier struct {
 	inner   Bucket
 	waiting func(error)
 	// When a request last failed, in Unix nanoseconds, and how many are waiting.
@@ -34,7 +34,7 @@ type patient struct {
 // Retrying returns a Bucket that waits out whatever may be an outage, until the
 // context ends. It calls waiting, which may be nil, once for each outage.
 func Retrying(b Bucket, waiting func(error)) Bucket {
-	return &patient{inner: b, waiting: waiting}
+	return &retrier{inner: b, waiting: waiting}
 }
 
 // await returns when call does or ctx ends, because a call on a lost network
@@ -48,7 +48,7 @@ func await[T any](ctx context.Context, call func() (T, error), drop func(T)) (T,
 	go func() {
 		value, err := call()
 		select {
-		case done <- result{value, err}:
+		case done <- result{value: value, err: err}:
 		case <-ctx.Done():
 			if err == nil && drop != nil {
 				drop(value)
@@ -65,16 +65,18 @@ func await[T any](ctx context.Context, call func() (T, error), drop func(T)) (T,
 }
 
 // retry calls attempt until the store gives an answer.
-func (p *patient) retry(ctx context.Context, attempt func(limit time.Duration) error) error {
+func (r *retrier) retry(ctx context.Context, attempt func(limit time.Duration) error) error {
 	var outage error
-	for pause, limit := firstPause, firstLimit; ctx.Err() == nil; pause = min(2*pause, lastPause) {
+	pause := firstPause
+	limit := firstLimit
+	for ctx.Err() == nil {
 		err := attempt(limit)
 		if _, hopeless := errors.AsType[permanent](err); hopeless {
 			return err
 		}
 		if err == nil || errors.Is(err, ErrExists) || errors.Is(err, ErrNotFound) {
 			if outage != nil {
-				p.failed.Store(0)
+				r.failed.Store(0)
 			}
 			return err
 		}
@@ -82,10 +84,11 @@ func (p *patient) retry(ctx context.Context, attempt func(limit time.Duration) e
 			break
 		}
 		if outage == nil {
-			defer p.stall(err)()
+			done := r.stall(err)
+			defer done()
 		}
 		outage = err
-		p.failed.Store(time.Now().UnixNano())
+		r.failed.Store(time.Now().UnixNano())
 		if errors.Is(err, errHung) {
 			limit = min(2*limit, lastLimit)
 		}
@@ -93,6 +96,7 @@ func (p *patient) retry(ctx context.Context, attempt func(limit time.Duration) e
 		case <-time.After(pause/2 + rand.N(pause/2)):
 		case <-ctx.Done():
 		}
+		pause = min(2*pause, lastPause)
 	}
 	if outage == nil {
 		return ctx.Err()
@@ -102,19 +106,22 @@ func (p *patient) retry(ctx context.Context, attempt func(limit time.Duration) e
 
 // stall counts a request as waiting, until done. Its failure is a new outage
 // unless another is waiting, or has only just given up.
-func (p *patient) stall(err error) (done func()) {
-	if p.stalled.Add(1) == 1 && time.Since(time.Unix(0, p.failed.Load())) > sameOutage && p.waiting != nil {
-		p.waiting(err)
+func (r *retrier) stall(err error) (done func()) {
+	alone := r.stalled.Add(1) == 1
+	sinceFailure := time.Since(time.Unix(0, r.failed.Load()))
+	if alone && sinceFailure > sameOutage && r.waiting != nil {
+		r.waiting(err)
 	}
-	return func() { p.stalled.Add(-1) }
+	return func() { r.stalled.Add(-1) }
 }
 
 // ask retries a request whose whole answer is a value.
-func ask[T any](ctx context.Context, p *patient, extra time.Duration, call func(context.Context) (T, error)) (value T, err error) {
-	err = p.retry(ctx, func(limit time.Duration) error {
+func ask[T any](ctx context.Context, r *retrier, extra time.Duration, call func(context.Context) (T, error)) (value T, err error) {
+	err = r.retry(ctx, func(limit time.Duration) error {
 		ctx, cancel := context.WithTimeoutCause(ctx, limit+extra*(limit/firstLimit), errHung)
 		defer cancel()
-		if value, err = await(ctx, func() (T, error) { return call(ctx) }, nil); err != nil && ctx.Err() != nil {
+		value, err = await(ctx, func() (T, error) { return call(ctx) }, nil)
+		if err != nil && ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		return err
@@ -122,47 +129,48 @@ func ask[T any](ctx context.Context, p *patient, extra time.Duration, call func(
 	return value, err
 }
 
-func (p *patient) Create(ctx context.Context, key string, content Content) error {
+func (r *retrier) Create(ctx context.Context, key string, content Content) error {
 	var attempts atomic.Int32
-	_, err := ask(ctx, p, time.Duration(content.Size/slowUpload)*time.Second, func(ctx context.Context) (struct{}, error) {
+	_, err := ask(ctx, r, time.Duration(content.Size/slowUpload)*time.Second, func(ctx context.Context) (struct{}, error) {
 		attempts.Add(1)
-		return struct{}{}, p.inner.Create(ctx, key, content)
+		return struct{}{}, r.inner.Create(ctx, key, content)
 	})
 	if !errors.Is(err, ErrExists) || attempts.Load() == 1 {
 		return err
 	}
 	// An earlier attempt may have succeeded unheard.
-	if ours := Fetch(ctx, p, key, content.Sum, io.Discard); !errors.Is(ours, ErrDamaged) && !errors.Is(ours, ErrNotFound) {
-		return ours
+	fetchErr := Fetch(ctx, r, key, content.Sum, io.Discard)
+	if errors.Is(fetchErr, ErrDamaged) || errors.Is(fetchErr, ErrNotFound) {
+		return err // the object is, or was, someone else's
 	}
+	return fetchErr
+}
+
+func (r *retrier) Has(ctx context.Context, key string) (bool, error) {
+	return ask(ctx, r, 0, func(ctx context.Context) (bool, error) { return r.inner.Has(ctx, key) })
+}
+
+func (r *retrier) List(ctx context.Context, folder string) ([]string, error) {
+	return ask(ctx, r, 0, func(ctx context.Context) ([]string, error) { return r.inner.List(ctx, folder) })
+}
+
+func (r *retrier) Delete(ctx context.Context, key string) error {
+	_, err := ask(ctx, r, 0, func(ctx context.Context) (struct{}, error) { return struct{}{}, r.inner.Delete(ctx, key) })
 	return err
 }
 
-func (p *patient) Has(ctx context.Context, key string) (bool, error) {
-	return ask(ctx, p, 0, func(ctx context.Context) (bool, error) { return p.inner.Has(ctx, key) })
-}
-
-func (p *patient) List(ctx context.Context, folder string) ([]string, error) {
-	return ask(ctx, p, 0, func(ctx context.Context) ([]string, error) { return p.inner.List(ctx, folder) })
-}
-
-func (p *patient) Delete(ctx context.Context, key string) error {
-	_, err := ask(ctx, p, 0, func(ctx context.Context) (struct{}, error) { return struct{}{}, p.inner.Delete(ctx, key) })
-	return err
-}
-
-func (p *patient) Read(ctx context.Context, key string, offset int64) (io.ReadCloser, error) {
-	r := &resumer{ctx: ctx, store: p, key: key, offset: offset}
-	if err := p.retry(ctx, r.fill); err != nil {
+func (r *retrier) Read(ctx context.Context, key string, offset int64) (io.ReadCloser, error) {
+	reader := &resumer{ctx: ctx, store: r, key: key, offset: offset}
+	if err := r.retry(ctx, reader.fill); err != nil {
 		return nil, err
 	}
-	return r, nil
+	return reader, nil
 }
 
 // resumer reads an object, and after an outage goes on from where it was.
 type resumer struct {
 	ctx    context.Context
-	store  *patient
+	store  *retrier
 	key    string
 	offset int64
 
@@ -200,19 +208,24 @@ func (r *resumer) fill(limit time.Duration) error {
 		r.stream = &stream{buf: make([]byte, 64<<10)}
 		r.stream.ctx, r.stream.cancel = context.WithCancelCause(r.ctx)
 	}
-	s, offset := r.stream, r.offset
-	defer time.AfterFunc(limit, func() { s.cancel(errHung) }).Stop()
+	s := r.stream
+	offset := r.offset
+	timer := time.AfterFunc(limit, func() { s.cancel(errHung) })
+	defer timer.Stop()
 	ended := false
 	n, err := await(s.ctx, func() (n int, err error) {
 		if s.body == nil {
-			if s.body, err = r.store.inner.Read(s.ctx, r.key, offset); err != nil {
+			s.body, err = r.store.inner.Read(s.ctx, r.key, offset)
+			if err != nil {
 				return 0, err
 			}
 		}
 		n, err = s.body.Read(s.buf)
-		if ended = err == io.EOF; ended { //nolint:errorlint // a wrapped EOF is a broken connection
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a broken connection
+			ended = true
 			return n, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			_ = s.body.Close()
 		}
 		return n, err
@@ -225,7 +238,9 @@ func (r *resumer) fill(limit time.Duration) error {
 		r.stream = nil
 		return err
 	}
-	r.unread, r.offset, r.ended = s.buf[:n], offset+int64(n), ended
+	r.unread = s.buf[:n]
+	r.offset = offset + int64(n)
+	r.ended = ended
 	return nil
 }
 
