@@ -65,6 +65,7 @@ type pool struct {
 	*world
 	address, queue string
 	settings       []string
+	workerFlags    []string
 	api            *fakeapi.Server
 }
 
@@ -77,6 +78,13 @@ func newPool(t *testing.T, c *cluster, store string, script func(fakeapi.Request
 	p.env = append(p.env, p.settings...)
 	return p
 }
+
+// shortLease is for a test that has to wait out a lease. A worker that a busy
+// machine holds up for five seconds still keeps its work.
+const shortLease = 6 * time.Second
+
+// useShortLease applies to the workers that are started after it.
+func (p *pool) useShortLease() { p.workerFlags = []string{"--lease", fmt.Sprint(shortLease.Seconds())} }
 
 type poolWorker struct {
 	*process
@@ -98,7 +106,7 @@ func (p *pool) worker(name string, args ...string) poolWorker {
 
 func (p *pool) workerOn(w *world, name string, args ...string) poolWorker {
 	p.t.Helper()
-	process := w.start(slices.Concat(words("worker --task-queue "+p.queue+" --name "+name), args)...)
+	process := w.start(slices.Concat(words("worker --task-queue "+p.queue+" --name "+name), p.workerFlags, args)...)
 	process.awaitText(`"msg":"worker started"`)
 	return poolWorker{process, w, name}
 }

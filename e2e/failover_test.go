@@ -40,6 +40,9 @@ func killedWorker(t *testing.T, c *cluster, store string, claude bool) {
 		// The second step is long enough for a save point to be due; the third is not.
 		return doing(r, "echo 0 >> log.txt", "sleep 10; echo 1 >> log.txt", "echo 2 >> log.txt", "ls -d made/empty >> log.txt; cat read_only_data_source/* >> log.txt")
 	}))
+	if claude { // the other harness goes through the default lease
+		p.useShortLease()
+	}
 	a := p.workerWith("A", claude)
 	p.hank(codon("a", rig("mkdir -p made/empty"), output("log.txt", "")))
 	id := p.submit()
@@ -97,6 +100,7 @@ func frozenWorker(t *testing.T, c *cluster, store string) {
 	p := newPool(t, c, store, func(r fakeapi.Request) fakeapi.Reply {
 		return doing(r, "echo 0 >> log.txt", `echo $$ > "$WORLD/agent"; `+until(gate)+"; echo 1 >> log.txt")
 	})
+	p.useShortLease()
 	a := p.worker("A")
 	p.hank(codon("a", output("log.txt", "")))
 	id := p.submit()
@@ -114,11 +118,20 @@ func frozenWorker(t *testing.T, c *cluster, store string) {
 	equal(t, "calls since A woke", len(p.api.Requests()), calls)
 	b.home.write("go", "")
 	p.wantOneResult(id, "0\n1\n")
+
+	var leases []time.Duration
+	for _, e := range p.workflow(id).history() {
+		if scheduled := e.GetActivityTaskScheduledEventAttributes(); scheduled.GetActivityType().GetName() == "Session" {
+			leases = append(leases, scheduled.GetHeartbeatTimeout().AsDuration())
+		}
+	}
+	equal(t, "the sessions' leases", slices.Compact(leases), []time.Duration{shortLease})
 }
 
 func restartedWorker(t *testing.T, c *cluster, store string) {
 	trap := newTrap()
 	p := newPool(t, c, store, trap.holding(at("a", 7), tenCalls))
+	p.useShortLease()
 	a := p.worker("A")
 	p.hank(codon("a", output("log.txt", "")))
 	id := p.submit()
@@ -146,6 +159,17 @@ func missedFiles(t *testing.T, c *cluster, store string) {
 	says(t, p.run(1, "rollback", id, "--to", "a:start", "--follow"), "does not have deps")
 }
 
+func TestALeaseIsAtLeastThreeSeconds(t *testing.T) {
+	w := newWorld(t)
+	for _, verb := range words("worker server") {
+		for _, lease := range words("2.9 0 -1") {
+			says(t, w.run(1, verb, "--lease="+lease), "--lease must be at least 3 seconds")
+		}
+		says(t, w.run(1, verb, "--lease", "soon"), "give a number of seconds")
+	}
+	says(t, w.run(1, "worker", "--slots", "0"), "--slots must be at least 1")
+}
+
 // TestShortTemporalOutage runs alone, since on a busy machine the restart would make the outage a long one.
 func TestShortTemporalOutage(t *testing.T) {
 	c := newCluster(t)
@@ -165,11 +189,12 @@ func TestLongTemporalOutage(t *testing.T) {
 	t.Parallel()
 	c, trap := newCluster(t), newTrap()
 	p := newPool(t, c, "", trap.holding(at("a", 7), tenCalls))
+	p.useShortLease()
 	w := p.worker("A")
 	p.hank(codon("a", rig(`echo rig >> "$WORLD/rigs"`), output("log.txt", "")))
 	id := p.submit()
 	w.await("the trap", trap.isSprung)
-	c.downFor(60 * time.Second)
+	c.downFor(shortLease + 24*time.Second) // also longer than a stopped activity has to save its work
 	p.wantOneResult(id, nineSteps)
 	equal(t, "rigs run", words(w.home.read("rigs")), words("rig"))
 	equal(t, "calls", len(p.api.Requests()), 11)
@@ -235,6 +260,7 @@ func TestSlowSealOutlastsTheHeartbeatTimeout(t *testing.T) {
 	t.Parallel()
 	store, trap := t.TempDir()+"/store", newTrap()
 	p := newPool(t, newCluster(t), store, trap.holding(at("a", 1), signing))
+	p.useShortLease()
 	w := p.worker("A")
 	p.hank(codon("a"))
 	f := p.workflow(p.submit())
@@ -246,7 +272,7 @@ func TestSlowSealOutlastsTheHeartbeatTimeout(t *testing.T) {
 	must(t, os.Rename(store, store+".away"))
 	f.cli("signal", "--name", "skip")
 	w.awaitText("waiting for the store")
-	time.Sleep(17 * time.Second)
+	time.Sleep(shortLease + 2*time.Second)
 	must(t, os.Rename(store+".away", store))
 	p.run(0, "resume", f.id, "--follow")
 	equal(t, "seals", slices.DeleteFunc(f.labels(), func(label string) bool { return !strings.HasPrefix(label, "Seal") }), []string{"Seal a: skipped"})

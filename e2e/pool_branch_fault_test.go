@@ -46,6 +46,7 @@ func resetFreesABlockedBranchsSlot(t *testing.T, c *cluster) {
 
 func cancelKeepsWhatBranchesDid(t *testing.T, c *cluster) {
 	p := newPool(t, c, "", signing)
+	p.useShortLease()
 	workers := []poolWorker{p.worker("one", "--slots", "1"), p.worker("two", "--slots", "1")}
 	p.hank(shell("first", "true"), step("forEach", "each", `"items": [1, 2]`, holding(
 		shell("wait", "touch $WORLD/waiting; "+until("$WORLD/go")), codon("a"),

@@ -154,6 +154,7 @@ func steering(t *testing.T, c *cluster, store string) {
 func ordersWithNoWorker(t *testing.T, c *cluster, store string) {
 	first, second := newTrap(), newTrap()
 	p := newPool(t, c, store, first.holding(at("b", 1), second.holding(at("c", 1), signing)))
+	p.useShortLease()
 	p.hank(codon("a"), codon("b"), codon("c"))
 	id := p.submit()
 	for _, verb := range words("pause resume pause") {

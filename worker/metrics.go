@@ -21,44 +21,50 @@ import (
 	"github.com/hankloom/hankloom/internal/storage/bucket"
 )
 
-// meters are a worker's Prometheus metrics, and the interceptor that times its activities.
-type meters struct {
+// metrics are a worker's Prometheus metrics, and the interceptor that times its activities.
+type metrics struct {
 	interceptor.WorkerInterceptorBase
 	registry       *prometheus.Registry
 	activities     *prometheus.HistogramVec
 	calls, dollars *prometheus.CounterVec
 }
 
-func newMeters(m *member) *meters {
+func newMetrics(slots *slotTable) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	auto := promauto.With(registry)
-	auto.NewGauge(prometheus.GaugeOpts{Name: "hankloom_slots", Help: "Executions that the worker can hold."}).Set(float64(m.Slots))
-	auto.NewGaugeFunc(prometheus.GaugeOpts{Name: "hankloom_slots_used", Help: "Executions that the worker holds."}, func() float64 { return float64(m.held()) })
-	return &meters{
+	auto.NewGauge(prometheus.GaugeOpts{Name: "hankloom_slots", Help: "Executions that the worker can hold."}).Set(float64(slots.capacity))
+	auto.NewGaugeFunc(prometheus.GaugeOpts{Name: "hankloom_slots_used", Help: "Executions that the worker holds."},
+		func() float64 { return float64(slots.used()) })
+	return &metrics{
 		registry: registry,
 		activities: auto.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "hankloom_activity_seconds", Help: "Activities that have ended, by type and outcome.", Buckets: prometheus.ExponentialBuckets(0.01, 5, 9),
+			Name: "hankloom_activity_seconds", Help: "Activities that have ended, by type and outcome.",
+			Buckets: prometheus.ExponentialBuckets(0.01, 5, 9),
 		}, []string{"activity", "outcome"}),
-		calls:   auto.NewCounterVec(prometheus.CounterOpts{Name: "hankloom_model_calls_total", Help: "Model calls, rehearsed ones included."}, []string{"model"}),
-		dollars: auto.NewCounterVec(prometheus.CounterOpts{Name: "hankloom_cost_dollars_total", Help: "Cost of the model calls that have a price."}, []string{"model"}),
+		calls: auto.NewCounterVec(prometheus.CounterOpts{
+			Name: "hankloom_model_calls_total", Help: "Model calls, rehearsed ones included.",
+		}, []string{"model"}),
+		dollars: auto.NewCounterVec(prometheus.CounterOpts{
+			Name: "hankloom_cost_dollars_total", Help: "Cost of the model calls that have a price.",
+		}, []string{"model"}),
 	}
 }
 
-func (m *meters) called(call record.Entry) {
+func (m *metrics) countCall(call record.Entry) {
 	m.calls.WithLabelValues(call.Model).Inc()
 	if call.Dollars != nil {
 		m.dollars.WithLabelValues(call.Model).Add(*call.Dollars)
 	}
 }
 
-func (m *meters) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
-	return &timing{interceptor.ActivityInboundInterceptorBase{Next: next}, m}
+func (m *metrics) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
+	return &timing{ActivityInboundInterceptorBase: interceptor.ActivityInboundInterceptorBase{Next: next}, metrics: m}
 }
 
 type timing struct {
 	interceptor.ActivityInboundInterceptorBase
-	meters *meters
+	metrics *metrics
 }
 
 func (t *timing) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteActivityInput) (any, error) {
@@ -70,42 +76,45 @@ func (t *timing) ExecuteActivity(ctx context.Context, in *interceptor.ExecuteAct
 	} else if err != nil {
 		outcome = "error"
 	}
-	t.meters.activities.WithLabelValues(activity.GetInfo(ctx).ActivityType.Name, outcome).Observe(time.Since(began).Seconds())
+	t.metrics.activities.WithLabelValues(activity.GetInfo(ctx).ActivityType.Name, outcome).Observe(time.Since(began).Seconds())
 	return result, err
 }
 
-// serveMetrics takes the store as it is, since a health check must not wait out an outage.
-func (m *member) serveMetrics(store bucket.Bucket) (stop func(), err error) {
-	if m.Metrics == "" {
+// serve starts /metrics and /healthz. It takes the store as it is, since a health check must not wait out an outage.
+func (m *metrics) serve(env *environment, store bucket.Bucket) (stop func(), err error) {
+	if env.options.Metrics == "" {
 		return func() {}, nil
 	}
-	listener, err := net.Listen("tcp", m.Metrics)
+	listener, err := net.Listen("tcp", env.options.Metrics)
 	if err != nil {
 		return nil, fmt.Errorf("--metrics: %w; give a free address such as 127.0.0.1:9464", err)
 	}
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(m.meters.registry, promhttp.HandlerOpts{}))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
-		if problem := m.health(r.Context(), store); problem != "" {
+		if problem := healthProblem(r.Context(), env, store); problem != "" {
 			http.Error(w, problem, http.StatusServiceUnavailable)
-		} else {
-			fmt.Fprintln(w, "ok")
+			return
 		}
+		fmt.Fprintln(w, "ok")
 	})
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = server.Serve(listener) }() // returns only after Close
-	m.Log.Info("serving metrics", "url", "http://"+listener.Addr().String())
+	env.options.Log.Info("serving metrics", "url", "http://"+listener.Addr().String())
 	return func() { _ = server.Close() }, nil
 }
 
-func (m *member) health(ctx context.Context, store bucket.Bucket) string {
+// healthProblem is empty for a worker that can take work.
+func healthProblem(ctx context.Context, env *environment, store bucket.Bucket) string {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	if m.isDraining() {
+	if env.isDraining() {
 		return "the worker is draining"
-	} else if _, err := m.Client.CheckHealth(ctx, &client.CheckHealthRequest{}); err != nil {
+	}
+	if _, err := env.options.Client.CheckHealth(ctx, &client.CheckHealthRequest{}); err != nil {
 		return "Temporal cannot be reached"
-	} else if _, err := store.Has(ctx, "format"); err != nil {
+	}
+	if _, err := store.Has(ctx, "format"); err != nil {
 		return "the store cannot be reached"
 	}
 	return ""

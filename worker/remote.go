@@ -8,61 +8,67 @@ import (
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan/event"
-	"github.com/hankloom/hankloom/internal/pool/mirror"
 	"github.com/hankloom/hankloom/internal/pool/upload"
 )
 
-func takenOver(err error) error {
-	if errors.Is(err, mirror.ErrFenced) {
-		return execution.ErrTakenOver
-	}
-	return err
+// remote is the execution.Remote of something that this worker hosts.
+type remote struct{ hosted *hosted }
+
+func (r remote) activityError(err error) error {
+	return r.hosted.worker.activityError(r.hosted.slot, err)
 }
 
-func (l *lease) Push(ctx context.Context) error { return takenOver(l.mirror.Push(ctx)) }
+func (r remote) Push(ctx context.Context) error   { return r.activityError(r.hosted.mirror.Push(ctx)) }
+func (r remote) Gather(ctx context.Context) error { return r.activityError(r.hosted.role.gather(ctx)) }
+func (r remote) Refresh(ctx context.Context) error {
+	return r.activityError(r.hosted.role.refresh(ctx))
+}
+func (r remote) Follow(path string) { r.hosted.mirror.Touch(path) }
+func (r remote) ReleaseSlot()       { r.hosted.slot.releasing.Store(true) }
 
-func (l *lease) Charged(ctx context.Context, call record.Entry) error {
-	l.meters.called(call)
-	err, whole := l.Push(ctx), l.mirror
-	if l.replica != nil {
-		whole = l.replica.mirror
-	}
+func (r remote) Await(ctx context.Context, met func(whole *record.Record) bool) error {
+	return r.activityError(r.hosted.role.await(ctx, met))
+}
+
+func (r remote) stopBranches(ctx context.Context) error {
+	return r.activityError(r.hosted.role.stopBranches(ctx))
+}
+
+func (r remote) Fetch(ctx context.Context, bundle string) error {
+	_, err := upload.FetchBundle(ctx, r.hosted.worker.env.store, r.hosted.handle.Objects, bundle)
+	return r.activityError(err)
+}
+
+func (r remote) Output(dir string) (string, error) {
+	options := r.hosted.worker.env.options
+	_, err := allowedPath(options, "output", dir)
+	return options.Name, err
+}
+
+func (r remote) Charged(ctx context.Context, call record.Entry) error {
+	r.hosted.worker.metrics.countCall(call)
+	err := r.Push(ctx)
 	if errors.Is(err, execution.ErrTakenOver) {
-		l.reportLate(ctx, whole, call)
+		r.reportFenced(ctx, call)
 	} else if err != nil {
 		// By the time the store is back, another worker may have the execution.
-		go l.reportLate(context.WithoutCancel(ctx), whole, call)
+		go r.reportFenced(context.WithoutCancel(ctx), call)
 	}
 	return err
 }
 
-func (l *lease) reportLate(ctx context.Context, m *mirror.Mirror, call record.Entry) {
+// reportFenced gets a call into the ledger without being its writer.
+func (r remote) reportFenced(ctx context.Context, call record.Entry) {
+	if err := r.addFencedCharge(ctx, call); err != nil {
+		r.hosted.worker.env.options.Log.Error("a model call is missing from the ledger", "execution", r.hosted.slot.key, "error", err)
+	}
+}
+
+func (r remote) addFencedCharge(ctx context.Context, call record.Entry) error {
 	call.Time = event.Now()
 	line, err := json.Marshal(call)
-	if err = errors.Join(err, m.AddFencedCharge(ctx, append(line, '\n'))); err != nil {
-		l.Log.Error("a model call is missing from the ledger", "execution", l.key, "error", err)
-	}
-}
-
-func (l *lease) Refresh(ctx context.Context) error {
-	if l.replica != nil {
-		return l.replica.refresh(ctx)
-	}
-	if err := l.mirror.PullFencedCharges(ctx); err != nil {
+	if err != nil {
 		return err
 	}
-	return l.site.Record.ReadFencedCharges()
+	return r.hosted.role.ledger().AddFencedCharge(ctx, append(line, '\n'))
 }
-
-func (l *lease) Follow(path string) { l.mirror.Touch(path) }
-
-func (l *lease) Fetch(ctx context.Context, bundle string) error {
-	return upload.FetchObjects(ctx, l.Store, bundle, l.objects)
-}
-
-func (l *lease) Output(dir string) (string, error) {
-	_, err := l.allowed("output", dir)
-	return l.Name, err
-}
-
-func (l *lease) ReleaseSlot() { l.vacated = true }

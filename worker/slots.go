@@ -1,245 +1,221 @@
 package worker
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
-	"go.temporal.io/sdk/activity"
-	"go.temporal.io/sdk/temporal"
-
-	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/execution/prepare"
-	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
 	"github.com/hankloom/hankloom/internal/plan/protocol"
-	"github.com/hankloom/hankloom/internal/pool/mirror"
-	"github.com/hankloom/hankloom/internal/pool/upload"
-	"github.com/hankloom/hankloom/internal/storage/bucket"
-	"github.com/hankloom/hankloom/internal/temporal/dial"
 )
 
-const (
-	// idleCheck is how long an execution is idle before the worker asks whether it is still wanted.
-	idleCheck = 3 * time.Second
-	// comeBack is how long a folder or a slot is kept for an execution that has not arrived.
-	comeBack = time.Minute
-)
+// quietAfter is how long after one activity the next may still be on its way to this worker.
+const quietAfter = 2 * time.Second
 
-// Place implements activities.Pool.
-func (m *member) Place(ctx context.Context, in protocol.PlaceInput) (string, error) {
-	refuse := func(after time.Duration, format string, args ...any) error {
-		return temporal.NewApplicationErrorWithOptions(fmt.Sprintf(format, args...), "NotPlaced",
-			temporal.ApplicationErrorOptions{NextRetryDelay: after, Category: temporal.ApplicationErrorCategoryBenign})
+// slot is the room that one execution, or one branch, has on a worker.
+type slot struct {
+	key string
+	// turn lets one activity at a time, or the cleaner, work in the slot.
+	turn turn
+	// releasing gives up the slot and its folder when the present turn ends.
+	releasing atomic.Bool
+	// orphaned is set once the Temporal run that started the slot's branch has closed.
+	orphaned atomic.Bool
+
+	// Set by the first request, and not changed after it.
+	claim    protocol.Claim
+	workflow string
+
+	// Guarded by the table's mutex.
+	users     int
+	idleSince time.Time
+	// watching is set while the execution only waits for its branches. They may need its room, so it does not count.
+	watching bool
+
+	// For the holder of the turn.
+	hosted        *hosted // nil until an activity opens it
+	unopenedSince time.Time
+}
+
+// close closes what the slot has open, and leaves its folder. The caller has the turn.
+func (s *slot) close() {
+	if s.hosted == nil {
+		return
 	}
-	if missing := prepare.Missing(in.Needs, m.Environ); len(missing) > 0 {
-		return "", refuse(time.Second, "the worker %s lacks %s", m.Name, strings.Join(missing, ", "))
+	s.hosted.close()
+	s.hosted = nil
+	s.unopenedSince = time.Now()
+}
+
+// slotKey names a claim's slot, and its folder.
+func slotKey(claim protocol.Claim) string {
+	if claim.Branch == nil {
+		return claim.Execution
 	}
-	for patience := time.After(time.Second); ; {
-		m.mu.Lock()
-		l, freed := m.lease(ctx, in.Claim, in.WatchesBranches), m.freed
-		m.mu.Unlock()
-		if l != nil {
-			return m.queue, nil
-		}
-		select {
-		case <-freed:
-		case <-patience:
-			return "", refuse(time.Millisecond, "the worker %s has no free slot", m.Name)
-		}
+	return claim.Execution + "~" + branchName(claim)
+}
+
+// branchName is new in each run, so that no abandoned branch is ever taken up again.
+func branchName(claim protocol.Claim) string {
+	return claim.Branch.DirName() + "-" + bundle.Digest(claim.Run)
+}
+
+// slotRequest is a workflow's wish for a slot.
+type slotRequest struct {
+	claim    protocol.Claim
+	workflow string
+	// watches is set for work that only waits for branches, and so needs no room.
+	watches bool
+	// stopsBranches is set for work that ends such a wait. It cannot queue behind the branches that it is to stop.
+	stopsBranches bool
+}
+
+// slotTable keeps count of a worker's slots. It does no I/O, and is safe for concurrent use.
+type slotTable struct {
+	capacity int
+
+	mu    sync.Mutex
+	byKey map[string]*slot
+	// freed is closed, and replaced, whenever room comes free.
+	freed chan struct{}
+}
+
+func newSlotTable(capacity int) *slotTable {
+	return &slotTable{capacity: capacity, byKey: map[string]*slot{}, freed: make(chan struct{})}
+}
+
+// reserve keeps a slot for activities that are yet to come. If there is no
+// room, the channel is closed once there may be.
+func (t *slotTable) reserve(r slotRequest) (ok bool, freed <-chan struct{}) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.findOrAdd(r) != nil, t.freed
+}
+
+// enter returns the request's slot, or nil if there is no room. The caller must leave it.
+func (t *slotTable) enter(r slotRequest) *slot {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := t.findOrAdd(r)
+	if s != nil {
+		s.users++
+	}
+	return s
+}
+
+func (t *slotTable) findOrAdd(r slotRequest) *slot {
+	key := slotKey(r.claim)
+	s := t.byKey[key]
+	hasRoom := s != nil && !s.watching
+	watches := r.watches || (r.stopsBranches && s != nil && s.watching)
+	if !hasRoom && !watches && t.count() >= t.capacity {
+		return nil
+	}
+	if s == nil {
+		s = t.add(key)
+	}
+	if s.workflow == "" {
+		s.workflow = r.workflow
+		s.claim = r.claim
+	}
+	if watches && hasRoom {
+		t.announceFree()
+	}
+	s.watching = watches
+	return s
+}
+
+func (t *slotTable) add(key string) *slot {
+	now := time.Now()
+	s := &slot{key: key, idleSince: now, unopenedSince: now}
+	t.byKey[key] = s
+	return s
+}
+
+// enterIdle enters a slot and takes its turn, if nobody has used it for a while.
+func (t *slotTable) enterIdle(s *slot, idleFor time.Duration) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	idle := t.byKey[s.key] == s && s.users == 0 && time.Since(s.idleSince) > idleFor
+	if !idle || !s.turn.tryTake() {
+		return false
+	}
+	s.users++
+	return true
+}
+
+// enterVacant makes a slot for a folder that has none, enters it and takes its
+// turn, so that nothing moves in meanwhile. It returns nil if the folder has a slot.
+func (t *slotTable) enterVacant(key string) *slot {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.byKey[key] != nil {
+		return nil
+	}
+	s := t.add(key)
+	s.users = 1
+	s.turn.take(nil)
+	return s
+}
+
+// leave undoes an enter. With release, the slot goes too, unless another user is waiting for it.
+func (t *slotTable) leave(s *slot, release bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s.users--
+	s.idleSince = time.Now()
+	if release && s.users == 0 {
+		delete(t.byKey, s.key)
+		t.announceFree()
 	}
 }
 
-// lease returns a claim's lease, taking a slot for it if need be, or nil if
-// there is none to take. The caller holds m.mu.
-func (m *member) lease(ctx context.Context, claim protocol.Claim, tending bool) *lease {
-	key := leaseKey(claim)
-	if m.isDraining() || bucket.CheckName(claim.Execution) != nil || bucket.CheckName(key) != nil {
-		return nil
-	}
-	l := m.leases[key]
-	if takesSlot := !tending && (l == nil || l.tending); takesSlot && m.slotsTaken() >= m.Slots {
-		return nil
-	} else if l == nil {
-		l = m.newLease(key)
-		m.leases[key] = l
-	}
-	if l.workflow == "" {
-		l.workflow, l.claim = activity.GetInfo(ctx).WorkflowExecution.ID, claim
-	}
-	if tending && !l.tending {
-		m.announceFree()
-	}
-	l.tending = tending
-	return l
+func (t *slotTable) announceFree() {
+	close(t.freed)
+	t.freed = make(chan struct{})
 }
 
-// slotsTaken leaves out those that only wait for their branches, which may need the slot.
-func (m *member) slotsTaken() (n int) {
-	for _, l := range m.leases {
-		if !l.tending {
+// used is how much of the capacity is taken.
+func (t *slotTable) used() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.count()
+}
+
+func (t *slotTable) count() int {
+	n := 0
+	for _, s := range t.byKey {
+		if !s.watching {
 			n++
 		}
 	}
 	return n
 }
 
-func (m *member) announceFree() {
-	close(m.freed)
-	m.freed = make(chan struct{})
+func (t *slotTable) all() []*slot {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Collect(maps.Values(t.byKey))
 }
 
-func (m *member) newLease(key string) *lease {
-	return &lease{member: m, key: key, dir: execution.Dir(filepath.Join(m.executions(), key)), idleSince: time.Now()}
+// awaitQuiet waits, for at most limit, until no activity is at work or on its way.
+// One that arrives at a draining worker is turned away, which is quicker than its timeout.
+func (t *slotTable) awaitQuiet(limit time.Duration) {
+	deadline := time.Now().Add(limit)
+	for t.isBusy() && time.Now().Before(deadline) {
+		time.Sleep(100 * time.Millisecond)
+	}
 }
 
-// Enter implements activities.Host.
-func (m *member) Enter(ctx context.Context, claim protocol.Claim, stop context.CancelCauseFunc) (*execution.Handle, func(), error) {
-	m.mu.Lock()
-	kind, known := activity.GetInfo(ctx).ActivityType.Name, m.leases[leaseKey(claim)]
-	// What stops branches cannot wait for the slots that they hold.
-	stops := known != nil && known.tending && slices.Contains([]string{"Hold", "Finish", "Load"}, kind)
-	l := m.lease(ctx, claim, kind == "Tend" || stops)
-	if l != nil {
-		l.users++
-	}
-	m.mu.Unlock()
-	if l == nil {
-		return nil, nil, execution.ErrElsewhere
-	}
-	leave := m.leaving(l, l.turn.take(stop))
-	if err := l.ready(ctx); err != nil {
-		leave()
-		return nil, nil, err
-	}
-	return l.site, leave, nil
-}
-
-// leaving returns the end of a user's turn, which also gives up a lease that has been vacated.
-func (m *member) leaving(l *lease, endTurn func()) func() {
-	return func() {
-		vacated := l.vacated
-		if l.vacated = false; vacated {
-			l.close()
-			m.clear(l.dir)
-			m.Log.Info("execution left", "execution", l.key)
-		}
-		endTurn()
-
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		l.users--
-		if l.idleSince = time.Now(); vacated && l.users == 0 {
-			delete(m.leases, l.key)
-			m.announceFree()
+func (t *slotTable) isBusy() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, s := range t.byKey {
+		if s.users > 0 || time.Since(s.idleSince) < quietAfter {
+			return true
 		}
 	}
-}
-
-// reap frees the slots of executions that have ended or moved without a word to
-// this worker, and clears the folders that no execution has a slot for.
-func (m *member) reap(ctx context.Context) {
-	leftovers := time.Tick(comeBack)
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-leftovers:
-			m.clearLeftovers()
-			m.clearReplicas()
-		case <-time.After(time.Second):
-		}
-		for _, l := range m.allLeases() {
-			m.mu.Lock()
-			idle := time.Since(l.idleSince)
-			check := m.leases[l.key] == l && l.users == 0 && idle > idleCheck && l.turn.held.TryLock()
-			if check {
-				l.users++
-			}
-			m.mu.Unlock()
-			if check {
-				l.vacated = l.unwanted(ctx)
-				m.leaving(l, l.turn.held.Unlock)()
-			}
-		}
-	}
-}
-
-// unwanted is false while there is no telling.
-func (l *lease) unwanted(ctx context.Context) bool {
-	if l.hasEnded(ctx, l.workflow, l.claim.Execution) || l.isOrphan(ctx) {
-		return true
-	}
-	if l.site == nil {
-		l.unopenedChecks++
-		return time.Duration(l.unopenedChecks)*idleCheck >= protocol.HeartbeatTimeout
-	}
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	return errors.Is(l.mirror.Check(ctx), mirror.ErrFenced)
-}
-
-// hasEnded is false while there is no telling.
-func (m *member) hasEnded(ctx context.Context, workflow, key string) bool {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	d, err := dial.Describe(ctx, m.Client, workflow, "")
-	return err == nil && (!dial.IsRunning(d) || (d.GetWorkflowExecutionInfo().GetParentExecution() == nil && upload.KeyOf(d) != key))
-}
-
-// clear deletes an execution's folder, unless that has files which no snapshot
-// holds and the execution may come back for them. The caller has its turn.
-func (m *member) clear(dir execution.Dir) {
-	if t, _ := record.ReadCurrent(dir.State()); len(t.Unsaved) > 0 && t.Ended == "" && !t.BranchEnded {
-		if meta, err := dir.Meta(); err == nil && !m.hasEnded(context.Background(), meta.ID, meta.Key) {
-			return
-		}
-	}
-	if err := execution.RemoveAll(string(dir)); err != nil {
-		m.Log.Warn("could not clear a workspace", "folder", dir, "error", err)
-	}
-}
-
-// clearLeftovers holds a lease on each folder meanwhile, so that nothing moves in.
-func (m *member) clearLeftovers() {
-	entries, _ := os.ReadDir(m.executions())
-	for _, entry := range entries {
-		m.mu.Lock()
-		l := m.newLease(entry.Name())
-		free := m.leases[l.key] == nil
-		if free {
-			m.leases[l.key], l.users, l.vacated = l, 1, true
-			l.turn.held.Lock()
-		}
-		m.mu.Unlock()
-		if free {
-			m.leaving(l, l.turn.held.Unlock)()
-		}
-	}
-}
-
-func (m *member) allLeases() []*lease {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return slices.Collect(maps.Values(m.leases))
-}
-
-func (m *member) held() int {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.slotsTaken()
-}
-
-// closeAll keeps the folders, in case this worker is back before another has taken over.
-func (m *member) closeAll() {
-	for _, l := range m.allLeases() {
-		endTurn := l.turn.take(nil)
-		l.close()
-		endTurn()
-	}
+	return false
 }

@@ -1,12 +1,21 @@
-// Package worker gives activities their real dependencies, and polls Temporal
-// for them: for one local execution, or as a member of a pool.
+// Package worker runs hanks for a pool. A program calls [Run] with [Options];
+// the other exported names serve Hankloom's own local runs, and may change.
+//
+// It gives the activities their real dependencies, and polls Temporal for them.
+// An execution passes through a pool's worker like this:
+//
+//  1. Open, on any worker, makes it in the shared store (open.go).
+//  2. Place, on a worker with room, reserves a slot there (place.go, slots.go).
+//  3. Each activity enters that slot. The first claims the execution's mirror
+//     and opens it in a local folder (hosted.go). Each pushes what it adds (remote.go).
+//  4. A branch has a slot of its own, anywhere (pooled_branch.go), and the
+//     execution gathers what it adds (pooled_execution.go).
+//  5. The last activity releases the slot, or else the cleaner does (clean.go).
 package worker
 
 import (
-	"context"
 	"fmt"
 	"os"
-	"sync"
 	"time"
 
 	"go.temporal.io/sdk/interceptor"
@@ -17,7 +26,6 @@ import (
 	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/agent/registry"
-	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/sys/version"
 	"github.com/hankloom/hankloom/workflows"
@@ -49,27 +57,4 @@ func registerWorkflow(w sdkworker.Worker) {
 	for _, name := range []string{api.WorkflowType, api.BranchWorkflowType} {
 		w.RegisterWorkflowWithOptions(workflows.Hank, workflow.RegisterOptions{Name: name})
 	}
-}
-
-// turn lets one activity at a time have an execution.
-type turn struct {
-	held sync.Mutex
-	mu   sync.Mutex
-	last context.CancelCauseFunc
-}
-
-// take stops the previous holder, waits for it, and returns the release.
-func (t *turn) take(stop context.CancelCauseFunc) func() {
-	t.replace(stop)
-	t.held.Lock()
-	return t.held.Unlock
-}
-
-func (t *turn) replace(next context.CancelCauseFunc) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.last != nil {
-		t.last(execution.ErrTakenOver)
-	}
-	t.last = next
 }
