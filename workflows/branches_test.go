@@ -114,7 +114,7 @@ func TestWatchingSurvivesAnyNumberOfWorkersAndTakesNoSlot(t *testing.T) {
 	script(r, protocol.Session, flakes("slow"))
 	script(r, protocol.WatchBranches, died("1", 0), died("2", 0), died("3", 0), died("4", 0), died("5", 0), neverTaken)
 	r.mustComplete()
-	places := slices.DeleteFunc(callsOf(r, protocol.Place), func(c call) bool { return c.branch != "" })
+	places := slices.DeleteFunc(callsOf(r, protocol.Place), func(c call) bool { return c.branch() != "" })
 	last := places[len(places)-1]
 	equal(t, "where it looks", last.options.TaskQueue, api.TaskQueue)
 	equal(t, "it only watches", last.input.(protocol.PlaceInput).WatchesBranches, true)

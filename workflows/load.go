@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -13,8 +12,8 @@ import (
 	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
-// loadUndecoded is Load with its result left as JSON, for decodeLoaded to check.
-const loadUndecoded = protocol.Activity[protocol.LoadInput, json.RawMessage](protocol.Load)
+// loadAndCheck is Load with a result that notices a newer Hankloom's state.
+const loadAndCheck = protocol.Activity[protocol.LoadInput, checkedLoad](protocol.Load)
 
 // load asks the record for what a workflow's memory cannot be trusted with, since
 // a Reset rewinds it: which run this is, the hank as amended, and what has been spent.
@@ -29,17 +28,16 @@ func (r *run) load(ctx workflow.Context) error {
 	if r.carried.Run != "" {
 		in.Continues = workflow.GetInfo(ctx).ContinuedExecutionRunID
 	}
-	data, err := runWithFailover(ctx, r, loadUndecoded, toItsEnd, "the plan", func(protocol.StepRef) protocol.LoadInput {
+	result, err := runWithFailover(ctx, r, loadAndCheck, toItsEnd, "the plan", func(protocol.StepRef) protocol.LoadInput {
 		return in
 	})
 	if err != nil {
 		return err
 	}
-	loaded, err := decodeLoaded(data)
-	if err != nil {
-		leaveToNewerWorker(err)
+	if result.newer != nil {
+		leaveToNewerWorker(result.newer)
 	}
-	return r.adopt(loaded)
+	return r.adopt(result.loaded)
 }
 
 // adopt makes what the record says the workflow's own.

@@ -28,16 +28,26 @@ func decodeStrictly(data []byte, into any) error {
 	return decoder.Decode(into)
 }
 
-// decodeLoaded reads the result of Load. An error names what this worker does not know.
-func decodeLoaded(data json.RawMessage) (protocol.Loaded, error) {
-	var loaded protocol.Loaded
-	if err := decodeStrictly(data, &loaded); err != nil {
-		return loaded, err
+// checkedLoad is the result of Load, with what this worker does not know in it.
+type checkedLoad struct {
+	loaded protocol.Loaded
+	newer  error
+}
+
+// UnmarshalJSON never fails, since an error from an activity's result would fail the run.
+func (c *checkedLoad) UnmarshalJSON(data []byte) error {
+	c.newer = c.decode(data)
+	return nil
+}
+
+func (c *checkedLoad) decode(data []byte) error {
+	if err := decodeStrictly(data, &c.loaded); err != nil {
+		return err
 	}
-	if err := checkStage(loaded.Head); err != nil {
-		return loaded, err
+	if err := checkStage(c.loaded.Head); err != nil {
+		return err
 	}
-	return loaded, checkSteps(loaded.Plan.Steps)
+	return checkSteps(c.loaded.Plan.Steps)
 }
 
 func checkStage(state plan.State) error {

@@ -212,7 +212,7 @@ func (r *rig) wantBranchCalls(branch string, want ...string) {
 func (r *rig) trace(branch string) []string {
 	var lines []string
 	for _, call := range r.calls {
-		if call.branch == branch {
+		if call.branch() == branch {
 			lines = append(lines, call.String())
 		}
 	}

@@ -19,12 +19,13 @@ type call struct {
 	name    string
 	input   any
 	options workflow.ActivityOptions
-	// branch is empty for the execution's own workflow.
-	branch string
 	// time is since the start, and details is what the Temporal UI showed then.
 	time    time.Duration
 	details string
 }
+
+// branch is empty for the execution's own workflow.
+func (c call) branch() string { return refOf(c.input).Branch.Name() }
 
 // String is the activity's name in Temporal, its step, and a word on what it does there.
 func (c call) String() string {
@@ -100,7 +101,6 @@ func (s *spyOutbound) ExecuteActivity(ctx workflow.Context, name string, args ..
 		name:    name,
 		input:   args[0],
 		options: workflow.GetActivityOptions(ctx),
-		branch:  refOf(args[0]).Branch.Name(),
 		time:    workflow.Now(ctx).Sub(start),
 		details: workflow.GetCurrentDetails(ctx),
 	})

@@ -32,8 +32,13 @@ func (c Cursor) Container() Cursor {
 	if len(c) < 2 {
 		return nil
 	}
-	return append(slices.Clone(c[:len(c)-2]), Frame{ID: c[len(c)-2].ID})
+	// The container's own address names none of its iterations.
+	container := len(c) - 2
+	return append(slices.Clone(c[:container]), Frame{ID: c[container].ID})
 }
+
+// containers are the frames around the step.
+func (c Cursor) containers() []Frame { return c[:max(len(c)-1, 0)] }
 
 // Iteration is the number of the iteration or branch that the step is in.
 func (c Cursor) Iteration() int {
@@ -47,7 +52,7 @@ func (c Cursor) Iteration() int {
 // deeper in the same ones, it is longer and starts the same.
 func (c Cursor) Within() string {
 	var path strings.Builder
-	for _, frame := range c[:max(len(c)-1, 0)] {
+	for _, frame := range c.containers() {
 		path.WriteString(frame.ID + "#" + strconv.Itoa(frame.Iteration) + "/")
 	}
 	return path.String()
@@ -69,7 +74,9 @@ func (c Cursor) Branch() (Frame, string) {
 func (c Cursor) Accounts() []string {
 	var ids []string
 	for i, frame := range c {
-		if ids = append(ids, frame.ID); i > 0 && i < len(c)-1 {
+		ids = append(ids, frame.ID)
+		isInnerContainer := i > 0 && i < len(c)-1
+		if isInnerContainer {
 			ids = append(ids, c[:i+1].String())
 		}
 	}
@@ -80,7 +87,7 @@ func (c Cursor) Accounts() []string {
 func (c Cursor) String() string {
 	var id strings.Builder
 	id.WriteString(c.Codon())
-	for _, frame := range c[:max(len(c)-1, 0)] {
+	for _, frame := range c.containers() {
 		id.WriteString("#" + strconv.Itoa(frame.Iteration))
 	}
 	return id.String()

@@ -3,29 +3,33 @@
 package plan
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/hankloom/hankloom/internal/hank/policy"
 	"github.com/hankloom/hankloom/internal/hank/steptype"
 )
 
-// Step is a step of any type. The hank itself is the outermost container, with no id.
+// Step is a step of any type. The hank itself is the outermost container, with no id and no type.
 type Step struct {
-	ID     string        `json:"id,omitempty"`
-	Name   string        `json:"name,omitempty"`
+	ID   string `json:"id,omitempty"`
+	Name string `json:"name,omitempty"`
+	// Type is one of package steptype's.
 	Type   string        `json:"type,omitempty"`
 	Budget policy.Budget `json:"budget,omitzero"`
 	// When is set if a command decides whether the step runs.
-	When     bool `json:"when,omitempty"`
+	When bool `json:"when,omitempty"`
+	// Archives is set if the step has an archiveOnSuccess.
 	Archives bool `json:"archives,omitempty"`
 
+	// Steps are those inside a container.
 	Steps []Step `json:"steps,omitempty"`
 	// Until is the type of a loop's terminateOn, and Iterations its limit if it has one.
-	Until       string `json:"until,omitempty"`
-	Iterations  int    `json:"iterations,omitempty"`
-	FailAtLimit bool   `json:"failAtLimit,omitempty"`
-	Concurrency int    `json:"concurrency,omitempty"`
+	Until      string `json:"until,omitempty"`
+	Iterations int    `json:"iterations,omitempty"`
+	// FailAtLimit is set if the run fails when the loop ends before its command has succeeded.
+	FailAtLimit bool `json:"failAtLimit,omitempty"`
+	// Concurrency is how many branches may run at once.
+	Concurrency int `json:"concurrency,omitempty"`
 
 	// Rig is a digest of the codon's rig and its sources; empty when it has none.
 	Rig string `json:"rig,omitempty"`
@@ -38,8 +42,10 @@ type Step struct {
 	// Repairs is how many blocks allow a repair.
 	Repairs int `json:"repairs,omitempty"`
 	// Accept is how often refused work is done again; nil if it is not judged.
-	Accept    *int `json:"accept,omitempty"`
-	External  bool `json:"external,omitempty"`
+	Accept *int `json:"accept,omitempty"`
+	// External is set if an agent outside Hankloom does the work, as a job.
+	External bool `json:"external,omitempty"`
+	// Sentinels is set if the codon has any.
 	Sentinels bool `json:"sentinels,omitempty"`
 }
 
@@ -69,9 +75,10 @@ func (s *Step) At(c Cursor) *Step { return s.Path(c)[len(c)] }
 // Enter returns the first step of an iteration or a branch of the container at
 // c. Loops and branches expand one step at a time, so their number costs nothing.
 func (s *Step) Enter(c Cursor, n int) Cursor {
-	container, first := s.At(c), 0
+	container := s.At(c)
+	first := 0
 	if container.Type == steptype.Parallel {
-		first = n
+		first = n // each of its steps is a branch
 	}
 	inside := append(slices.Clone(c), Frame{ID: container.Steps[first].ID})
 	if len(c) > 0 {
@@ -93,26 +100,39 @@ func (s *Step) After(c Cursor) Cursor {
 // Following returns the step that comes after c if every loop runs to its limit,
 // or nil. It enters loops but not branches. After an empty cursor comes the first step.
 func (s *Step) Following(c Cursor) Cursor {
-	var next Cursor
 	if len(c) == 0 {
-		next = s.Enter(nil, 0)
+		return s.enterLoops(s.Enter(nil, 0))
 	}
-	for ; next == nil && len(c) > 0; c = c.Container() {
-		loop := s.At(c.Container())
-		if next = s.After(c); next == nil && loop.Type == steptype.Loop && (c.Iteration()+1 < loop.Iterations || loop.Iterations == 0) {
-			next = s.Enter(c.Container(), c.Iteration()+1)
+	for ; len(c) > 0; c = c.Container() {
+		if next := s.After(c); next != nil {
+			return s.enterLoops(next)
+		}
+		if s.At(c.Container()).hasIteration(c.Iteration() + 1) {
+			return s.enterLoops(s.Enter(c.Container(), c.Iteration()+1))
 		}
 	}
-	for next != nil && s.At(next).Type == steptype.Loop {
-		next = s.Enter(next, 0)
+	return nil
+}
+
+// enterLoops returns c or, if that is a loop, the first step in it that is not one.
+func (s *Step) enterLoops(c Cursor) Cursor {
+	for s.At(c).Type == steptype.Loop {
+		c = s.Enter(c, 0)
 	}
-	return next
+	return c
+}
+
+// hasIteration reports whether s is a loop whose limit, if it has one, allows the iteration n.
+func (s *Step) hasIteration(n int) bool {
+	return s.Type == steptype.Loop && (s.Iterations == 0 || n < s.Iterations)
 }
 
 // IDs lists those of all the steps under s.
-func (s *Step) IDs() (ids []string) {
+func (s *Step) IDs() []string {
+	var ids []string
 	for _, child := range s.Steps {
-		ids = append(append(ids, child.ID), child.IDs()...)
+		ids = append(ids, child.ID)
+		ids = append(ids, child.IDs()...)
 	}
 	return ids
 }
@@ -121,19 +141,21 @@ func (s *Step) IDs() (ids []string) {
 // since each of thousands keeps that in its history.
 func (s Step) Around(c Cursor) Step {
 	i := s.Index(c[0].ID)
-	// A share depends on the other steps.
-	if i < 0 || cmp.Or(s.Budget.Allocation, policy.Shared) != policy.Shared || (len(c) == 1 && s.Type != steptype.Parallel) {
-		return s
-	} else if len(c) > 1 {
+	switch {
+	case i < 0:
+		// An amendment has removed the step, so there is nothing to narrow down to.
+	case s.Budget.IsProportional():
+		// A share depends on the other steps, so they all stay.
+	case len(c) > 1:
 		s.Steps = []Step{s.Steps[i].Around(c[1:])}
-		return s
+	case s.Type == steptype.Parallel:
+		// A branch goes by its place, which empty steps keep for it.
+		s.Steps = append(make([]Step, i), s.Steps[i])
 	}
-	// A parallel step's branch goes by its place.
-	s.Steps = append(make([]Step, i), s.Steps[i])
 	return s
 }
 
-// Reasons why a loop ends.
+// Reasons why a loop ends, as events and State.LoopEnd spell them.
 const (
 	IterationLimit   = "iteration_limit"
 	BudgetExceeded   = "budget_exceeded"

@@ -61,16 +61,20 @@ func (s State) To(at Cursor, stage Stage) State {
 // Owing returns the state in which the step owes its outputs from the given
 // group on, then its archive, or is done if it has neither.
 func (s State) Owing(step *Step, group int) State {
-	s.Group, s.Outputs = group, step.Outputs
-	switch {
-	case group >= len(step.Gated) && step.Archives:
-		s.Stage, s.Group, s.Outputs = ArchiveOwed, 0, ""
-	case group >= len(step.Gated):
-		s.Stage, s.Group, s.Outputs = Done, 0, ""
-	case step.Gated[group]:
-		s.Stage = GateOwed
-	default:
+	if group < len(step.Gated) {
+		s.Group = group
+		s.Outputs = step.Outputs
 		s.Stage = ExportOwed
+		if step.Gated[group] {
+			s.Stage = GateOwed
+		}
+		return s
+	}
+	s.Group = 0
+	s.Outputs = ""
+	s.Stage = Done
+	if step.Archives {
+		s.Stage = ArchiveOwed
 	}
 	return s
 }

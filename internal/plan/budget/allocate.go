@@ -1,4 +1,9 @@
 // Package budget is the arithmetic of limits: what a codon may use, and whether it has.
+//
+// The hank has a pool of dollars and seconds, and so may a container. Such a step
+// is the pool's owner. A codon draws on the pool of the nearest owner around it,
+// and what it spends counts against all the pools around it. The owner's
+// allocation may narrow a step to a slice of the pool.
 package budget
 
 import (
@@ -33,17 +38,26 @@ func For(root *plan.Step, at plan.Cursor, spent Spent) Limits {
 		ContextTokens: codon.Budget.MaxContextTokens,
 	}
 
-	owner, account, dollars := root, Hank, positive(root.Budget.MaxDollars)
-	limits.addPool(root, account, dollars)
+	// Walk from the hank down to the codon, and keep the nearest pool.
+	owner := root
+	account := Hank
+	dollars := positive(root.Budget.MaxDollars)
+	limits.addPool(owner, account, dollars)
 	for i := 1; i < len(at); i++ {
-		if loop, own := path[i], at[:i].String(); pooled(owner, loop) {
-			dollars = lower(positive(loop.Budget.MaxDollars), loopSlice(owner, dollars, loop, spent[account].Dollars-spent[own].Dollars))
-			owner, account = loop, own
-			limits.addPool(loop, account, dollars)
+		container := path[i]
+		if !hasOwnPool(owner, container) {
+			continue
 		}
+		containerAccount := at[:i].String()
+		spentByOthers := spent[account].Dollars - spent[containerAccount].Dollars
+		dollars = lower(positive(container.Budget.MaxDollars), containerSlice(owner, dollars, container, spentByOthers))
+		owner = container
+		account = containerAccount
+		limits.addPool(owner, account, dollars)
 	}
 	limits.Dollars = lower(positive(codon.Budget.MaxDollars), codonSlice(owner, dollars, codon, spent))
 
+	// The innermost onExceeded counts.
 	onExceeded := ""
 	for _, step := range path {
 		onExceeded = cmp.Or(step.Budget.OnExceeded, onExceeded)
@@ -58,23 +72,24 @@ func (l *Limits) addPool(owner *plan.Step, account string, dollars *float64) {
 	}
 }
 
-// pooled reports whether a container has a pool of its own. The codons of any
+// hasOwnPool reports whether a container has a pool of its own. The codons of any
 // other draw on the owner's as if they stood in its place.
-func pooled(owner, loop *plan.Step) bool {
-	b := loop.Budget
-	return b.MaxDollars > 0 || b.MaxTimeSeconds > 0 || b.Allocation != "" || b.OnExceeded != "" || owner.Budget.Shares[loop.ID] > 0
+func hasOwnPool(owner, container *plan.Step) bool {
+	own := container.Budget
+	hasBudget := own.MaxDollars > 0 || own.MaxTimeSeconds > 0 || own.Allocation != "" || own.OnExceeded != ""
+	return hasBudget || owner.Budget.Shares[container.ID] > 0
 }
 
-// loopSlice is the most that the owner's pool gives a container, beside which others have spent.
-func loopSlice(owner *plan.Step, pool *float64, loop *plan.Step, others float64) *float64 {
+// containerSlice is the most that the owner's pool gives a container; nil is no limit.
+func containerSlice(owner *plan.Step, pool *float64, container *plan.Step, spentByOthers float64) *float64 {
 	if pool == nil {
 		return nil
 	}
-	if shared(owner) {
-		// What was left when the loop began.
-		return new(max(0, *pool-others))
+	if !owner.Budget.IsProportional() {
+		// What was left when the container began.
+		return new(max(0, *pool-spentByOthers))
 	}
-	if share := owner.Budget.Shares[loop.ID]; share > 0 {
+	if share := owner.Budget.Shares[container.ID]; share > 0 {
 		return new(share * *pool)
 	}
 	return new(unshared(owner, *pool) / max(1, claimants(owner, owner.Steps)))
@@ -83,7 +98,7 @@ func loopSlice(owner *plan.Step, pool *float64, loop *plan.Step, others float64)
 // codonSlice is the most that the owner's allocation gives a codon; nil leaves
 // it to what remains in the pool.
 func codonSlice(owner *plan.Step, pool *float64, codon *plan.Step, spent Spent) *float64 {
-	if pool == nil || shared(owner) {
+	if pool == nil || !owner.Budget.IsProportional() {
 		return nil
 	}
 	members := drawers(owner, owner.Steps)
@@ -93,29 +108,35 @@ func codonSlice(owner *plan.Step, pool *float64, codon *plan.Step, spent Spent) 
 	}
 
 	var slice float64
-	switch share := owner.Budget.Shares[codon.ID]; {
+	share := owner.Budget.Shares[codon.ID]
+	switch {
 	case share > 0:
 		slice = share * *pool
 	case codon.Budget.MaxDollars > 0:
-		return nil
+		return nil // its own cap stands in for a share
 	default:
 		slice = unshared(owner, *pool) / claimants(owner, members[i:])
 	}
 	if owner.Budget.Allocation == policy.ProportionalStrict {
-		left := *pool
-		for _, earlier := range members[:i] {
-			left -= max(owner.Budget.Shares[earlier.ID]**pool, spent[earlier.ID].Dollars)
-		}
-		slice = min(slice, max(0, left))
+		slice = min(slice, leftAfter(owner, *pool, members[:i], spent))
 	}
 	return &slice
+}
+
+// leftAfter is what remains of a pool when each earlier step has used its whole share, or more.
+func leftAfter(owner *plan.Step, pool float64, earlier []plan.Step, spent Spent) float64 {
+	left := pool
+	for _, step := range earlier {
+		left -= max(owner.Budget.Shares[step.ID]*pool, spent[step.ID].Dollars)
+	}
+	return max(0, left)
 }
 
 // drawers lists the steps that draw on the owner's pool directly.
 func drawers(owner *plan.Step, among []plan.Step) []plan.Step {
 	var steps []plan.Step
 	for _, step := range among {
-		if len(step.Steps) > 0 && !pooled(owner, &step) {
+		if steptype.Of(step.Type).Contains && !hasOwnPool(owner, &step) {
 			steps = append(steps, drawers(owner, step.Steps)...)
 		} else {
 			steps = append(steps, step)
@@ -128,7 +149,7 @@ func drawers(owner *plan.Step, among []plan.Step) []plan.Step {
 func claimants(owner *plan.Step, steps []plan.Step) float64 {
 	n := 0.0
 	for _, step := range steps {
-		cappedCodon := len(step.Steps) == 0 && step.Budget.MaxDollars > 0
+		cappedCodon := !steptype.Of(step.Type).Contains && step.Budget.MaxDollars > 0
 		if owner.Budget.Shares[step.ID] == 0 && !cappedCodon && spends(step) {
 			n++
 		}
@@ -138,12 +159,10 @@ func claimants(owner *plan.Step, steps []plan.Step) float64 {
 
 // spends reports whether a step is, or holds, a codon.
 func spends(step plan.Step) bool {
-	if len(step.Steps) > 0 {
-		return slices.ContainsFunc(step.Steps, spends)
-	}
-	return step.Type != steptype.Command && step.Type != steptype.Approval
+	return steptype.Of(step.Type).HasAgent || slices.ContainsFunc(step.Steps, spends)
 }
 
+// unshared is the part of a pool that no share names.
 func unshared(owner *plan.Step, pool float64) float64 {
 	left := 1.0
 	// In plan order: a sum in map order would differ between replays.
@@ -153,10 +172,7 @@ func unshared(owner *plan.Step, pool float64) float64 {
 	return max(0, left) * pool
 }
 
-func shared(owner *plan.Step) bool {
-	return cmp.Or(owner.Budget.Allocation, policy.Shared) == policy.Shared
-}
-
+// positive is a limit as a hank gives it, where zero is none.
 func positive(v float64) *float64 {
 	if v > 0 {
 		return &v

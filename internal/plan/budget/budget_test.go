@@ -20,7 +20,7 @@ var (
 )
 
 func codon(id string, dollars float64) plan.Step {
-	return plan.Step{ID: id, Budget: policy.Budget{MaxDollars: dollars}}
+	return plan.Step{ID: id, Type: steptype.Codon, Budget: policy.Budget{MaxDollars: dollars}}
 }
 
 func loop(iterations int, b policy.Budget, steps ...plan.Step) plan.Step {

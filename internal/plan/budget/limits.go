@@ -2,8 +2,6 @@ package budget
 
 import (
 	"fmt"
-	"math"
-	"strconv"
 )
 
 // Limits bound one codon. A nil or zero limit is no limit.
@@ -22,6 +20,7 @@ type Limits struct {
 
 // Pool is a limit that the codons of a loop, or of the hank, share.
 type Pool struct {
+	// Step is the pool's account in Spent.
 	Step    string   `json:"step,omitempty"`
 	Dollars *float64 `json:"dollars,omitempty"`
 	Seconds float64  `json:"seconds,omitempty"`
@@ -43,7 +42,7 @@ type Allowance struct {
 
 // Allowance narrows the codon's own limits to what its pools have left for it.
 func (l Limits) Allowance(u Usage) Allowance {
-	a := Allowance{l.Dollars, positive(l.Seconds)}
+	a := Allowance{Dollars: l.Dollars, Seconds: positive(l.Seconds)}
 	for _, pool := range l.Pools {
 		used := u.Spent[pool.Step]
 		if pool.Dollars != nil {
@@ -59,32 +58,38 @@ func (l Limits) Allowance(u Usage) Allowance {
 // Check returns the first limit that has been reached, or nil.
 func (l Limits) Check(u Usage) *Exceeded {
 	a := l.Allowance(u)
-	for _, c := range []struct {
+	checks := []struct {
 		currency string
 		limit    *float64
 		used     float64
 	}{
-		{Cost, a.Dollars, u.Dollars},
-		{Duration, a.Seconds, u.Seconds},
-		{OutputTokens, positive(float64(l.OutputTokens)), float64(u.OutputTokens)},
-		{ContextTokens, positive(float64(l.ContextTokens)), float64(u.ContextTokens)},
-	} {
-		if c.limit != nil && reached(c.used, *c.limit) {
-			return &Exceeded{Currency: c.currency, Limit: *c.limit, Used: c.used}
+		{currency: Cost, limit: a.Dollars, used: u.Dollars},
+		{currency: Duration, limit: a.Seconds, used: u.Seconds},
+		{currency: OutputTokens, limit: positive(float64(l.OutputTokens)), used: float64(u.OutputTokens)},
+		{currency: ContextTokens, limit: positive(float64(l.ContextTokens)), used: float64(u.ContextTokens)},
+	}
+	for _, check := range checks {
+		if check.limit != nil && reached(check.used, *check.limit) {
+			return &Exceeded{Currency: check.currency, Limit: *check.limit, Used: check.used}
 		}
 	}
 	return nil
 }
 
-// Drained reports whether the pool of the given loop is used up.
-func (l Limits) Drained(loop string, spent Spent) bool {
+// Drained reports whether the pool with the given account is used up.
+func (l Limits) Drained(account string, spent Spent) bool {
 	for _, pool := range l.Pools {
-		if used := spent[loop]; pool.Step == loop {
-			return (pool.Dollars != nil && reached(used.Dollars, *pool.Dollars)) ||
-				(pool.Seconds > 0 && reached(used.Seconds, pool.Seconds))
+		if pool.Step == account {
+			return pool.drainedBy(spent[account])
 		}
 	}
 	return false
+}
+
+func (p Pool) drainedBy(used Use) bool {
+	noDollars := p.Dollars != nil && reached(used.Dollars, *p.Dollars)
+	noTime := p.Seconds > 0 && reached(used.Seconds, p.Seconds)
+	return noDollars || noTime
 }
 
 // reached allows for rounding: ten calls of $0.10 must reach a cap of $1.
@@ -116,16 +121,4 @@ func (e *Exceeded) Error() string {
 	default:
 		return fmt.Sprintf("budget reached: %.0f tokens of context, with a limit of %.0f", e.Used, e.Limit)
 	}
-}
-
-// Round drops the noise that summing leaves in an amount.
-func Round(dollars float64) float64 { return math.Round(dollars*1e9) / 1e9 }
-
-// Dollars formats an amount, with four decimals where two would hide it.
-func Dollars(v float64) string {
-	s := strconv.FormatFloat(v, 'f', 4, 64)
-	if v >= 1 || s[len(s)-2:] == "00" {
-		s = strconv.FormatFloat(v, 'f', 2, 64)
-	}
-	return "$" + s
 }

@@ -15,6 +15,7 @@ type Branch struct {
 	Owner    string `json:"owner"`
 }
 
+// Frame names the branch: its container, its number, and the snapshot that it starts from.
 func (b *Branch) Frame() plan.Frame {
 	frame, _ := b.Start.Branch()
 	return frame
@@ -34,26 +35,29 @@ func (b *Branch) DirName() string {
 	if b == nil {
 		return ""
 	}
-	return fmt.Sprintf("%.12s-%d", b.Frame().Fork, b.Frame().Iteration)
+	frame := b.Frame()
+	return fmt.Sprintf("%.12s-%d", frame.Fork, frame.Iteration)
 }
 
-// StartBranchesInput is a parallel or forEach step that begins, or that Resumes.
+// StartBranchesInput is a parallel or forEach step whose branches are to run.
 type StartBranchesInput struct {
 	StepRef
-	Next    plan.State `json:"next"`
-	Resumes bool       `json:"resumes,omitempty"`
+	// Next is the state while they do.
+	Next plan.State `json:"next"`
+	// Resumes is set when they have been started before.
+	Resumes bool `json:"resumes,omitempty"`
 }
 
 // Branches is the snapshot that branches start from, and which of them are left.
 type Branches struct {
 	Files plan.Point `json:"files"`
 	Count int        `json:"count"`
-	// Done has a bit for each branch.
+	// Done has a bit for each branch, lowest first, which is set if it has finished.
 	Done []byte `json:"done,omitempty"`
 }
 
 // Finished reports whether a branch had finished already.
-func (f Branches) Finished(n int) bool { return f.Done[n/8]&(1<<(n%8)) != 0 }
+func (b Branches) Finished(n int) bool { return b.Done[n/8]&(1<<(n%8)) != 0 }
 
 // WatchBranchesInput is a step whose branches are at work or, with Rest, all wait for people.
 type WatchBranchesInput struct {

@@ -9,7 +9,7 @@ import (
 // MaxMessage bounds any text that enters Temporal's history.
 const MaxMessage = 3 << 10
 
-// Types of the application errors that activities return.
+// Types of the application errors that activities return. Any other error fails the run.
 const (
 	// Stale: the workflow's timeline or bundle is no longer the record's.
 	Stale = "Stale"
@@ -30,23 +30,23 @@ func FailRun(message string) error {
 	return temporal.NewNonRetryableApplicationError(excerpt.Ends(message, 2*MaxMessage), RunFailed, nil)
 }
 
-// Interruption is the error of an activity that its worker did not finish.
-func Interruption(p Heartbeat) error {
-	message := "the worker died; the step goes on where it was"
-	if p.Orderly {
-		message = "the step was interrupted; it goes on where it was"
-	}
-	return temporal.NewApplicationErrorWithOptions(message, Interrupted, temporal.ApplicationErrorOptions{
-		Details: []any{p}, Category: temporal.ApplicationErrorCategoryBenign,
-	})
-}
-
 // Err makes a failed attempt a failed activity, which is how it shows in the UI.
 func (o Outcome) Err() error {
 	if o.Failure == nil {
 		return nil
 	}
 	return temporal.NewNonRetryableApplicationError(o.Failure.Message, AttemptFailed, nil, o)
+}
+
+// Interruption is the error of an activity that its worker did not finish.
+func Interruption(heartbeat Heartbeat) error {
+	message := "the worker died; the step goes on where it was"
+	if heartbeat.Orderly {
+		message = "the step was interrupted; it goes on where it was"
+	}
+	return temporal.NewApplicationErrorWithOptions(message, Interrupted, temporal.ApplicationErrorOptions{
+		Details: []any{heartbeat}, Category: temporal.ApplicationErrorCategoryBenign,
+	})
 }
 
 // Staleness is the error of an activity whose workflow must load again.

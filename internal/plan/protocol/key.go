@@ -14,11 +14,13 @@ func ExecutionKey(workflowID, firstRunID string) string {
 	return KeyPrefix(workflowID) + "." + firstRunID
 }
 
-// KeyPrefix is a workflow id as the start of a key.
+// KeyPrefix is a workflow id as the start of a key. An id that has to be changed
+// or shortened gets a hash of itself, so that two ids do not become one.
 func KeyPrefix(workflowID string) string {
-	if safe := unsafeInKey.ReplaceAllString(workflowID, "-"); safe != workflowID || len(safe) > 100 {
-		sum := sha256.Sum256([]byte(workflowID))
-		return fmt.Sprintf("%.80s-%x", safe, sum[:4])
+	safe := unsafeInKey.ReplaceAllString(workflowID, "-")
+	if safe == workflowID && len(safe) <= 100 {
+		return workflowID
 	}
-	return workflowID
+	sum := sha256.Sum256([]byte(workflowID))
+	return fmt.Sprintf("%.80s-%x", safe, sum[:4])
 }

@@ -32,7 +32,14 @@ func (o Opened) Lease() time.Duration {
 	return time.Duration(o.LeaseSeconds * float64(time.Second))
 }
 
-// PlaceInput is an execution, or a branch, that is looking for a worker.
+// Claim is what an activity works on: an execution, or a branch of one of its runs.
+type Claim struct {
+	Execution string  `json:"execution"`
+	Run       string  `json:"run,omitempty"`
+	Branch    *Branch `json:"branch,omitempty"`
+}
+
+// PlaceInput is an execution, or a branch, that is looking for a worker. The result is that worker's task queue.
 type PlaceInput struct {
 	Claim
 	Needs Needs `json:"needs"`
@@ -43,10 +50,3 @@ type PlaceInput struct {
 // PlaceQueue is where a pool's workers take Place. It is a queue of its own, so
 // that a full pool still checks a new hank at once.
 func PlaceQueue(taskQueue string) string { return taskQueue + "/place" }
-
-// Claim is what an activity works on.
-type Claim struct {
-	Execution string  `json:"execution"`
-	Run       string  `json:"run,omitempty"`
-	Branch    *Branch `json:"branch,omitempty"`
-}

@@ -2,6 +2,9 @@
 // other: the activities' names, their inputs and results, and the types of their
 // errors. Running workflows have these in their histories, so every name and
 // JSON tag here keeps its spelling for good.
+//
+// Every activity may be run twice with the same input, since a worker can die
+// between doing the work and reporting it. errors.go says which errors lead to that.
 package protocol
 
 import (

@@ -10,13 +10,16 @@ import (
 
 // Question is the workflow's part of an event.Question.
 type Question struct {
-	ID   string `json:"id"`
+	// ID is what an answer must name.
+	ID string `json:"id"`
+	// Kind is event.Approval, Blocked, Uncertain or Job.
 	Kind string `json:"kind"`
 	// Number counts the step's questions in this run.
 	Number int `json:"number"`
-	// Message is, for a job, why its last attempt was refused.
-	Message  string `json:"message,omitempty"`
-	StopOnly bool   `json:"stopOnly,omitempty"`
+	// Message is what went wrong or, for a job, why its last attempt was refused.
+	Message string `json:"message,omitempty"`
+	// StopOnly is set for a block that allows no repair, since the step has had its share of them.
+	StopOnly bool `json:"stopOnly,omitempty"`
 }
 
 // AskInput is a step that waits for a person.
@@ -27,6 +30,7 @@ type AskInput struct {
 
 // Asked is a question that has been put.
 type Asked struct {
+	// Deadline is zero if the question can wait for ever.
 	Deadline time.Time `json:"deadline,omitzero"`
 	// Snapshot is what a repair is measured against.
 	Snapshot string `json:"snapshot"`

@@ -6,19 +6,6 @@ import (
 	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
-// FinishInput says how a run ended.
-type FinishInput struct {
-	StepRef
-	// Failure is nil when every step is done.
-	Failure *event.Error `json:"failure,omitempty"`
-}
-
-// SetPausedInput pauses a run, or lets it go on.
-type SetPausedInput struct {
-	StepRef
-	Paused bool `json:"held"`
-}
-
 // LoadInput says where a workflow believes that it stands.
 type LoadInput struct {
 	Execution string     `json:"execution"`
@@ -30,8 +17,10 @@ type LoadInput struct {
 	Branch *Branch `json:"branch,omitempty"`
 }
 
-// Loaded is what the workflow needs from the record.
+// Loaded is what the workflow needs from the record. A workflow that finds a
+// field here which it does not know leaves the run to a newer worker.
 type Loaded struct {
+	// Run and Bundle go in every StepRef, until an activity finds them Stale.
 	Run    string       `json:"run"`
 	Bundle string       `json:"bundle"`
 	Plan   plan.Step    `json:"plan"`
@@ -40,4 +29,17 @@ type Loaded struct {
 	Head   plan.State `json:"head"`
 	Paused bool       `json:"held,omitempty"`
 	Opened
+}
+
+// SetPausedInput pauses a run, or lets it go on. The result is whether it is paused.
+type SetPausedInput struct {
+	StepRef
+	Paused bool `json:"held"`
+}
+
+// FinishInput says how a run, or a branch, ended.
+type FinishInput struct {
+	StepRef
+	// Failure is nil when every step is done.
+	Failure *event.Error `json:"failure,omitempty"`
 }
