@@ -15,9 +15,10 @@ import (
 // workflow run each branch that has not finished, and merges what they changed.
 func (r *run) runBranches(ctx workflow.Context) error {
 	forked := r.now.To(r.now.At, plan.Forked)
-	branches, err := runInterruptible(ctx, r, protocol.StartBranches, r.label(""), func(ref protocol.StepRef) protocol.StartBranchesInput {
+	input := func(ref protocol.StepRef) protocol.StartBranchesInput {
 		return protocol.StartBranchesInput{StepRef: ref, Next: forked, Resumes: r.now.Stage == plan.Forked}
-	})
+	}
+	branches, err := runInterruptible(ctx, r, protocol.StartBranches, r.label(""), input)
 	outcome, err := outcomeOf(protocol.Outcome{}, err)
 	if err != nil {
 		return err

@@ -104,7 +104,8 @@ func TestAPauseReachesBranchesAndStartsNoMore(t *testing.T) {
 	r.wantStateAt(time.Hour, api.Paused, "")
 	r.at(2*time.Hour, func() { r.signal(api.Resume) })
 	r.mustComplete()
-	r.wantBranchCalls("each#0", "Place", "Load", "Session a#0", "Tend a#0 rest", "Place", "Session a#0", "Seal a#0 completed", "EndBranch")
+	r.wantBranchCalls("each#0", "Place", "Load", "Session a#0", "Tend a#0 rest",
+		"Place", "Session a#0", "Seal a#0 completed", "EndBranch")
 	equalList(t, "sessions", timesOf(r, protocol.Session), 0, 2*time.Hour, 2*time.Hour)
 	equalList(t, "pauses in the record", timesOf(r, protocol.SetPaused), time.Minute, 2*time.Hour)
 }

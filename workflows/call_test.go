@@ -80,10 +80,12 @@ func TestFailover(t *testing.T) {
 		"a task that nobody takes": {session: neverTaken, places: []string{find, find}, next: "worker-2"},
 		"a worker that comes back": {session: died("1", 0), places: []string{find, confirm}, next: "worker-1", interrupted: true},
 		"a worker that is gone": {
-			session: died("1", 0), confirmation: neverTaken, places: []string{find, confirm, find}, next: "worker-2", interrupted: true,
+			session: died("1", 0), confirmation: neverTaken,
+			places: []string{find, confirm, find}, next: "worker-2", interrupted: true,
 		},
 		"a worker that restarts": {
-			session: protocol.Interruption(protocol.Heartbeat{Orderly: true}), places: []string{find}, next: "worker-1", interrupted: true,
+			session: protocol.Interruption(protocol.Heartbeat{Orderly: true}),
+			places:  []string{find}, next: "worker-1", interrupted: true,
 		},
 		"a worker that leaves": {
 			session: protocol.Interruption(protocol.Heartbeat{Orderly: true, Leaving: true}),

@@ -46,7 +46,8 @@ func (p detailsPage) markdown() string {
 		case row == present:
 			progress = p.progress(step)
 		}
-		text += fmt.Sprintf("| %s: %s | %s | %s |\n", summary(step.ID), summary(step.Name), progress, dollars(p.spent[step.ID].Dollars))
+		spent := dollars(p.spent[step.ID].Dollars)
+		text += fmt.Sprintf("| %s: %s | %s | %s |\n", summary(step.ID), summary(step.Name), progress, spent)
 	}
 	return text
 }

@@ -204,7 +204,8 @@ func (rec *record) load(in protocol.LoadInput) protocol.Loaded {
 		outline = outline.Around(in.Branch.Start)
 	}
 	return protocol.Loaded{
-		Run: rec.run, Bundle: rec.bundle, Plan: outline, Spent: maps.Clone(rec.spent), Head: in.Head, Paused: rec.paused, Opened: rec.opened,
+		Run: rec.run, Bundle: rec.bundle, Plan: outline,
+		Spent: maps.Clone(rec.spent), Head: in.Head, Paused: rec.paused, Opened: rec.opened,
 	}
 }
 

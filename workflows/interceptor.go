@@ -32,7 +32,9 @@ type Interceptor struct {
 }
 
 // InterceptWorkflow implements interceptor.WorkerInterceptor.
-func (*Interceptor) InterceptWorkflow(_ workflow.Context, next interceptor.WorkflowInboundInterceptor) interceptor.WorkflowInboundInterceptor {
+func (*Interceptor) InterceptWorkflow(
+	_ workflow.Context, next interceptor.WorkflowInboundInterceptor,
+) interceptor.WorkflowInboundInterceptor {
 	merger := &signalMerger{}
 	merger.Next = next
 	return merger

@@ -27,7 +27,8 @@ func TestAResetGoesOnFromTheLastSealWithFreshAttempts(t *testing.T) {
 		"Load", "Session b", "Seal b completed", "Finish")
 	last := inputsOf(r, protocol.Session)[3]
 	equal(t, "the session after the reset", last.StepRef, protocol.StepRef{
-		Execution: "execution", Run: "run-1+", Bundle: "bundle-1", At: cursor("b"), Attempt: 1, From: plan.Point{Snapshot: "s1"}, Restore: true,
+		Execution: "execution", Run: "run-1+", Bundle: "bundle-1", At: cursor("b"), Attempt: 1,
+		From: plan.Point{Snapshot: "s1"}, Restore: true,
 	})
 }
 
@@ -44,10 +45,12 @@ func TestAResumeFitsItsStateToTheHank(t *testing.T) {
 		head plan.State
 		next string
 	}{
-		"the same rig":     {codon("a", rigged), plan.State{At: cursor("a"), Stage: plan.Rigged, Rig: "rig"}, "Session a"},
-		"an edited rig":    {codon("a", rigged), plan.State{At: cursor("a"), Stage: plan.Rigged, Rig: "old"}, "Rig a"},
-		"the same outputs": {codon("a", outputs(true)), plan.State{At: cursor("a"), Stage: plan.ExportOwed, Outputs: "[true]"}, "Export a"},
-		"edited outputs":   {codon("a", outputs(true)), plan.State{At: cursor("a"), Stage: plan.ExportOwed, Outputs: "old"}, "Gate a"},
+		"the same rig":  {codon("a", rigged), plan.State{At: cursor("a"), Stage: plan.Rigged, Rig: "rig"}, "Session a"},
+		"an edited rig": {codon("a", rigged), plan.State{At: cursor("a"), Stage: plan.Rigged, Rig: "old"}, "Rig a"},
+		"the same outputs": {
+			codon("a", outputs(true)), plan.State{At: cursor("a"), Stage: plan.ExportOwed, Outputs: "[true]"}, "Export a",
+		},
+		"edited outputs": {codon("a", outputs(true)), plan.State{At: cursor("a"), Stage: plan.ExportOwed, Outputs: "old"}, "Gate a"},
 		"a raised budget": {
 			with(loop("l", policy.CommandSucceeds, 1, codon("a"), codon("b")), failAtLimit),
 			plan.State{At: cursor("l", "a"), Stage: plan.Done, LoopEnd: plan.BudgetExceeded}, "Session b#0",

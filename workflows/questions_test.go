@@ -80,7 +80,8 @@ func TestAResetForgetsAnAnswer(t *testing.T) {
 	r.update(2*time.Minute, api.Approve, "the question has been withdrawn", api.Answer{ID: "ok"})
 	r.update(time.Hour, api.Approve, "", api.Answer{ID: "ok"})
 	r.mustComplete()
-	r.wantCalls("Load", "Ask ok approval", "Answer ok approve", "Load", "Ask ok approval", "Answer ok approve", "Seal ok completed", "Finish")
+	r.wantCalls("Load", "Ask ok approval", "Answer ok approve",
+		"Load", "Ask ok approval", "Answer ok approve", "Seal ok completed", "Finish")
 }
 
 func TestABlockedStepStartsAfreshFromItsRepair(t *testing.T) {
@@ -105,7 +106,8 @@ func TestARepairThatIsAcceptedNeedsNoAgent(t *testing.T) {
 	script(r, protocol.Accept, refuses("wrong"))
 	r.at(time.Hour, func() { r.answer(api.Release, "a") })
 	r.mustComplete()
-	r.wantCalls("Load", "Session a", "Accept a", "Seal a error", "Ask a blocked", "Answer a release", "Accept a", "Seal a completed", "Finish")
+	r.wantCalls("Load", "Session a", "Accept a", "Seal a error", "Ask a blocked", "Answer a release",
+		"Accept a", "Seal a completed", "Finish")
 	equal(t, "sealed as repaired", inputsOf(r, protocol.Seal)[1].Repaired != nil, true)
 }
 

@@ -74,7 +74,9 @@ type spy struct {
 	rig *rig
 }
 
-func (s *spy) InterceptWorkflow(_ workflow.Context, next interceptor.WorkflowInboundInterceptor) interceptor.WorkflowInboundInterceptor {
+func (s *spy) InterceptWorkflow(
+	_ workflow.Context, next interceptor.WorkflowInboundInterceptor,
+) interceptor.WorkflowInboundInterceptor {
 	inbound := &spyInbound{rig: s.rig}
 	inbound.Next = next
 	return inbound

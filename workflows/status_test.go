@@ -15,7 +15,8 @@ func TestStatusAndDetailsSayWhereTheRunStands(t *testing.T) {
 	r.record.plan.Budget.MaxDollars = 9
 	scriptAt(r, protocol.Session, "b#1", flakes("no"), hang)
 	r.at(time.Hour, func() {
-		equal(t, "the status", r.status(), api.Status{Hank: "demo", State: api.Running, Step: "b#1", Stage: "rigged", Attempt: 2, CostUSD: 2})
+		want := api.Status{Hank: "demo", State: api.Running, Step: "b#1", Stage: "rigged", Attempt: 2, CostUSD: 2}
+		equal(t, "the status", r.status(), want)
 		r.signal(api.Skip)
 	})
 	r.mustComplete()

@@ -82,7 +82,8 @@ func (r *run) checkSkip() error {
 	case r.step().Type == steptype.Approval:
 		return fmt.Errorf("%s is an approval, which cannot be skipped; approve or reject it", r.stepID())
 	case steptype.Of(r.step().Type).Contains:
-		return fmt.Errorf("%s is a %s step, which cannot be skipped; skip a codon in its branch's own workflow", r.stepID(), r.step().Type)
+		return fmt.Errorf("%s is a %s step, which cannot be skipped; skip a codon in its branch's own workflow",
+			r.stepID(), r.step().Type)
 	default:
 		return nil
 	}

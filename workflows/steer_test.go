@@ -70,7 +70,8 @@ func TestASkipEndsAWait(t *testing.T) {
 	r.update(time.Minute, api.Skip, "")
 	r.update(time.Hour, api.Skip, "")
 	r.mustComplete()
-	r.wantCalls("Load", "Session a", "Seal a error", "Seal a skipped", "Session b", "Seal b error", "Ask b blocked", "Seal b skipped", "Finish")
+	r.wantCalls("Load", "Session a", "Seal a error", "Seal a skipped",
+		"Session b", "Seal b error", "Ask b blocked", "Seal b skipped", "Finish")
 }
 
 func TestWhatCannotBeSkipped(t *testing.T) {

@@ -58,7 +58,8 @@ func Staleness(message string) error {
 
 // Abandonment is the error of a branch whose run is over.
 func Abandonment() error {
-	return temporal.NewApplicationErrorWithOptions("the run that this branch belongs to is over", Abandoned, temporal.ApplicationErrorOptions{
+	message := "the run that this branch belongs to is over"
+	return temporal.NewApplicationErrorWithOptions(message, Abandoned, temporal.ApplicationErrorOptions{
 		NonRetryable: true, Category: temporal.ApplicationErrorCategoryBenign,
 	})
 }
