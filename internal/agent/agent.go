@@ -23,10 +23,19 @@ const (
 
 // Harness runs one conversation with a coding agent until the agent is done.
 //
-// Run returns nil only for a real success. Otherwise it returns a *Failure when
-// the agent or its provider failed, ErrUnusable when there was nothing to
-// resume, the Observer's error, context.Cause(ctx), or any other error for a
-// fault of this machine. Nothing that the agent started is alive by then.
+// Run returns nil only for a real success. Otherwise it returns:
+//   - an *event.Failure when the agent or its provider failed. It is permanent
+//     unless it is Retriable or has a ResetAt;
+//   - ErrUnusable when there was nothing to resume. Only a fresh start mends that;
+//   - the Observer's error, or context.Cause(ctx), when either stopped the agent;
+//   - any other error for a fault of this machine, which another may not have.
+//
+// Nothing that the agent started is alive by then.
+//
+// Run may be called again for a conversation, however the last call ended, even
+// with this process's death. With Resume it goes on, and repeats one model call
+// at most; without, it starts over. Calls for different conversations may
+// overlap, but not two for the same one.
 type Harness interface {
 	Run(ctx context.Context, req Request, obs Observer) error
 }
@@ -79,8 +88,10 @@ type Step struct {
 
 // Observer hears what a session does, in order, from one goroutine at a time.
 // An error from any method stops the agent before its next model call.
+// No method is repeated after an error, but Called may still come, for money
+// that was spent by then.
 type Observer interface {
-	// Started comes first, when the agent is ready to call its model.
+	// Started comes once and first, when the agent is ready to call its model.
 	Started(pid int) error
 	// Called comes once for each model call whose usage is known, whatever became of it.
 	Called(Call) error

@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
 )
 
 const (
@@ -68,11 +68,13 @@ func Classify(e Evidence) *event.Failure {
 	}
 
 	if e.Status != http.StatusTooManyRequests && exhaustionWords.MatchString(text) {
-		f.Type, f.ContextExceeded = event.APIFailure, true
+		f.Type = event.APIFailure
+		f.ContextExceeded = true
 		return f
 	}
 	v := judge(text, e.Status)
-	f.Type, f.Retriable = v.kind, v.retriable
+	f.Type = v.kind
+	f.Retriable = v.retriable
 
 	wait, stated := retryHint(text, e.Header, e.Now)
 	if !stated && v.limit {
@@ -85,7 +87,8 @@ func Classify(e Evidence) *event.Failure {
 		f.ResetAt = e.Now.Add(wait)
 	} else if v.limit {
 		// A quota that lifts within the minute is a rate limit, whatever it is called.
-		f.Type, f.Retriable = event.RateLimitFailure, true
+		f.Type = event.RateLimitFailure
+		f.Retriable = true
 	}
 	if f.Retriable && wait <= maxRetryAfter {
 		f.RetryAfterMs = new(wait.Milliseconds())
@@ -110,11 +113,11 @@ type verdict struct {
 }
 
 var (
-	limited   = verdict{event.RateLimitFailure, true, true}
-	unpaid    = verdict{event.APIFailure, false, true}
-	refused   = verdict{event.APIFailure, false, false}
-	timedOut  = verdict{event.TimeoutFailure, true, false}
-	transient = verdict{event.APIFailure, true, false}
+	limited   = verdict{kind: event.RateLimitFailure, retriable: true, limit: true}
+	unpaid    = verdict{kind: event.APIFailure, limit: true}
+	refused   = verdict{kind: event.APIFailure}
+	timedOut  = verdict{kind: event.TimeoutFailure, retriable: true}
+	transient = verdict{kind: event.APIFailure, retriable: true}
 )
 
 func judge(text string, status int) verdict {
@@ -162,9 +165,6 @@ func message(text string, status int) string {
 		return text
 	}
 	const ellipsis = "…"
-	end := maxMessage - len(ellipsis)
-	for !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end] + ellipsis
+	head, _ := excerpt.Head(text, maxMessage-len(ellipsis))
+	return head + ellipsis
 }

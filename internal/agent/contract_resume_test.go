@@ -5,11 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -149,6 +151,8 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, "the worker survived:", work(job))
 		os.Exit(1)
 	}
+	// These tests spend much of their time waiting, so more can run at once than there are cores.
+	_ = flag.Set("test.parallel", strconv.Itoa(max(4, runtime.GOMAXPROCS(0))))
 	os.Exit(m.Run())
 }
 
@@ -184,6 +188,9 @@ func work(text string) (err error) {
 }
 
 func TestAKilledWorkerLosesOneCallAtMost(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts and kills eight workers")
+	}
 	calls := []fakeapi.Call{fakeapi.Bash(daemon())}
 	for i := 2; i < 10; i++ {
 		calls = append(calls, fakeapi.Bash(fmt.Sprintf("echo %d >>log", i)))

@@ -234,6 +234,9 @@ func TestSilenceIsARetriableTimeout(t *testing.T) {
 }
 
 func TestARunningToolIsNotSilence(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits out an idle timeout")
+	}
 	contract(t, func(t *testing.T, s subject) {
 		_, req := s.setUp(t, agenttest.Steps(fakeapi.Bash("true; sleep 2.5; echo woke")))
 		req.IdleTimeout = 2 * time.Second
@@ -251,6 +254,9 @@ func TestAFreshSessionIsNotToldThatItWasInterrupted(t *testing.T) {
 }
 
 func TestPromptsReachTheModelWhole(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it sends megabytes")
+	}
 	large := func(word string) string { return strings.Repeat(word+" é \"$(x)\" <&>\n", 1<<20/20) + "end" }
 	contract(t, func(t *testing.T, s subject) {
 		for _, texts := range [][2]string{{large("prompt"), large("system")}, {"/context", "--help"}} {

@@ -83,7 +83,8 @@ func resetHint(text string, header http.Header, now time.Time) (time.Duration, b
 		status := fields[strings.Replace(name, "reset", "status", 1)]
 		spent := remaining == "0" || status == "rejected" || remaining == "" && status == ""
 		if wait, ok := untilValue(value, now); ok && spent && !strings.Contains(name, "overage") {
-			longest, found = max(longest, wait), true
+			longest = max(longest, wait)
+			found = true
 		}
 	}
 	return longest, found
@@ -121,9 +122,11 @@ func lowerFields(header http.Header) map[string]string {
 // untilValue reads seconds, a Unix time, a date or a span such as "6m0s".
 func untilValue(value string, now time.Time) (time.Duration, bool) {
 	until := func(at time.Time) (time.Duration, bool) { return min(max(at.Sub(now), 0), maxWait), true }
-	if n, err := strconv.ParseInt(value, 10, 64); err == nil && n >= 1e12 {
+	n, err := strconv.ParseInt(value, 10, 64)
+	if err == nil && n >= 1e12 {
 		return until(time.UnixMilli(n))
-	} else if err == nil && n >= 1e9 {
+	}
+	if err == nil && n >= 1e9 {
 		return until(time.Unix(n, 0))
 	}
 	if at, err := time.Parse(time.RFC3339, value); err == nil {
@@ -150,7 +153,9 @@ func span(text string) (total time.Duration, ok bool) {
 			return total, ok
 		}
 		part, _ := amount(m[1], unit)
-		total, ok, text = min(total+part, maxWait), true, text[len(m[0]):]
+		total = min(total+part, maxWait)
+		ok = true
+		text = text[len(m[0]):]
 	}
 }
 

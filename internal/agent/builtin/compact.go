@@ -1,7 +1,6 @@
 package builtin
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,7 +44,8 @@ func (s *session) nearlyFull() bool {
 	}
 	used := int64(len(s.system) / bytesPerToken)
 	for _, m := range t.messages {
-		if used += int64(m.Size() / bytesPerToken); m.Reply != nil && m.Reply.Usage != nil && m.Reply.Usage.Total() > 0 {
+		used += int64(m.Size() / bytesPerToken)
+		if m.Reply != nil && m.Reply.Usage != nil && m.Reply.Usage.Total() > 0 {
 			used = m.Reply.Usage.Total()
 		}
 	}
@@ -70,15 +70,23 @@ func (s *session) compact(ctx context.Context) error {
 	for _, b := range reply.Only(agent.Message) {
 		summary = append(summary, b.Text)
 	}
+	if len(summary) == 0 && stop != nil {
+		return stop
+	}
 	if len(summary) == 0 {
-		return cmp.Or[error](stop, agent.Classify(agent.Evidence{Text: "the model's summary of the conversation was empty"}))
+		return agent.Classify(agent.Evidence{Text: "the model's summary of the conversation was empty"})
 	}
 	recent := t.messages[cut:]
 	opening := s.opening(strings.Join(summary, "\n"), recent)
 	if err := t.append(entry{Compaction: &compaction{Opening: opening, Kept: len(recent), Mark: reply.Mark}}); err != nil {
 		return err
 	}
-	return cmp.Or(stop, s.obs.Compacted())
+	// The summary is in the transcript, so even an observer that has had enough hears of it.
+	err = s.obs.Compacted()
+	if stop != nil {
+		return stop
+	}
+	return err
 }
 
 // splitPoint is where the messages that are kept begin. They take no more than
@@ -93,7 +101,8 @@ func splitPoint(messages []llm.Message, room int) int {
 	first := slices.IndexFunc(messages, func(m llm.Message) bool { return m.Reply != nil })
 	cut := len(messages)
 	for i := cut - 1; i > first; i-- {
-		if room -= messages[i].Size(); room < 0 {
+		room -= messages[i].Size()
+		if room < 0 {
 			break
 		}
 		if messages[i].Result == nil {

@@ -38,23 +38,16 @@ func (h Harness) Run(ctx context.Context, req agent.Request, obs agent.Observer)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	var t *transcript
-	if req.Resume {
-		t, err = openTranscript(req.Dir)
-	} else {
-		t, err = createTranscript(req.Dir, req.Prompt)
-	}
+	t, err := transcriptFor(req)
 	if err != nil {
 		return err
 	}
 	defer t.close()
-	notice := ""
-	if req.Resume && req.Turn != "" && !t.turns[req.Turn] {
+	isNewTurn := req.Resume && req.Turn != "" && !t.turns[req.Turn]
+	if isNewTurn {
 		if err := t.beginTurn(req.Turn, req.Prompt); err != nil {
 			return err
 		}
-	} else if req.Resume {
-		notice = req.Notice
 	}
 
 	m := h.Model
@@ -86,7 +79,17 @@ func (h Harness) Run(ctx context.Context, req agent.Request, obs agent.Observer)
 	if err := obs.Started(os.Getpid()); err != nil {
 		return err
 	}
-	return s.run(ctx, notice)
+	if req.Resume && !isNewTurn {
+		s.notice = req.Notice
+	}
+	return s.run(ctx)
+}
+
+func transcriptFor(req agent.Request) (*transcript, error) {
+	if req.Resume {
+		return openTranscript(req.Dir)
+	}
+	return createTranscript(req.Dir, req.Prompt)
 }
 
 func idleTimeout(req agent.Request) time.Duration {

@@ -1,7 +1,6 @@
 package builtin
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -26,35 +25,44 @@ type session struct {
 	window      int64 // in tokens
 	autoCompact bool
 
-	overflows   int // in a row
+	notice      string // still to be given
+	overflows   int    // in a row
 	stumbles    int
 	warnedUsage bool
 }
 
-func (s *session) run(ctx context.Context, notice string) error {
-	t := s.transcript
-	for !t.ended() {
-		var err error
-		switch {
-		case ctx.Err() != nil:
-			err = context.Cause(ctx)
-		case len(t.pending) > 0:
-			err = s.useTool(ctx, t.pending[0])
-		case notice != "":
-			if !t.unanswered(notice) {
-				err = t.append(entry{Message: llm.Message{User: new(notice)}})
-			}
-			notice = ""
-		case s.canCompact() && s.nearlyFull():
-			err = s.compact(ctx)
-		default:
-			err = s.takeTurn(ctx)
-		}
-		if err != nil {
+func (s *session) run(ctx context.Context) error {
+	for !s.transcript.ended() {
+		if err := s.move(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// move does the one thing that is due.
+func (s *session) move(ctx context.Context) error {
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case len(s.transcript.pending) > 0:
+		return s.useTool(ctx, s.transcript.pending[0])
+	case s.notice != "":
+		return s.giveNotice()
+	case s.canCompact() && s.nearlyFull():
+		return s.compact(ctx)
+	}
+	return s.takeTurn(ctx)
+}
+
+// giveNotice tells the model of an interruption once, however many there were since its last reply.
+func (s *session) giveNotice() error {
+	notice := s.notice
+	s.notice = ""
+	if s.transcript.unanswered(notice) {
+		return nil
+	}
+	return s.transcript.append(entry{Message: llm.Message{User: &notice}})
 }
 
 // takeTurn gets one reply into the transcript.
@@ -80,14 +88,20 @@ func (s *session) takeTurn(ctx context.Context) error {
 	if err := t.append(e); err != nil {
 		return err
 	}
-	if err := cmp.Or(stop, s.reportWords(reply)); err != nil {
+	// Words that were paid for are shown even when the observer has had enough.
+	err = s.reportWords(reply)
+	if stop != nil {
+		return stop
+	}
+	if err != nil {
 		return err
 	}
 	if problem == "" {
 		s.stumbles = 0
 		return nil
 	}
-	if s.stumbles++; s.stumbles == maxStumbles {
+	s.stumbles++
+	if s.stumbles == maxStumbles {
 		return agent.Classify(agent.Evidence{Text: fmt.Sprintf("%s, %d times in a row", problem, maxStumbles)})
 	}
 	return s.obs.Noted(problem + "; asking it to go on")
@@ -98,7 +112,8 @@ func (s *session) admit(reply llm.Reply) (e entry, problem string) {
 	switch {
 	case reply.Stop == llm.Truncated:
 		// Any of its tool calls may be cut short, even one that parses.
-		if reply.Blocks = reply.Only(agent.Message); len(reply.Blocks) > 0 {
+		reply.Blocks = reply.Only(agent.Message)
+		if len(reply.Blocks) > 0 {
 			e.Reply = &reply
 		}
 		e.User = new(afterTruncation)
@@ -126,22 +141,19 @@ func (s *session) reportWords(reply llm.Reply) error {
 }
 
 func (s *session) useTool(ctx context.Context, call llm.Block) error {
-	t, title := s.transcript, tools.Title(call.Tool)
+	t := s.transcript
 	result := llm.Result{ToolID: call.ToolID, Text: interrupted, IsError: true, Interrupted: true}
 	inDoubt := t.started && !tools.Repeatable(call.Tool)
 	if !t.started {
-		action := agent.Action{CallID: t.callID, Kind: agent.ToolUse, ToolUseID: call.ToolID, ToolName: title, ToolInput: call.Arguments()}
-		if err := cmp.Or(s.obs.Acted(action), context.Cause(ctx)); err != nil {
-			return err
-		}
-		if err := t.append(entry{Started: call.ToolID}); err != nil {
+		if err := s.startTool(ctx, call); err != nil {
 			return err
 		}
 	}
 	began := time.Now()
 	if !inDoubt {
 		var err error
-		if result, err = s.box.Run(ctx, call); err != nil {
+		result, err = s.box.Run(ctx, call)
+		if err != nil {
 			return err
 		}
 	}
@@ -150,5 +162,22 @@ func (s *session) useTool(ctx context.Context, call llm.Block) error {
 	if err := t.append(entry{Message: llm.Message{Result: &result}}); err != nil {
 		return err
 	}
-	return s.obs.ToolReturned(agent.ToolResult{ToolUseID: call.ToolID, ToolName: title, Text: result.Text, IsError: result.IsError, Took: took})
+	return s.obs.ToolReturned(agent.ToolResult{
+		ToolUseID: call.ToolID, ToolName: tools.Title(call.Tool), Text: result.Text, IsError: result.IsError, Took: took,
+	})
+}
+
+// startTool announces a call, and records that it may have effects from here on.
+func (s *session) startTool(ctx context.Context, call llm.Block) error {
+	err := s.obs.Acted(agent.Action{
+		CallID: s.transcript.callID, Kind: agent.ToolUse,
+		ToolUseID: call.ToolID, ToolName: tools.Title(call.Tool), ToolInput: call.Arguments(),
+	})
+	if err != nil {
+		return err
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return s.transcript.append(entry{Started: call.ToolID})
 }

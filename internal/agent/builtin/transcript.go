@@ -61,10 +61,10 @@ type transcript struct {
 
 func createTranscript(dir, prompt string) (*transcript, error) {
 	line, err := entry{Format: transcriptFormat, Message: llm.Message{User: &prompt}}.line()
-	if err == nil {
-		err = durable.WriteFile(filepath.Join(dir, transcriptName), line, 0o600)
-	}
 	if err != nil {
+		return nil, fmt.Errorf("create transcript: %w", err)
+	}
+	if err := durable.WriteFile(filepath.Join(dir, transcriptName), line, 0o600); err != nil {
 		return nil, fmt.Errorf("create transcript: %w", err)
 	}
 	return openTranscript(dir)
@@ -88,7 +88,8 @@ func openTranscript(dir string) (*transcript, error) {
 	if err := os.Truncate(path, int64(len(data))); err != nil {
 		return nil, fmt.Errorf("repair transcript: %w", err)
 	}
-	if t.file, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0); err != nil {
+	t.file, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
 		return nil, fmt.Errorf("open transcript: %w", err)
 	}
 	return t, nil
@@ -101,15 +102,7 @@ func (t *transcript) replay(data []byte) error {
 	n := 0
 	for line := range bytes.Lines(data) {
 		n++
-		var e entry
-		err := json.Unmarshal(line, &e)
-		if err == nil && n == 1 && (e.Format != transcriptFormat || e.User == nil) {
-			err = fmt.Errorf("not the start of a transcript of format %d", transcriptFormat)
-		}
-		if err == nil {
-			err = t.apply(e)
-		}
-		if err != nil {
+		if err := t.replayLine(line, n == 1); err != nil {
 			return fmt.Errorf("line %d: %w", n, err)
 		}
 	}
@@ -119,41 +112,75 @@ func (t *transcript) replay(data []byte) error {
 	return nil
 }
 
+func (t *transcript) replayLine(line []byte, first bool) error {
+	var e entry
+	if err := json.Unmarshal(line, &e); err != nil {
+		return err
+	}
+	if first && (e.Format != transcriptFormat || e.User == nil) {
+		return fmt.Errorf("not the start of a transcript of format %d", transcriptFormat)
+	}
+	return t.apply(e)
+}
+
+var errOutOfOrder = errors.New("an entry is missing or out of order")
+
 // apply refuses an entry that could not have followed those before it.
 func (t *transcript) apply(e entry) error {
-	switch {
-	case len(t.pending) > 0 && e.Started == t.pending[0].ToolID:
-		t.started = true
-	case len(t.pending) > 0 && (t.started || e.Abandoned) && e.Result != nil && e.Result.ToolID == t.pending[0].ToolID:
-		t.messages = append(t.messages, llm.Message{Result: e.Result})
-		t.pending, t.started = t.pending[1:], false
-	case len(t.pending) == 0 && e.Compaction != nil:
+	if len(t.pending) > 0 {
+		return t.applyToCall(e, t.pending[0].ToolID)
+	}
+	if e.Compaction != nil {
 		return t.fold(*e.Compaction)
-	case len(t.pending) > 0 || (e.Reply == nil && e.User == nil):
-		return errors.New("an entry is missing or out of order")
-	default:
-		if e.Reply != nil {
-			t.messages = append(t.messages, llm.Message{Reply: e.Reply})
-			t.mark, t.replies = e.Reply.Mark, t.replies+1
-			t.callID, t.pending = e.Reply.CallID, e.Reply.Only(agent.ToolUse)
-			for _, call := range t.pending {
-				t.toolIDs[call.ToolID] = true
-			}
-		}
-		if e.User != nil {
-			t.messages = append(t.messages, llm.Message{User: e.User})
-			t.notePrompt(e)
-		}
+	}
+	if e.Reply == nil && e.User == nil {
+		return errOutOfOrder
+	}
+	if e.Reply != nil {
+		t.addReply(e.Reply)
+	}
+	if e.User != nil {
+		t.messages = append(t.messages, llm.Message{User: e.User})
+		t.notePrompt(e)
 	}
 	return nil
+}
+
+// applyToCall takes the only entries that may follow while a tool call is open: its start and its result.
+func (t *transcript) applyToCall(e entry, id string) error {
+	if e.Started == id {
+		t.started = true
+		return nil
+	}
+	mayEnd := t.started || e.Abandoned
+	if !mayEnd || e.Result == nil || e.Result.ToolID != id {
+		return errOutOfOrder
+	}
+	t.messages = append(t.messages, llm.Message{Result: e.Result})
+	t.pending = t.pending[1:]
+	t.started = false
+	return nil
+}
+
+func (t *transcript) addReply(reply *llm.Reply) {
+	t.messages = append(t.messages, llm.Message{Reply: reply})
+	t.mark = reply.Mark
+	t.replies++
+	t.callID = reply.CallID
+	t.pending = reply.Only(agent.ToolUse)
+	for _, call := range t.pending {
+		t.toolIDs[call.ToolID] = true
+	}
 }
 
 func (t *transcript) notePrompt(e entry) {
 	switch {
 	case e.Format != 0:
-		t.first, t.task = *e.User, *e.User
+		t.first = *e.User
+		t.task = *e.User
 	case e.Turn != "":
-		t.turns[e.Turn], t.task = true, *e.User
+		t.turns[e.Turn] = true
+		t.task = *e.User
 	}
 }
 
@@ -168,7 +195,9 @@ func (t *transcript) fold(c compaction) error {
 			m.Reply.Usage = nil // it counted what is now gone
 		}
 	}
-	t.compacted, t.replies, t.mark = true, 0, c.Mark
+	t.compacted = true
+	t.replies = 0
+	t.mark = c.Mark
 	return nil
 }
 
@@ -181,17 +210,21 @@ func (e entry) line() ([]byte, error) {
 }
 
 func (t *transcript) append(e entry) error {
-	line, err := e.line()
-	if err == nil {
-		_, err = t.file.Write(line)
-	}
-	if err == nil {
-		err = t.file.Sync()
-	}
-	if err != nil {
+	if err := t.write(e); err != nil {
 		return fmt.Errorf("write transcript: %w", err)
 	}
 	return t.apply(e)
+}
+
+func (t *transcript) write(e entry) error {
+	line, err := e.line()
+	if err != nil {
+		return err
+	}
+	if _, err := t.file.Write(line); err != nil {
+		return err
+	}
+	return t.file.Sync()
 }
 
 // ended reports whether the model has said that it is done.

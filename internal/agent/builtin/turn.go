@@ -10,7 +10,8 @@ func (t *transcript) beginTurn(id, prompt string) error {
 	for len(t.pending) > 0 {
 		result := llm.Result{ToolID: t.pending[0].ToolID, Text: neverRun, IsError: true}
 		if t.started {
-			result.Text, result.Interrupted = interrupted, true
+			result.Text = interrupted
+			result.Interrupted = true
 		}
 		if err := t.append(entry{Message: llm.Message{Result: &result}, Abandoned: true}); err != nil {
 			return err

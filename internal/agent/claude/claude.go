@@ -55,7 +55,8 @@ func (h Harness) run(ctx context.Context, req agent.Request, obs agent.Observer,
 	}
 	// The program runs in the workspace, where a relative path means something else.
 	for _, path := range []*string{&h.Path, &req.Dir, &req.Scratch} {
-		if *path, err = filepath.Abs(*path); err != nil {
+		*path, err = filepath.Abs(*path)
+		if err != nil {
 			return err
 		}
 	}
@@ -69,8 +70,9 @@ func (h Harness) run(ctx context.Context, req agent.Request, obs agent.Observer,
 	}
 	group := req.Runner.NewGroup()
 	err = newSession(req, obs, saved).run(ctx, group, cmd, handshake)
-	if closeErr := group.Close(); err == nil {
-		err = closeErr
+	closeErr := group.Close()
+	if err != nil {
+		return err
 	}
-	return err
+	return closeErr
 }

@@ -70,6 +70,9 @@ func TestOddProgramsThatSucceed(t *testing.T) {
 			"model_usage_since_last_result":{"alias":{"inputTokens":10,"outputTokens":5}}' | tr -d '\n'`,
 	} {
 		t.Run(name, func(t *testing.T) {
+			if testing.Short() && strings.Contains(script, "/dev/zero") {
+				t.Skip("it reads many megabytes")
+			}
 			h, req := fake(t, script)
 			heard := &agenttest.Recorder{}
 			if err := h.Run(t.Context(), req, heard); err != nil {
@@ -91,6 +94,9 @@ func TestProgramThatFirstReadsAllItsInput(t *testing.T) {
 }
 
 func TestNothingLingersAfterTheResult(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits out the grace after a result")
+	}
 	for _, last := range []string{"exit", "wait"} {
 		h, req := fake(t, `hello; sleep 300 & echo $$ $! >pids; turn; success; `+last)
 		if err := h.Run(t.Context(), req, &agenttest.Recorder{}); err != nil {
@@ -149,6 +155,9 @@ func TestIdleTimeoutTrips(t *testing.T) {
 }
 
 func TestProgramThatIgnoresSIGTERMIsKilled(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits out the grace after SIGTERM")
+	}
 	h, req := fake(t, `trap '' TERM; hello; sleep 300 & echo $$ $! >pids; start; say '{"type":"text","text":"so"}'; wait`)
 	ctx, cancel := context.WithCancelCause(t.Context())
 	cause := errors.New("time is up")

@@ -26,7 +26,7 @@ func (s *session) onRequest(l line) {
 		s.input.send(declineLine(l.RequestID))
 		return
 	}
-	s.gates = append(s.gates, gate{l.RequestID, l.Request, time.Now().Add(gatePatience)})
+	s.gates = append(s.gates, gate{id: l.RequestID, request: l.Request, deadline: time.Now().Add(gatePatience)})
 }
 
 func (s *session) openGates() { s.gates = slices.DeleteFunc(s.gates, s.tryGate) }
@@ -40,7 +40,9 @@ func (s *session) tryGate(g gate) (done bool) {
 		whose = everyone
 	}
 	late := time.Now().After(g.deadline)
-	if ready := s.settle(whose, late && turnOver) && s.resultsSaved(g.request); !ready && !late {
+	allReported := s.reportSaved(whose, late && turnOver)
+	ready := allReported && s.resultsSaved(g.request)
+	if !ready && !late {
 		return false
 	}
 	s.releaseResult()
@@ -51,7 +53,7 @@ func (s *session) tryGate(g gate) (done bool) {
 	}
 	if s.running() {
 		s.input.send(proceedLine(g.id))
-		s.awake(0)
+		s.resetIdle(0)
 	}
 	return true
 }
@@ -69,9 +71,9 @@ func (s *session) resultsSaved(r request) bool {
 	return true
 }
 
-// settle reports the open calls whose final usage is in the transcript, the
+// reportSaved reports the open calls whose final usage is in the transcript, the
 // only place that has a subagent's. With force it reports the rest as they stand.
-func (s *session) settle(whose func(speaker string) bool, force bool) (all bool) {
+func (s *session) reportSaved(whose func(speaker string) bool, force bool) (all bool) {
 	all = true
 	for _, c := range s.meter.openCalls(whose) {
 		s.saved.catchUp(c.speaker)
@@ -84,11 +86,15 @@ func (s *session) settle(whose func(speaker string) bool, force bool) (all bool)
 	return all
 }
 
-// frozen runs report with the program suspended. It is for the calls that the
+// whileSuspended runs report with the program suspended. It is for the calls that the
 // program follows with another at once, asking no hook: one that was cut off or
 // ran out of output tokens.
-func (s *session) frozen(report func()) {
-	if !s.running() || s.process == nil || s.process.Signal(syscall.SIGSTOP) != nil {
+func (s *session) whileSuspended(report func()) {
+	if !s.running() || s.process == nil {
+		report()
+		return
+	}
+	if err := s.process.Signal(syscall.SIGSTOP); err != nil {
 		report()
 		return
 	}

@@ -1,12 +1,12 @@
 package claude
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/agent/content"
 )
 
 // requestTimedOut is an error after which some versions of the program hang.
@@ -31,8 +31,9 @@ func (s *session) handle(l line) (alive bool) {
 	case "user":
 		s.onResults(l.speaker(), l.Message)
 	case "rate_limit_event":
-		if s.resetsAt = 0; l.RateLimit.Status == "rejected" {
-			s.resetsAt = l.RateLimit.ResetsAt
+		s.end.resetsAt = 0
+		if l.RateLimit.Status == "rejected" {
+			s.end.resetsAt = l.RateLimit.ResetsAt
 		}
 		return false
 	case "tool_progress":
@@ -59,15 +60,16 @@ func (s *session) onSystem(l line) {
 			return
 		}
 		if !s.compactionTold && l.Compaction.Trigger != "manual" {
-			s.frozen(s.compacted)
+			s.whileSuspended(s.compacted)
 		}
 		s.compactionTold = false
 	}
 }
 
 func (s *session) compacted() {
-	if s.releaseResult(); s.listening() {
-		s.heed(s.obs.Compacted())
+	s.releaseResult()
+	if s.listening() {
+		s.stopOnError(s.obs.Compacted())
 	}
 }
 
@@ -77,8 +79,11 @@ func (s *session) onRetry(r retry) {
 	if r.Attempt <= r.MaxRetries && wait <= longestRetryWait {
 		s.note(fmt.Sprintf("model call failed (%s); retry %d of %d in %s",
 			r.describe(), r.Attempt, r.MaxRetries, wait.Round(100*time.Millisecond)))
-	} else if s.running() {
-		s.gaveUp, s.gaveUpAt = &r, time.Now()
+		return
+	}
+	if s.running() {
+		s.end.gaveUp = &r
+		s.end.gaveUpAt = time.Now()
 		s.stop(errGaveUp)
 	}
 }
@@ -99,43 +104,39 @@ func (s *session) beginCall(speaker string, msg message) *call {
 	if s.meter.seen[msg.ID] {
 		return nil
 	}
-	s.settle(only(speaker), true)
+	s.reportSaved(only(speaker), true)
 	s.releaseResult()
 	s.tools.forget(speaker)
 	return s.meter.begin(speaker, msg)
 }
 
-func (s *session) finishCall(c *call, final wireUsage, stopReason string) {
+func (s *session) finishCall(c *call, final content.Usage, stopReason string) {
 	report := func() { s.meter.finish(c, final) }
 	if s.gated && (stopReason == "tool_use" || stopReason == "end_turn") {
 		report()
 	} else {
-		s.frozen(report)
+		s.whileSuspended(report)
 	}
 }
 
 func (s *session) onAssistant(speaker string, msg message) {
-	if msg.Model == synthetic {
+	if msg.Model == content.Synthetic {
 		s.onSynthetic(speaker, msg.Content.Text())
 		return
 	}
 	// Only a call that was not streamed has its final usage on these lines.
-	if c := s.beginCall(speaker, msg); c != nil && msg.StopReason != "" {
+	c := s.beginCall(speaker, msg)
+	if c != nil && msg.StopReason != "" {
 		s.finishCall(c, msg.Usage, msg.StopReason)
 	}
 	for _, b := range msg.Content {
-		action := agent.Action{CallID: msg.ID}
-		switch b.Type {
-		case "text":
-			action.Kind, action.Text = agent.Message, b.Text
-		case "thinking":
-			action.Kind, action.Text = agent.Thinking, b.Thinking
-		case "tool_use":
-			action.Kind, action.ToolUseID, action.ToolName, action.ToolInput = agent.ToolUse, b.ID, b.Name, b.Input
+		action, _ := b.Action(msg.ID) // empty for a block of another kind
+		if action.Kind == agent.ToolUse {
 			s.tools.start(speaker, b)
 		}
-		if s.releaseResult(); s.listening() && cmp.Or(action.Text, action.ToolName) != "" {
-			s.heed(s.obs.Acted(action))
+		s.releaseResult()
+		if s.listening() && (action.Text != "" || action.ToolName != "") {
+			s.stopOnError(s.obs.Acted(action))
 		}
 	}
 }
@@ -144,7 +145,7 @@ func (s *session) onSynthetic(speaker, text string) {
 	if speaker != "" {
 		return
 	}
-	s.apiError = text
+	s.end.apiError = text
 	if strings.TrimSpace(text) == requestTimedOut {
 		s.stop(agent.Classify(agent.Evidence{Text: text}))
 	}
@@ -164,16 +165,16 @@ func (s *session) onResults(speaker string, msg message) {
 }
 
 func (s *session) onResult(l line) {
-	s.settle(everyone, true)
+	s.reportSaved(everyone, true)
 	s.releaseResult()
 	s.meter.reconcile(l.Increments)
 	// What a program says while it is being stopped is not the conversation's result.
 	if !s.running() {
 		return
 	}
-	if s.result == nil {
+	if s.end.result == nil {
 		s.input.close()
 		s.timer.Reset(exitGrace)
 	}
-	s.result = &l
+	s.end.result = &l
 }

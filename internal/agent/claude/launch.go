@@ -93,9 +93,11 @@ func turnID(req agent.Request) string {
 }
 
 func prompt(req agent.Request, hasTurn bool) (text, id string) {
-	text, id = req.Prompt, turnID(req)
+	text = req.Prompt
+	id = turnID(req)
 	if req.Resume && (req.Turn == "" || hasTurn) {
-		text, id = cmp.Or(req.Notice, "Go on from where you stopped."), uuid.NewString()
+		text = cmp.Or(req.Notice, "Go on from where you stopped.")
+		id = uuid.NewString()
 	}
 	// The program would run such a prompt as one of its commands, with no model.
 	if strings.HasPrefix(strings.TrimSpace(text), "/") {

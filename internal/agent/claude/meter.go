@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/agent/content"
 	"github.com/hankloom/hankloom/internal/hank/model"
 	"github.com/hankloom/hankloom/internal/hank/model/usage"
 )
@@ -52,7 +53,7 @@ func (m *meter) begin(speaker string, msg message) *call {
 	if speaker == "" {
 		m.own[family(msg.Model)] = true
 	}
-	c := &call{agent.Call{ID: msg.ID, Model: m.foreign(msg.Model), Tokens: msg.Usage.over(usage.Tokens{})}, speaker}
+	c := &call{Call: agent.Call{ID: msg.ID, Model: m.foreign(msg.Model), Tokens: usage.Tokens(msg.Usage)}, speaker: speaker}
 	m.seen[c.ID] = true
 	m.open = append(m.open, c)
 	return c
@@ -70,9 +71,9 @@ func only(speaker string) func(string) bool {
 func everyone(string) bool { return true }
 
 // finish reports an open call, with whatever is known of its usage.
-func (m *meter) finish(c *call, final wireUsage) {
+func (m *meter) finish(c *call, final content.Usage) {
 	m.open = slices.DeleteFunc(m.open, func(other *call) bool { return other == c })
-	c.Tokens = final.over(c.Tokens)
+	c.Tokens = final.Over(c.Tokens)
 	m.charge(c.Call)
 }
 
@@ -96,23 +97,16 @@ func (m *meter) reconcile(increments map[string]modelUsage) {
 	for _, tokens := range m.charged {
 		charged = charged.Plus(tokens)
 	}
-	missing := excess(counted, charged)
+	missing := content.Excess(counted, charged)
 	for _, name := range slices.Sorted(maps.Keys(byModel)) {
 		c := byModel[name]
-		c.Tokens = excess(c.Tokens, m.charged[name])
-		c.Tokens = excess(c.Tokens, excess(c.Tokens, missing)) // the lesser of the two
+		c.Tokens = content.Excess(c.Tokens, m.charged[name])
+		c.Tokens = content.Excess(c.Tokens, content.Excess(c.Tokens, missing)) // the lesser of the two
 		if c.Tokens.Total() > 0 {
-			missing = excess(missing, c.Tokens)
+			missing = content.Excess(missing, c.Tokens)
 			c.ID = "unstreamed-" + uuid.NewString()
 			m.report(c)
 		}
 	}
 	clear(m.charged)
-}
-
-func excess(a, b usage.Tokens) usage.Tokens {
-	return usage.Tokens{
-		Input: max(a.Input-b.Input, 0), Output: max(a.Output-b.Output, 0),
-		CacheWrite: max(a.CacheWrite-b.CacheWrite, 0), CacheRead: max(a.CacheRead-b.CacheRead, 0),
-	}
 }

@@ -43,20 +43,20 @@ func (s *session) outcome(ctx context.Context) error {
 	switch {
 	case s.observerErr != nil:
 		return s.observerErr
-	case s.result != nil && succeeded(s.result) && len(s.meter.seen) > 0:
+	case s.end.result != nil && succeeded(s.end.result) && len(s.meter.seen) > 0:
 		return nil
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case s.lostConversation():
 		return fmt.Errorf("%w: Claude Code found no conversation in the transcript", agent.ErrUnusable)
-	case s.result != nil:
+	case s.end.result != nil:
 		return s.resultFailure()
-	case s.gaveUp != nil:
+	case s.end.gaveUp != nil:
 		return s.retryFailure()
 	case !s.running():
 		return context.Cause(s.ctx)
-	case s.runErr != nil:
-		return s.runErr
+	case s.end.runErr != nil:
+		return s.end.runErr
 	}
 	return s.crash()
 }
@@ -66,31 +66,32 @@ func succeeded(l *line) bool {
 }
 
 func (s *session) lostConversation() bool {
-	said := s.stderr.String()
-	if s.result != nil {
-		said += strings.Join(s.result.Errors, "\n")
+	said := s.end.stderr.String()
+	if s.end.result != nil {
+		said += strings.Join(s.end.result.Errors, "\n")
 	}
 	return s.req.Resume && len(s.meter.seen) == 0 && strings.Contains(said, "No conversation found")
 }
 
 func (s *session) resultFailure() *event.Failure {
-	r := s.result
+	r := s.end.result
 	if succeeded(r) {
-		return &event.Failure{Type: event.APIFailure, Message: "Claude Code finished without calling the model; " +
-			"check that the prompt is not empty and that no hook in your Claude settings blocks it"}
+		return agent.Permanent("Claude Code finished without calling the model; " +
+			"check that the prompt is not empty and that no hook in your Claude settings blocks it")
 	}
 	// Unless it is flagged as an error, the text is the agent's own prose.
 	text := strings.Join(r.Errors, "; ")
 	if r.IsError {
-		text = cmp.Or(text, r.Text, s.apiError)
+		text = cmp.Or(text, r.Text, s.end.apiError)
 	}
 	e := agent.Evidence{Text: cmp.Or(text, "Claude Code stopped early: "+cmp.Or(r.TerminalReason, r.Subtype)), Status: r.APIStatus}
-	if s.resetsAt > 0 && e.Status == http.StatusTooManyRequests {
-		e.Header = retryAt(s.resetsAt)
+	if s.end.resetsAt > 0 && e.Status == http.StatusTooManyRequests {
+		e.Header = retryAt(s.end.resetsAt)
 	}
 	f := agent.Classify(e)
 	if r.TerminalReason == "prompt_too_long" {
-		f.Retriable, f.ContextExceeded = false, true
+		f.Retriable = false
+		f.ContextExceeded = true
 	}
 	return f
 }
@@ -100,12 +101,12 @@ func retryAt(unix int64) http.Header {
 }
 
 func (s *session) retryFailure() *event.Failure {
-	r := s.gaveUp
+	r := s.end.gaveUp
 	s.saved.catchUp(r.Subagent) // only the transcript has the provider's words
-	e := agent.Evidence{Text: "API Error: " + cmp.Or(s.saved.lastError, r.describe()), Status: r.Status, Now: s.gaveUpAt}
+	e := agent.Evidence{Text: "API Error: " + cmp.Or(s.saved.lastError, r.describe()), Status: r.Status, Now: s.end.gaveUpAt}
 	// A wait beyond the program's own backoff is one that the provider asked for.
 	backoffMs := 1.25 * 500 * math.Pow(2, float64(r.Attempt-1))
-	if reset := cmp.Or(r.UsageLimit.ResetsAt, s.resetsAt); reset > 0 {
+	if reset := cmp.Or(r.UsageLimit.ResetsAt, s.end.resetsAt); reset > 0 {
 		e.Header = retryAt(reset)
 	} else if r.DelayMs > backoffMs {
 		e.Header = http.Header{"Retry-After-Ms": {strconv.FormatInt(int64(r.DelayMs), 10)}}
@@ -122,16 +123,12 @@ func (r retry) describe() string {
 
 // crash is the failure of a program that exited with no result.
 func (s *session) crash() *event.Failure {
-	how := fmt.Sprintf("exited with status %d", s.exit.Code)
-	if s.exit.Code < 0 {
-		how = "was killed by " + cmp.Or(s.exit.Signal, "a signal")
-	}
-	said := cmp.Or(s.apiError, strings.TrimSpace(s.stderr.String()))
-	text := strings.TrimSuffix(fmt.Sprintf("Claude Code %s and gave no result: %s", how, said), ": ")
+	said := cmp.Or(s.end.apiError, strings.TrimSpace(s.end.stderr.String()))
+	text := strings.TrimSuffix(fmt.Sprintf("Claude Code %s and gave no result: %s", s.end.exit.Describe(), said), ": ")
 	f := agent.Classify(agent.Evidence{Text: text})
-	f.ContextExceeded = agent.Classify(agent.Evidence{Text: s.apiError}).ContextExceeded
+	f.ContextExceeded = agent.Classify(agent.Evidence{Text: s.end.apiError}).ContextExceeded
 	// A program that refuses to start will do so again, unless the cause is outside it.
-	outside := s.exit.Code < 0 || f.Type != event.APIFailure || agent.IsNetworkError(said)
+	outside := s.end.exit.Code < 0 || f.Type != event.APIFailure || agent.IsNetworkError(said)
 	f.Retriable = f.Retriable && !f.ContextExceeded && (s.prompted || outside)
 	return f
 }

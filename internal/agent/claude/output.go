@@ -5,7 +5,6 @@ import (
 	"regexp"
 
 	"github.com/hankloom/hankloom/internal/agent/content"
-	"github.com/hankloom/hankloom/internal/hank/model/usage"
 )
 
 const maxLine = 16 << 20
@@ -34,6 +33,7 @@ type line struct {
 
 	SubagentRetry *retry `json:"subagent_retry"`
 
+	// The fields of these two lie at the top of the lines that have them.
 	retry
 	result
 }
@@ -51,16 +51,13 @@ type message struct {
 	Model      string         `json:"model"`
 	Content    content.Blocks `json:"content"`
 	StopReason string         `json:"stop_reason"`
-	Usage      wireUsage      `json:"usage"`
+	Usage      content.Usage  `json:"usage"`
 }
 
-// synthetic is the model of a message that the program made up, to report an error.
-const synthetic = "<synthetic>"
-
 type streamEvent struct {
-	Type    string    `json:"type"`
-	Message message   `json:"message"`
-	Usage   wireUsage `json:"usage"`
+	Type    string        `json:"type"`
+	Message message       `json:"message"`
+	Usage   content.Usage `json:"usage"`
 	Delta   struct {
 		StopReason string `json:"stop_reason"`
 	} `json:"delta"`
@@ -95,21 +92,6 @@ type result struct {
 	TerminalReason string                `json:"terminal_reason"`
 	APIStatus      int                   `json:"api_error_status"`
 	Increments     map[string]modelUsage `json:"model_usage_since_last_result"`
-}
-
-type wireUsage struct {
-	Input      int64 `json:"input_tokens"`
-	Output     int64 `json:"output_tokens"`
-	CacheWrite int64 `json:"cache_creation_input_tokens"`
-	CacheRead  int64 `json:"cache_read_input_tokens"`
-}
-
-// over updates earlier counts, of which a later event may repeat only some.
-func (u wireUsage) over(old usage.Tokens) usage.Tokens {
-	return usage.Tokens{
-		Input: cmp.Or(u.Input, old.Input), Output: cmp.Or(u.Output, old.Output),
-		CacheWrite: cmp.Or(u.CacheWrite, old.CacheWrite), CacheRead: cmp.Or(u.CacheRead, old.CacheRead),
-	}
 }
 
 type modelUsage struct {

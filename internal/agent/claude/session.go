@@ -41,15 +41,15 @@ type session struct {
 	held *agent.ToolResult
 
 	observerErr error
-	ending
+	end         ending
 }
 
 func newSession(req agent.Request, obs agent.Observer, saved *transcript) *session {
 	req.IdleTimeout = cmp.Or(req.IdleTimeout, defaultIdleTimeout)
 	s := &session{req: req, obs: obs, input: newInput(), saved: saved, tools: newTools(req.Env)}
-	s.stderr = proc.NewTail(maxStderr)
+	s.end.stderr = proc.NewTail(maxStderr)
 	// Money that was spent is reported even after the observer has had enough.
-	s.meter = newMeter(req.Model, func(c agent.Call) { s.heed(obs.Called(c)) })
+	s.meter = newMeter(req.Model, func(c agent.Call) { s.stopOnError(obs.Called(c)) })
 	return s
 }
 
@@ -66,11 +66,11 @@ func (s *session) run(ctx context.Context, group *proc.Group, cmd proc.Command, 
 			lines <- l
 		}
 	})
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = s.input, stdout, s.stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = s.input, stdout, s.end.stderr
 	cmd.OnStart = func(pid int) { started <- pid }
 	go func() {
 		defer close(lines)
-		s.exit, s.runErr = group.Run(s.ctx, cmd)
+		s.end.exit, s.end.runErr = group.Run(s.ctx, cmd)
 		stdout.Close()
 	}()
 
@@ -87,12 +87,13 @@ func (s *session) run(ctx context.Context, group *proc.Group, cmd proc.Command, 
 			s.timer.Reset(handshake)
 		case l, more := <-lines:
 			if !more {
-				s.settle(everyone, true)
+				s.reportSaved(everyone, true)
 				s.releaseResult()
 				return s.outcome(ctx)
 			}
-			if s.handle(l) {
-				s.awake(milliseconds(l.DelayMs))
+			alive := s.handle(l)
+			if alive {
+				s.resetIdle(milliseconds(l.DelayMs))
 			}
 			s.openGates()
 		case <-poll:
@@ -105,23 +106,23 @@ func (s *session) run(ctx context.Context, group *proc.Group, cmd proc.Command, 
 
 func (s *session) running() bool { return s.ctx.Err() == nil }
 
-// awake starts the idle timeout afresh, after a pause that the program announced.
-func (s *session) awake(pause time.Duration) {
-	if s.prompted && s.result == nil {
+// resetIdle starts the idle timeout afresh, after a pause that the program announced.
+func (s *session) resetIdle(pause time.Duration) {
+	if s.prompted && s.end.result == nil {
 		s.timer.Reset(s.req.IdleTimeout + s.tools.allowance() + pause)
 	}
 }
 
 func (s *session) onSilence() {
 	switch {
-	case s.result != nil:
+	case s.end.result != nil:
 		s.stop(errLingering)
 	case len(s.gates) > 0: // it is waiting for us
 	case s.prompted:
 		s.stop(agent.IdleFailure(s.req.IdleTimeout))
 	case s.pid != 0:
 		s.begin(false)
-		s.awake(0)
+		s.resetIdle(0)
 	}
 }
 
@@ -131,8 +132,10 @@ func (s *session) begin(gated bool) {
 	if s.prompted || !s.running() {
 		return
 	}
-	s.prompted, s.gated = true, gated
-	if s.heed(s.obs.Started(s.pid)); !s.running() {
+	s.prompted = true
+	s.gated = gated
+	s.stopOnError(s.obs.Started(s.pid))
+	if !s.running() {
 		return
 	}
 	s.input.send(promptLine(prompt(s.req, s.saved.hasTurn)))
@@ -142,8 +145,8 @@ func (s *session) begin(gated bool) {
 	}
 }
 
-// heed stops the program if the observer returned an error.
-func (s *session) heed(err error) {
+// stopOnError stops the program if the observer returned an error.
+func (s *session) stopOnError(err error) {
 	if err == nil || s.observerErr != nil {
 		return
 	}
@@ -158,13 +161,13 @@ func (s *session) listening() bool { return s.prompted && s.observerErr == nil }
 
 func (s *session) note(message string) {
 	if s.listening() {
-		s.heed(s.obs.Noted(message))
+		s.stopOnError(s.obs.Noted(message))
 	}
 }
 
 func (s *session) releaseResult() {
 	if s.held != nil && s.listening() {
-		s.heed(s.obs.ToolReturned(*s.held))
+		s.stopOnError(s.obs.ToolReturned(*s.held))
 	}
 	s.held = nil
 }

@@ -47,13 +47,14 @@ func (t *tools) start(speaker string, use content.Block) {
 		content.Decode(use.Input, &input)
 		timeout = cmp.Or(milliseconds(input.Timeout), t.bashTimeout)
 	}
-	t.running[use.ID] = tool{use.Name, speaker, time.Now(), timeout}
+	t.running[use.ID] = tool{name: use.Name, speaker: speaker, began: time.Now(), timeout: timeout}
 }
 
 func (t *tools) finish(result content.Block) agent.ToolResult {
 	done := agent.ToolResult{ToolUseID: result.ToolUseID, Text: result.Content.Text(), IsError: result.IsError}
 	if call, ok := t.running[result.ToolUseID]; ok {
-		done.ToolName, done.Took = call.name, time.Since(call.began)
+		done.ToolName = call.name
+		done.Took = time.Since(call.began)
 	}
 	delete(t.running, result.ToolUseID)
 	return done

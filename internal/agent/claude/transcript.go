@@ -1,7 +1,6 @@
 package claude
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -30,8 +29,8 @@ type transcript struct {
 	hasTurn bool                 // an earlier launch sent the request's prompt
 
 	// What this launch has saved so far.
-	usage     map[string]wireUsage // final, by message id
-	results   map[string]bool      // by tool use id
+	usage     map[string]content.Usage // final, by message id
+	results   map[string]bool          // by tool use id
 	lastError string
 }
 
@@ -44,7 +43,7 @@ type follower struct {
 func openTranscript(req agent.Request) (*transcript, error) {
 	t := &transcript{
 		dir: req.Dir, id: req.SessionID,
-		files: map[string]*follower{}, usage: map[string]wireUsage{}, results: map[string]bool{},
+		files: map[string]*follower{}, usage: map[string]content.Usage{}, results: map[string]bool{},
 	}
 	stem, found := t.find()
 	switch {
@@ -52,11 +51,19 @@ func openTranscript(req agent.Request) (*transcript, error) {
 		return nil, fmt.Errorf("%w: there is no transcript of session %s", agent.ErrUnusable, t.id)
 	case req.Resume:
 		size, err := t.mend(stem+".jsonl", turnID(req))
+		if err != nil {
+			return nil, err
+		}
 		t.follower("").offset = size
-		return t, err
 	case found:
 		// The program will not start over under an id that it has a transcript of.
-		return t, errors.Join(os.Remove(stem+".jsonl"), os.RemoveAll(stem))
+		// The transcript goes last, since it is how the rest is found.
+		if err := os.RemoveAll(stem); err != nil {
+			return nil, err
+		}
+		if err := os.Remove(stem + ".jsonl"); err != nil {
+			return nil, err
+		}
 	}
 	return t, nil
 }
@@ -95,14 +102,16 @@ func (t *transcript) mend(path, turn string) (size int64, err error) {
 			damaged = number
 		case atEnd:
 			torn = len(data)
-		case cut, len(data) == 0:
-		case !content.Decode(data, &head):
-			damaged = number
+		case !cut && len(data) > 0:
+			if !content.Decode(data, &head) {
+				damaged = number
+			}
 		}
 		prompted = prompted || head.Type == "user"
 		t.hasTurn = t.hasTurn || head.Type == "user" && head.UUID == turn
 	})
-	if size, err = io.Copy(lines, file); err != nil {
+	size, err = io.Copy(lines, file)
+	if err != nil {
 		return 0, err
 	}
 	atEnd = true
@@ -141,10 +150,11 @@ func (t *transcript) catchUp(speaker string) {
 	}
 	defer file.Close()
 	f := t.follower(speaker)
-	if _, err := file.Seek(f.offset, io.SeekStart); err == nil {
-		n, _ := io.Copy(f.lines, file) // the rest is read next time
-		f.offset += n
+	if _, err := file.Seek(f.offset, io.SeekStart); err != nil {
+		return
 	}
+	n, _ := io.Copy(f.lines, file) // the rest is read next time
+	f.offset += n
 }
 
 func (t *transcript) note(data []byte, cut bool) {

@@ -15,7 +15,8 @@ func (s *session) ask(ctx context.Context, req request) (id string, r reply, err
 		var failure *event.Failure
 		r, failure, err = s.api.call(ctx, req)
 		// Our own id: not every provider gives a new one each time.
-		if id = uuid.NewString(); r.usage != nil {
+		id = uuid.NewString()
+		if r.usage != nil {
 			if err := s.obs.Called(agent.Call{ID: id, Tokens: r.usage.tokens()}); err != nil {
 				return id, r, err
 			}

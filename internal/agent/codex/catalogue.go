@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
@@ -20,15 +21,18 @@ func readCatalogue(ctx context.Context, group *proc.Group, cmd proc.Command) (c 
 	defer cancel()
 	var out bytes.Buffer
 	stderr := proc.NewTail(maxStderr)
-	cmd.Args, cmd.Stdout, cmd.Stderr = []string{"debug", "models", "--bundled"}, &out, stderr
+	cmd.Args = []string{"debug", "models", "--bundled"}
+	cmd.Stdout, cmd.Stderr = &out, stderr
 	exit, err := group.Run(ctx, cmd)
-	switch {
-	case err != nil:
+	if err != nil {
 		return c, err
-	case exit.Code < 0:
+	}
+	if exit.Code < 0 {
 		return c, crash(exit, stderr.String(), false)
-	case exit.Code != 0, json.Unmarshal(out.Bytes(), &c) != nil, slices.ContainsFunc(c.Models, func(m object) bool { return m == nil }):
-		return c, permanent("%s did not list its models; install Codex 0.177 or later. %s", cmd.Path, complaint(stderr.String()))
+	}
+	err = json.Unmarshal(out.Bytes(), &c)
+	if exit.Code != 0 || err != nil || slices.ContainsFunc(c.Models, func(m object) bool { return m == nil }) {
+		return c, agent.Permanent("%s did not list its models; install Codex 0.177 or later. %s", cmd.Path, complaint(stderr.String()))
 	}
 	return c, nil
 }
@@ -47,12 +51,15 @@ func (c catalogue) adjust(window int64, edits bool) {
 	for _, m := range c.Models {
 		// Each command is then a tool call of its own, not a line of a script,
 		// and requests have the form that the public API documents.
-		m["tool_mode"], m["use_responses_lite"] = null, encode(false)
-		m["supports_search_tool"], m["supports_reasoning_effort_updates"] = encode(false), encode(false)
+		m["tool_mode"] = null
+		m["use_responses_lite"] = encode(false)
+		m["supports_search_tool"] = encode(false)
+		m["supports_reasoning_effort_updates"] = encode(false)
 		m["experimental_supported_tools"] = encode([]string{})
 		// With a hash, a change of model compacts the conversation unasked.
 		m["comp_hash"] = null
-		m["context_window"], m["max_context_window"] = encode(window), encode(window)
+		m["context_window"] = encode(window)
+		m["max_context_window"] = encode(window)
 		if !edits {
 			m["apply_patch_tool_type"] = null
 		}

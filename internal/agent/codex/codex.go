@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 
 	"github.com/hankloom/hankloom/internal/agent"
-	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
@@ -39,11 +38,12 @@ type Harness struct{ Path string }
 // Run implements agent.Harness.
 func (h Harness) Run(ctx context.Context, req agent.Request, obs agent.Observer) (err error) {
 	if err := CheckLaunch(req.Model, req.Tools); err != nil {
-		return permanent("%v", err)
+		return agent.Permanent("%v", err)
 	}
 	// The program runs in the workspace, where a relative path means something else.
 	for _, path := range []*string{&h.Path, &req.Workspace, &req.Scratch} {
-		if *path, err = filepath.Abs(*path); err != nil {
+		*path, err = filepath.Abs(*path)
+		if err != nil {
 			return err
 		}
 	}
@@ -69,7 +69,8 @@ func (h Harness) Run(ctx context.Context, req agent.Request, obs agent.Observer)
 
 	group := req.Runner.NewGroup()
 	defer func() {
-		if closeErr := group.Close(); err == nil {
+		closeErr := group.Close()
+		if err == nil {
 			err = closeErr
 		}
 	}()
@@ -83,10 +84,7 @@ func (h Harness) Run(ctx context.Context, req agent.Request, obs agent.Observer)
 	}
 	p := startProgram(group, converse(cmd, req.Workspace, saved))
 	defer p.stop()
-	s := &session{req: req, obs: obs, api: api, saved: saved, program: p, hideUsage: !req.AutoCompact && !models.has(req.Model.ID)}
+	s := &session{req: req, obs: obs, api: api, saved: saved, program: p}
+	s.hideUsage = !req.AutoCompact && !models.has(req.Model.ID)
 	return s.run(ctx, r.calls)
-}
-
-func permanent(format string, args ...any) *event.Failure {
-	return &event.Failure{Type: event.APIFailure, Message: fmt.Sprintf(format, args...)}
 }

@@ -3,7 +3,6 @@ package codex
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -67,8 +66,8 @@ func makeHome(scratch string) (string, error) {
 
 func environment(env agent.Env, home string) []string {
 	// The relay must not be reached through a proxy.
-	direct := strings.TrimPrefix(proxySetting(env, "NO_PROXY")+","+loopback, ",")
-	if proxySetting(env, "NO_PROXY") == "*" {
+	direct := strings.TrimPrefix(env.ProxySetting("NO_PROXY")+","+loopback, ",")
+	if env.ProxySetting("NO_PROXY") == "*" {
 		direct = "*"
 	}
 	vars := slices.DeleteFunc(env.ForAgent(agent.IsBasic), func(entry string) bool {
@@ -99,7 +98,10 @@ func configure(req agent.Request, home string, models catalogue, r *relay) error
 	set("features.view_image", encode(allows(req.Tools, "Read")))
 	set("model_providers.hankloom.base_url", encode(r.url))
 	set("model_providers.hankloom.experimental_bearer_token", encode(r.token))
-	return errors.Join(os.WriteFile(modelsFile, encode(models), 0o600), os.WriteFile(filepath.Join(home, "config.toml"), config.Bytes(), 0o600))
+	if err := os.WriteFile(modelsFile, encode(models), 0o600); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(home, "config.toml"), config.Bytes(), 0o600)
 }
 
 // converse makes cmd the launch that sends the transcript's next message.
@@ -108,6 +110,7 @@ func converse(cmd proc.Command, workspace string, saved *transcript) proc.Comman
 	if saved.thread != "" {
 		cmd.Args = append(cmd.Args, "resume", saved.thread)
 	}
-	cmd.Args, cmd.Stdin = append(cmd.Args, "-"), strings.NewReader(saved.message)
+	cmd.Args = append(cmd.Args, "-")
+	cmd.Stdin = strings.NewReader(saved.message)
 	return cmd
 }

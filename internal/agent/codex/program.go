@@ -1,7 +1,6 @@
 package codex
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -49,7 +48,10 @@ func startProgram(group *proc.Group, cmd proc.Command) *program {
 	// Only stop ends it, so that a session can finish saving first.
 	ctx, cancel := context.WithCancel(context.Background())
 	gone, exited := context.WithCancel(context.Background())
-	p := &program{pid: make(chan int, 1), verdict: make(chan verdict, 1), cancel: cancel, gone: gone, stderr: proc.NewTail(maxStderr)}
+	p := &program{
+		pid: make(chan int, 1), verdict: make(chan verdict, 1),
+		cancel: cancel, gone: gone, stderr: proc.NewTail(maxStderr),
+	}
 	stdout := proc.Lines(maxLine, func(data []byte, _ bool) {
 		var v verdict
 		if json.Unmarshal(data, &v) == nil && (v.Type == turnCompleted || v.Type == turnFailed) {
@@ -59,7 +61,8 @@ func startProgram(group *proc.Group, cmd proc.Command) *program {
 			}
 		}
 	})
-	cmd.Stdout, cmd.Stderr, cmd.OnStart = stdout, p.stderr, func(pid int) { p.pid <- pid }
+	cmd.Stdout, cmd.Stderr = stdout, p.stderr
+	cmd.OnStart = func(pid int) { p.pid <- pid }
 	go func() {
 		defer exited()
 		p.exit, p.err = group.Run(ctx, cmd)
@@ -82,11 +85,7 @@ func (p *program) failure(started bool) error {
 }
 
 func crash(exit proc.Exit, stderr string, started bool) *event.Failure {
-	how := fmt.Sprintf("exited with status %d", exit.Code)
-	if exit.Code < 0 {
-		how = "was killed by " + cmp.Or(exit.Signal, "a signal")
-	}
-	text := strings.TrimSuffix(fmt.Sprintf("Codex %s and gave no result: %s", how, complaint(stderr)), ": ")
+	text := strings.TrimSuffix(fmt.Sprintf("Codex %s and gave no result: %s", exit.Describe(), complaint(stderr)), ": ")
 	// A program that refuses to start will do so again.
 	return &event.Failure{Type: event.APIFailure, Message: text, Retriable: started || exit.Code < 0}
 }

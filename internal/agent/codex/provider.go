@@ -8,11 +8,8 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
-
-	"golang.org/x/net/http/httpproxy"
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/plan/event"
@@ -37,28 +34,18 @@ func newProvider(req agent.Request) (*provider, error) {
 	spec := req.Model
 	key := strings.TrimSpace(req.Env.Get(spec.KeyEnv))
 	if spec.KeyEnv != "" && key == "" {
-		return nil, permanent("%s needs an API key: set %s in the worker's environment; a Codex login is not used", spec, spec.KeyEnv)
+		return nil, agent.Permanent("%s needs an API key: set %s in the worker's environment; a Codex login is not used", spec, spec.KeyEnv)
 	}
-	u, err := url.Parse(spec.Endpoint(req.Env.Get))
-	if err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
-		return nil, permanent("the base URL of %s must start with https:// or http:// and name a host", spec)
+	u, err := agent.ParseEndpoint(spec, spec.Endpoint(req.Env.Get))
+	if err != nil {
+		return nil, err
 	}
-	proxy := (&httpproxy.Config{
-		HTTPProxy: proxySetting(req.Env, "HTTP_PROXY"), HTTPSProxy: proxySetting(req.Env, "HTTPS_PROXY"), NoProxy: proxySetting(req.Env, "NO_PROXY"),
-	}).ProxyFunc()
 	return &provider{
-		url: u.JoinPath("responses").String(), key: key, idle: cmp.Or(req.IdleTimeout, defaultIdleTimeout),
-		transport: &http.Transport{
-			Proxy:               func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
-			ForceAttemptHTTP2:   true,
-			TLSHandshakeTimeout: 30 * time.Second,
-			IdleConnTimeout:     90 * time.Second,
-		},
+		url:       u.JoinPath("responses").String(),
+		key:       key,
+		idle:      cmp.Or(req.IdleTimeout, defaultIdleTimeout),
+		transport: agent.NewTransport(req.Env),
 	}, nil
-}
-
-func proxySetting(env agent.Env, name string) string {
-	return cmp.Or(env.Get(name), env.Get(strings.ToLower(name)))
 }
 
 func (p *provider) close() { p.transport.CloseIdleConnections() }
@@ -79,16 +66,20 @@ func (p *provider) call(ctx context.Context, req request) (r reply, failure *eve
 	if p.key != "" {
 		post.Header.Set("Authorization", "Bearer "+p.key)
 	}
-	if resp, err := p.transport.RoundTrip(post); err != nil {
-		failure = p.classify("connection error: "+err.Error(), nil)
-	} else {
-		defer resp.Body.Close()
-		failure = p.read(resp, &r, func() { timer.Reset(p.idle) })
-	}
+	failure = p.send(post, &r, func() { timer.Reset(p.idle) })
 	if failure != nil && ctx.Err() != nil {
 		return r, nil, context.Cause(ctx)
 	}
 	return r, failure, nil
+}
+
+func (p *provider) send(post *http.Request, r *reply, alive func()) *event.Failure {
+	resp, err := p.transport.RoundTrip(post)
+	if err != nil {
+		return p.classify("connection error: "+err.Error(), nil)
+	}
+	defer resp.Body.Close()
+	return p.read(resp, r, alive)
 }
 
 func (p *provider) classify(said string, refusal *http.Response) *event.Failure {
@@ -97,7 +88,8 @@ func (p *provider) classify(said string, refusal *http.Response) *event.Failure 
 		e.Text = strings.ReplaceAll(said, p.key, "[key]")
 	}
 	if refusal != nil {
-		e.Status, e.Header = refusal.StatusCode, refusal.Header
+		e.Status = refusal.StatusCode
+		e.Header = refusal.Header
 	}
 	return agent.Classify(e)
 }
@@ -119,7 +111,8 @@ func (p *provider) read(resp *http.Response, r *reply, alive func()) *event.Fail
 			continue
 		}
 		var e streamEvent
-		if data = append(data, piece...); json.Unmarshal(data, &e) != nil {
+		data = append(data, piece...)
+		if json.Unmarshal(data, &e) != nil {
 			continue // an event may take several lines
 		}
 		if strings.HasPrefix(e.Type, "response.") { // not a heartbeat
@@ -135,7 +128,8 @@ func (p *provider) read(resp *http.Response, r *reply, alive func()) *event.Fail
 			return nil
 		case "response.incomplete":
 			reason := e.Response.Incomplete.Reason
-			return &event.Failure{Type: event.APIFailure, Retriable: reason != "content_filter", Message: "the model's reply was cut short: " + reason}
+			message := "the model's reply was cut short: " + reason
+			return &event.Failure{Type: event.APIFailure, Retriable: reason != "content_filter", Message: message}
 		case "response.failed":
 			return p.classify("the model call failed: "+string(e.Response.Error), nil)
 		case "error":

@@ -56,12 +56,12 @@ func (r *relay) serve(w http.ResponseWriter, req *http.Request) {
 	}
 	// Once the stream is open, the only limit on the wait is the one that we set.
 	w.Header().Set("Content-Type", "text/event-stream")
-	if http.NewResponseController(w).Flush() != nil {
+	if err := http.NewResponseController(w).Flush(); err != nil {
 		return
 	}
 	answer := make(chan []json.RawMessage, 1)
 	select {
-	case r.calls <- exchange{req.Header, body, answer}:
+	case r.calls <- exchange{header: req.Header, body: body, answer: answer}:
 	case <-req.Context().Done():
 		return
 	}

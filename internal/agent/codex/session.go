@@ -82,7 +82,7 @@ func (s *session) finish(v verdict) error {
 	case v.Type == turnFailed:
 		return agent.Classify(agent.Evidence{Text: v.Error.Message})
 	case !s.answered:
-		return permanent("Codex finished without calling the model; check that the prompt is not empty")
+		return agent.Permanent("Codex finished without calling the model; check that the prompt is not empty")
 	}
 	err := s.save(func() bool { return s.saved.complete })
 	if errors.Is(err, errGone) {
@@ -96,12 +96,13 @@ func (s *session) finish(v verdict) error {
 func (s *session) save(written func() bool) error {
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(savePoll) {
 		gone := s.program.gone.Err() != nil
-		switch err := s.saved.catchUp(); {
-		case err != nil:
+		if err := s.saved.catchUp(); err != nil {
 			return err
-		case written():
+		}
+		if written() {
 			return s.saved.commit()
-		case gone:
+		}
+		if gone {
 			return errGone
 		}
 	}
@@ -118,13 +119,15 @@ func (s *session) relay(ctx context.Context, x exchange) error {
 		return err
 	}
 	if req.compaction && !s.req.AutoCompact {
-		full := permanent("the conversation no longer fits the context window of %s; set autoCompact or split the codon's work", s.req.Model)
+		full := agent.Permanent("the conversation no longer fits the context window of %s; "+
+			"set autoCompact or split the codon's work", s.req.Model)
 		full.ContextExceeded = true
 		return full
 	}
 	id, r, err := s.ask(ctx, req)
 	failure, failed := errors.AsType[*event.Failure](err)
-	switch full := failed && failure.ContextExceeded && s.req.AutoCompact && req.history; {
+	full := failed && failure.ContextExceeded && s.req.AutoCompact && req.history
+	switch {
 	case full && req.compaction:
 		x.answer <- tooLong
 		return nil
@@ -135,11 +138,15 @@ func (s *session) relay(ctx context.Context, x exchange) error {
 	case err != nil:
 		return err
 	case req.compaction:
-		s.summarized, s.announced, s.saved.compacted = true, false, false
+		s.summarized = true
+		s.announced = false
+		s.saved.compacted = false
 		x.answer <- r.events
 		return nil
 	}
-	s.answered, s.summarized, s.overflow = true, false, nil
+	s.answered = true
+	s.summarized = false
+	s.overflow = nil
 	if err := s.report(id, r.items); err != nil {
 		return err
 	}
@@ -192,7 +199,7 @@ func (s *session) report(callID string, items []item) error {
 				return err
 			}
 			if action.Kind == agent.ToolUse {
-				s.running = append(s.running, toolUse{it.CallID, action.ToolUseID, action.ToolName, time.Now()})
+				s.running = append(s.running, toolUse{callID: it.CallID, id: action.ToolUseID, name: action.ToolName, began: time.Now()})
 			}
 		}
 	}

@@ -31,7 +31,8 @@ var (
 
 // actions tells an item of a reply in the terms that all harnesses share.
 func actions(it item) []agent.Action {
-	switch thought := cmp.Or(it.Summary, it.Content); {
+	thought := cmp.Or(it.Summary, it.Content)
+	switch {
 	case it.Type == "message" && it.Content != "":
 		return []agent.Action{{Kind: agent.Message, Text: string(it.Content)}}
 	case it.Type == "reasoning" && thought != "":
@@ -41,7 +42,8 @@ func actions(it item) []agent.Action {
 	}
 	uses := toolActions(it)
 	for i := range uses {
-		if uses[i].ToolUseID = it.CallID; i > 0 {
+		uses[i].ToolUseID = it.CallID
+		if i > 0 {
 			uses[i].ToolUseID += fmt.Sprintf("-%d", i+1)
 		}
 	}
@@ -64,7 +66,8 @@ func toolActions(call item) []agent.Action {
 	if json.Unmarshal([]byte(call.Arguments), &args) != nil {
 		return use(call.Name, encode(object{"input": encode(call.Arguments + call.Input)}))
 	}
-	switch read := plainRead.FindStringSubmatch(args.Cmd); {
+	read := plainRead.FindStringSubmatch(args.Cmd)
+	switch {
 	case call.Name == "exec_command" && read != nil && args.Workdir == "":
 		return use("Read", encode(toolInput{Path: read[1]}))
 	case call.Name == "exec_command":
@@ -95,9 +98,12 @@ func patchActions(patch string) (uses []agent.Action) {
 		name := "Delete"
 		switch head[1] {
 		case "Add":
-			name, input.Content = "Write", new(after.String())
+			name = "Write"
+			input.Content = new(after.String())
 		case "Update":
-			name, input.Old, input.New = "Edit", new(before.String()), new(after.String())
+			name = "Edit"
+			input.Old = new(before.String())
+			input.New = new(after.String())
 		}
 		uses = append(uses, use(name, encode(input))...)
 	}
@@ -115,13 +121,16 @@ type toolUse struct {
 func (u toolUse) result(said string) agent.ToolResult {
 	r := agent.ToolResult{ToolUseID: u.id, ToolName: u.name, Took: time.Since(u.began)}
 	head, output, ran := strings.Cut(said, "\nOutput:\n")
-	switch status := exitStatus.FindStringSubmatch(head); {
+	status := exitStatus.FindStringSubmatch(head)
+	switch {
 	case !ran:
-		r.Text, r.IsError = said, said != ""
+		r.Text = said
+		r.IsError = said != ""
 	case status == nil: // still running, which the lines say
 		r.Text = said
 	case status[1] != "0":
-		r.Text, r.IsError = "Exit code "+status[1]+"\n"+output, true
+		r.Text = "Exit code " + status[1] + "\n" + output
+		r.IsError = true
 	default:
 		r.Text = output
 	}

@@ -72,30 +72,44 @@ func openTranscript(req agent.Request, home string) (t *transcript, err error) {
 	t = &transcript{home: home, long: map[string]string{}, calls: map[string]bool{}, results: map[string]*string{}}
 	path := filepath.Join(req.Dir, transcriptName)
 	var size int64
-	var had bool
+	var hadTurn bool
 	if req.Resume {
-		if size, had, err = t.restore(path, req.Turn); err != nil {
+		size, hadTurn, err = t.restore(path, req.Turn)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if req.Resume && (had || req.Turn == "") {
-		t.message = cmp.Or(req.Notice, "Go on from where you stopped.")
-	} else {
-		t.message, t.owed.Turn = strings.ToValidUTF8(req.Prompt, "\uFFFD"), req.Turn
-	}
-	if utf8.RuneCountInString(t.message) > maxMessage {
-		standIn := fmt.Sprintf("[long prompt %x]", sha256.Sum256([]byte(t.message)))
-		t.owed.Long = map[string]string{standIn: t.message}
-		t.long[standIn], t.message = t.message, standIn
-	}
-	if t.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+	t.chooseMessage(req, hadTurn)
+	t.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(t.file.Truncate(size), durable.SyncDir(req.Dir)); err != nil {
+	if err := t.file.Truncate(size); err != nil {
+		t.close()
+		return nil, err
+	}
+	if err := durable.SyncDir(req.Dir); err != nil {
 		t.close()
 		return nil, err
 	}
 	return t, nil
+}
+
+// chooseMessage decides between the prompt and the notice.
+func (t *transcript) chooseMessage(req agent.Request, hadTurn bool) {
+	if req.Resume && (hadTurn || req.Turn == "") {
+		t.message = cmp.Or(req.Notice, "Go on from where you stopped.")
+	} else {
+		t.message = strings.ToValidUTF8(req.Prompt, "\uFFFD")
+		t.owed.Turn = req.Turn
+	}
+	if utf8.RuneCountInString(t.message) <= maxMessage {
+		return
+	}
+	standIn := fmt.Sprintf("[long prompt %x]", sha256.Sum256([]byte(t.message)))
+	t.owed.Long = map[string]string{standIn: t.message}
+	t.long[standIn] = t.message
+	t.message = standIn
 }
 
 func (t *transcript) close() { _ = t.file.Close() } // each commit is synced
@@ -115,17 +129,22 @@ func (t *transcript) restore(path, turn string) (size int64, had bool, err error
 			// The program would silently go on with part of the conversation.
 			return 0, false, fmt.Errorf("%w: %s is damaged at byte %d", agent.ErrUnusable, path, read)
 		}
-		if read += int64(len(line)); m.Type != markType {
+		read += int64(len(line))
+		if m.Type != markType {
 			rollout = append(rollout, line...)
 			continue
 		}
-		size, had, t.rollout, t.offset = read, had || m.Turn == turn, m.Rollout, int64(len(rollout))
+		size = read
+		had = had || m.Turn == turn
+		t.rollout = m.Rollout
+		t.offset = int64(len(rollout))
 		maps.Copy(t.long, m.Long)
 	}
 	var head entry
 	first, _, _ := bytes.Cut(rollout, []byte("\n"))
 	named, _ := filepath.Match(rollouts, t.rollout)
-	if json.Unmarshal(first, &head) != nil || uuid.Validate(head.Payload.ID) != nil || !named || !filepath.IsLocal(t.rollout) {
+	err = json.Unmarshal(first, &head)
+	if err != nil || uuid.Validate(head.Payload.ID) != nil || !named || !filepath.IsLocal(t.rollout) {
 		return 0, false, fmt.Errorf("%w: %s holds no conversation of Codex", agent.ErrUnusable, path)
 	}
 	t.thread = head.Payload.ID
@@ -155,7 +174,8 @@ func (t *transcript) catchUp() error {
 		return err
 	}
 	data = data[:bytes.LastIndexByte(data, '\n')+1]
-	t.offset, t.unsaved = t.offset+int64(len(data)), append(t.unsaved, data...)
+	t.offset = t.offset + int64(len(data))
+	t.unsaved = append(t.unsaved, data...)
 	for line := range bytes.Lines(data) {
 		t.note(line)
 	}
@@ -165,7 +185,8 @@ func (t *transcript) catchUp() error {
 func (t *transcript) note(line []byte) {
 	var e entry
 	_ = json.Unmarshal(line, &e) // other kinds of line have other shapes
-	switch it := e.Payload.item; {
+	it := e.Payload.item
+	switch {
 	case e.Type == "compacted":
 		t.compacted = true
 	case e.Type == "event_msg":
@@ -188,12 +209,17 @@ func (t *transcript) commit() error {
 	}
 	var m mark
 	if t.prompted {
-		m, t.owed = t.owed, mark{}
+		m = t.owed
+		t.owed = mark{}
 	}
-	m.Type, m.Rollout = markType, t.rollout
+	m.Type = markType
+	m.Rollout = t.rollout
 	_, err := t.file.Write(fmt.Appendf(t.unsaved, "%s\n", encode(m)))
 	t.unsaved = nil
-	if err = errors.Join(err, t.file.Sync()); err != nil {
+	if err != nil {
+		return fmt.Errorf("save the conversation: %w", err)
+	}
+	if err := t.file.Sync(); err != nil {
 		return fmt.Errorf("save the conversation: %w", err)
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/hank/model/usage"
 )
 
@@ -89,7 +90,7 @@ func newRequest(x exchange, system string, long map[string]string) (request, err
 	var body object
 	var input []json.RawMessage
 	if json.Unmarshal(x.body, &body) != nil || json.Unmarshal(body["input"], &input) != nil {
-		return r, permanent("Codex made a request that is not of the Responses API; check that %s is Codex 0.177 or later", pathVariable)
+		return r, agent.Permanent("Codex made a request that is not of the Responses API; check that %s is Codex 0.177 or later", pathVariable)
 	}
 	preamble := 0
 	for i, data := range input {

@@ -5,7 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+
+	"github.com/hankloom/hankloom/internal/agent"
 )
+
+// Synthetic is the model of a message that Claude Code made up, to report an error.
+const Synthetic = "<synthetic>"
 
 // Block is a text, a thought, a tool call or its result.
 type Block struct {
@@ -18,6 +23,19 @@ type Block struct {
 	ToolUseID string          `json:"tool_use_id"`
 	Content   Blocks          `json:"content"`
 	IsError   bool            `json:"is_error"`
+}
+
+// Action returns what a block of an assistant's reply does, if it is of a kind that observers know.
+func (b Block) Action(callID string) (agent.Action, bool) {
+	switch b.Type {
+	case "text":
+		return agent.Action{CallID: callID, Kind: agent.Message, Text: b.Text}, true
+	case "thinking":
+		return agent.Action{CallID: callID, Kind: agent.Thinking, Text: b.Thinking}, true
+	case "tool_use":
+		return agent.Action{CallID: callID, Kind: agent.ToolUse, ToolUseID: b.ID, ToolName: b.Name, ToolInput: b.Input}, true
+	}
+	return agent.Action{}, false
 }
 
 // Blocks is content, which comes as a list or as one string.
@@ -36,7 +54,8 @@ func (b *Blocks) UnmarshalJSON(data []byte) error {
 func (b Blocks) Text() string {
 	parts := make([]string, len(b))
 	for i, one := range b {
-		if parts[i] = one.Text; one.Type != "text" {
+		parts[i] = one.Text
+		if one.Type != "text" {
 			parts[i] = "[" + one.Type + "]"
 		}
 	}

@@ -28,6 +28,9 @@ func loadConnector(t *testing.T, name string) (*hank.Hank, *Script) {
 }
 
 func TestConnectorConverges(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs go")
+	}
 	h, s := loadConnector(t, "hank.json")
 	broken, _ := loadConnector(t, "hank.broken.json")
 	cache, err := exec.Command("go", "env", "GOCACHE").Output()

@@ -97,7 +97,8 @@ func (l *loader) checkTurn(at string, t turn, last bool) {
 	if t.Error != nil && (t.Say != "" || t.Run != "" || len(t.Write) > 0) {
 		l.errorf(at+"/error", "a call that fails cannot also say, write or run; put those in a turn before it")
 	}
-	if always := len(t.Attempt)+len(t.Iteration)+len(t.Extension)+len(t.Item) == 0; always && !last && t.Error != nil {
+	always := len(t.Attempt)+len(t.Iteration)+len(t.Extension)+len(t.Item) == 0
+	if always && !last && t.Error != nil {
 		l.warnf(at+"/error", `every attempt fails here, so later turns never play; add "attempt": 1 to fail only the first`)
 	} else if always && !last && t.Forever {
 		l.warnf(at+"/forever", "this turn never ends, so later turns never play")
@@ -141,8 +142,11 @@ func (l *loader) read(name string) (string, error) {
 	}
 	l.bytes += info.Size()
 	data, err := root.ReadFile(name)
-	if err == nil && !utf8.Valid(data) {
-		err = errors.New("it is not UTF-8 text, which is all that a model can write; make it with \"run\"")
+	if err != nil {
+		return "", err
 	}
-	return string(data), err
+	if !utf8.Valid(data) {
+		return "", errors.New("it is not UTF-8 text, which is all that a model can write; make it with \"run\"")
+	}
+	return string(data), nil
 }

@@ -19,7 +19,7 @@ import (
 )
 
 // Harness plays the script. It needs no key and no network.
-func (s *Script) Harness() agent.Harness { return harness{s} }
+func (s *Script) Harness() agent.Harness { return harness{script: s} }
 
 type harness struct{ script *Script }
 
@@ -54,7 +54,8 @@ const markFormat = "turn %d, call %d, prompt %q"
 
 // locate finds the place of the last reply, and whether its command was interrupted.
 func (p player) locate(prompt llm.Prompt) (at place, interrupted bool) {
-	if n, _ := fmt.Sscanf(prompt.Mark, markFormat, &at.turn, &at.played, &at.prompt); n == 0 || at.prompt != p.prompt {
+	n, _ := fmt.Sscanf(prompt.Mark, markFormat, &at.turn, &at.played, &at.prompt)
+	if n == 0 || at.prompt != p.prompt {
 		return place{turn: -1, played: at.played, prompt: p.prompt}, false
 	}
 	for _, m := range slices.Backward(prompt.Messages) {
@@ -146,10 +147,10 @@ func newReply(t turn, at place) llm.Reply {
 		r.Blocks = append(r.Blocks, llm.Block{Kind: agent.Message, Text: t.Say})
 	}
 	for _, path := range slices.Sorted(maps.Keys(t.Write)) {
-		r.Blocks = append(r.Blocks, toolCall("write", writeInput{path, t.Write[path].Text}))
+		r.Blocks = append(r.Blocks, toolCall("write", writeInput{Path: path, Content: t.Write[path].Text}))
 	}
 	if t.Run != "" {
-		r.Blocks = append(r.Blocks, toolCall("bash", bashInput{t.Run, tools.MaxTimeout.Milliseconds()}))
+		r.Blocks = append(r.Blocks, toolCall("bash", bashInput{Command: t.Run, Timeout: tools.MaxTimeout.Milliseconds()}))
 	}
 	if r.Usage == nil {
 		r.Usage = usualUsage(r.Blocks, at.played)
@@ -168,7 +169,8 @@ func usualUsage(blocks []llm.Block, played int) *usage.Tokens {
 	const opening, growth, ceiling, bytesPerToken = 4000, 800, 100_000, 4
 	usage := &usage.Tokens{Input: 200, Output: 150, CacheWrite: opening}
 	if played > 1 {
-		usage.CacheWrite, usage.CacheRead = growth, min(opening+growth*int64(played-2), ceiling)
+		usage.CacheWrite = growth
+		usage.CacheRead = min(opening+growth*int64(played-2), ceiling)
 	}
 	for _, b := range blocks {
 		usage.Output += int64(len(b.Text)+len(b.Input)) / bytesPerToken

@@ -13,7 +13,9 @@ import (
 )
 
 // Harness plays the set, whose transcripts are in objects.
-func (s *Set) Harness(objects objects.Store) agent.Harness { return harness{s, objects} }
+func (s *Set) Harness(objects objects.Store) agent.Harness {
+	return harness{set: s, objects: objects}
+}
 
 type harness struct {
 	set     *Set
@@ -53,17 +55,21 @@ func (s *Set) find(step agent.Step) (Attempt, error) {
 	}
 	switch {
 	case len(attempts) == 0:
-		return Attempt{}, refusal("the execution that is replayed has no transcript of %s; replay it with the hank that it ran, or resume it first if it stopped before that codon", id)
+		return Attempt{}, refusal("the execution that is replayed has no transcript of %s; "+
+			"replay it with the hank that it ran, or resume it first if it stopped before that codon", id)
 	case n > len(attempts):
-		return Attempt{}, refusal("the execution that is replayed has no transcript of attempt %d of %s, only of %d; the last of those is how it ended", n, id, len(attempts))
+		return Attempt{}, refusal("the execution that is replayed has no transcript of attempt %d of %s, only of %d; "+
+			"the last of those is how it ended", n, id, len(attempts))
 	case attempts[n-1].Transcript == "":
-		return Attempt{}, refusal("the transcript of %s is missing from .hankweave/runs of the execution that is replayed; put it back", id)
+		return Attempt{}, refusal("the transcript of %s is missing from .hankweave/runs of the execution that is replayed; "+
+			"put it back", id)
 	}
 	a := attempts[n-1]
 	if a.Failure != nil && !a.Failure.ResetAt.IsZero() {
 		// There is no provider's limit to wait for. The codon goes on if it did then.
 		a.Failure = new(*a.Failure)
-		if a.Failure.ResetAt = (time.Time{}); n < len(attempts) {
+		a.Failure.ResetAt = time.Time{}
+		if n < len(attempts) {
 			a.Failure.ResetAt = time.Now()
 		}
 	}

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/agent/content"
 	"github.com/hankloom/hankloom/internal/hank/model"
 	"github.com/hankloom/hankloom/internal/hank/model/usage"
 )
@@ -30,12 +31,12 @@ func (m *meter) read(l line) []agent.Call {
 		clear(m.seen)
 	case l.Type == "result":
 		return append(calls, m.reconcile(usage.Tokens(l.Usage))...)
-	case l.Type != "assistant" || msg.Usage == nil || msg.Model == synthetic:
+	case l.Type != "assistant" || msg.Usage == nil || msg.Model == content.Synthetic:
 	case m.open != nil:
-		m.open.Tokens = m.open.Tokens.Plus(excess(usage.Tokens(*msg.Usage), m.open.Tokens))
+		m.open.Tokens = m.open.Tokens.Plus(content.Excess(usage.Tokens(*msg.Usage), m.open.Tokens))
 	case msg.ID == "" || !m.seen[msg.ID]:
 		m.seen[msg.ID] = true
-		m.open = &agent.Call{ID: msg.ID, Tokens: excess(usage.Tokens(*msg.Usage), usage.Tokens{})}
+		m.open = &agent.Call{ID: msg.ID, Tokens: content.Excess(usage.Tokens(*msg.Usage), usage.Tokens{})}
 		if msg.Model != m.spec.ID {
 			m.open.Model = msg.Model
 		}
@@ -51,7 +52,9 @@ func (m *meter) close() []agent.Call {
 	if call == nil {
 		return nil
 	}
-	m.open, m.all, m.prompt = nil, m.all.Plus(call.Tokens), m.prompt.Plus(call.Tokens)
+	m.open = nil
+	m.all = m.all.Plus(call.Tokens)
+	m.prompt = m.prompt.Plus(call.Tokens)
 	return []agent.Call{*call}
 }
 
@@ -63,17 +66,10 @@ func (m *meter) reconcile(total usage.Tokens) []agent.Call {
 	if total.Total()-total.Output < counted.Total()-counted.Output {
 		counted = m.prompt
 	}
-	if rest := excess(total, counted); rest.Total() > 0 {
+	if rest := content.Excess(total, counted); rest.Total() > 0 {
 		m.open = &agent.Call{Tokens: rest}
 	}
 	calls := m.close()
 	m.prompt = usage.Tokens{}
 	return calls
-}
-
-func excess(a, b usage.Tokens) usage.Tokens {
-	return usage.Tokens{
-		Input: max(a.Input-b.Input, 0), Output: max(a.Output-b.Output, 0),
-		CacheWrite: max(a.CacheWrite-b.CacheWrite, 0), CacheRead: max(a.CacheRead-b.CacheRead, 0),
-	}
 }

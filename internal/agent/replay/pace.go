@@ -46,7 +46,8 @@ func (p *pace) wait(ctx context.Context, at time.Time) error {
 	} else if !at.IsZero() && !p.last.IsZero() {
 		gap = min(at.Sub(p.last), p.longest)
 	}
-	if p.begun = true; !at.IsZero() {
+	p.begun = true
+	if !at.IsZero() {
 		p.last = at
 	}
 	if gap > 0 {

@@ -33,10 +33,13 @@ type toolUse struct {
 }
 
 func (p *player) play(ctx context.Context, transcript io.Reader) error {
-	lines, prompt, played := bufio.NewReader(transcript), 0, false
+	lines := bufio.NewReader(transcript)
+	prompt := 0
+	played := false
 	for last := false; !last; {
 		data, err := lines.ReadBytes('\n')
-		if last = errors.Is(err, io.EOF); err != nil && !last {
+		last = errors.Is(err, io.EOF)
+		if err != nil && !last {
 			return fmt.Errorf("read the transcript to replay: %w", err)
 		}
 		var l line
@@ -64,6 +67,11 @@ func (p *player) play(ctx context.Context, transcript io.Reader) error {
 			return err
 		}
 	}
+	return p.endWithNoResult(played)
+}
+
+// endWithNoResult says how a prompt went whose transcript just stops.
+func (p *player) endWithNoResult(played bool) error {
 	if !played && p.step.Extension > 0 {
 		// The conversation went no further, which for a codon that ended well is as good as full.
 		f := refusal("the transcript of %s that is replayed ends before extension %d", p.name(), p.step.Extension)
@@ -77,7 +85,8 @@ func (p *player) play(ctx context.Context, transcript io.Reader) error {
 		return p.exhaustion()
 	}
 	if p.apiError == "" && (p.attempt.Failure == nil || p.attempt.Failure.Message == "") {
-		return refusal("the transcript of %s that is replayed ends with no result, since its agent was stopped; resume that execution first", p.name())
+		return refusal("the transcript of %s that is replayed ends with no result, since its agent was stopped; "+
+			"resume that execution first", p.name())
 	}
 	return p.failure(agent.Evidence{Text: p.apiError})
 }
@@ -98,7 +107,8 @@ func (p *player) tell(l line) error {
 		return p.obs.Compacted()
 	}
 	if l.Type == "assistant" && len(l.Message.Content) > 0 {
-		if p.apiError = ""; l.Message.Model == synthetic {
+		p.apiError = ""
+		if l.Message.Model == content.Synthetic {
 			p.apiError = l.Message.Content.Text()
 		}
 	}
@@ -111,27 +121,27 @@ func (p *player) tell(l line) error {
 }
 
 func (p *player) tellBlock(l line, b content.Block) error {
-	action := agent.Action{CallID: l.Message.ID}
-	switch l.Type + " " + b.Type {
-	case "assistant text":
-		action.Kind, action.Text = agent.Message, b.Text
-	case "assistant thinking":
-		action.Kind, action.Text = agent.Thinking, b.Thinking
-	case "assistant tool_use":
-		action.Kind, action.ToolUseID, action.ToolName, action.ToolInput = agent.ToolUse, b.ID, b.Name, b.Input
-		p.tools[b.ID] = toolUse{b.Name, l.time()}
-	case "user tool_result":
-		use := p.tools[b.ToolUseID]
-		delete(p.tools, b.ToolUseID)
-		result := agent.ToolResult{ToolUseID: b.ToolUseID, ToolName: use.name, Text: b.Content.Text(), IsError: b.IsError}
-		if !use.at.IsZero() {
-			result.Took = max(l.time().Sub(use.at), 0)
-		}
-		return p.obs.ToolReturned(result)
-	default:
+	if l.Type == "user" && b.Type == "tool_result" {
+		return p.tellResult(l, b)
+	}
+	action, ok := b.Action(l.Message.ID)
+	if l.Type != "assistant" || !ok {
 		return nil
 	}
+	if action.Kind == agent.ToolUse {
+		p.tools[b.ID] = toolUse{name: b.Name, at: l.time()}
+	}
 	return p.obs.Acted(action)
+}
+
+func (p *player) tellResult(l line, b content.Block) error {
+	use := p.tools[b.ToolUseID]
+	delete(p.tools, b.ToolUseID)
+	result := agent.ToolResult{ToolUseID: b.ToolUseID, ToolName: use.name, Text: b.Content.Text(), IsError: b.IsError}
+	if !use.at.IsZero() {
+		result.Took = max(l.time().Sub(use.at), 0)
+	}
+	return p.obs.ToolReturned(result)
 }
 
 func (p *player) result(l line) error {

@@ -64,11 +64,14 @@ func collect(ctx context.Context, dir string, s objects.Store) (*Set, error) {
 		object, err := put(ctx, s, root, path)
 		if errors.Is(err, fs.ErrNotExist) && r.LogPath == "" {
 			continue // it had no agent, or failed before that started
-		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("read the transcript of %s: %w", r.CodonID, err)
 		}
-		runOf[r.CodonID], taken[path] = r.run, true
-		set.Codons[r.CodonID] = slices.Insert(set.Codons[r.CodonID], 0, Attempt{object, r.ended(), r.Failure})
+		runOf[r.CodonID] = r.run
+		taken[path] = true
+		attempt := Attempt{Transcript: object, Ended: r.ended(), Failure: r.Failure}
+		set.Codons[r.CodonID] = slices.Insert(set.Codons[r.CodonID], 0, attempt)
 	}
 	if len(set.Objects()) == 0 {
 		return nil, errors.New("it has no transcripts in .hankweave/runs; name an execution in which an agent has run")
@@ -80,7 +83,8 @@ func put(ctx context.Context, s objects.Store, root *os.Root, path string) (stri
 	info, err := root.Stat(path)
 	if err != nil {
 		return "", err
-	} else if !info.Mode().IsRegular() {
+	}
+	if !info.Mode().IsRegular() {
 		return "", fmt.Errorf("%s is not a file", path)
 	}
 	f, err := root.Open(path)

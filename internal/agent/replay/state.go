@@ -89,16 +89,20 @@ func (s *state) tip() (tip *record) {
 	ended := map[source]*record{}
 	for _, run := range slices.Backward(s.Runs) {
 		from := run.Start.Source
-		if at, known := ended[source{Checkpoint: from.Checkpoint}]; known && !from.InBranches {
+		if !from.InBranches {
+			at, known := ended[source{Checkpoint: from.Checkpoint}]
+			if !known {
+				at = ended[source{RunID: from.RunID, AfterCodon: from.AfterCodon}]
+			}
 			tip = at
-		} else if !from.InBranches {
-			tip = ended[source{RunID: from.RunID, AfterCodon: from.AfterCodon}]
 		}
 		for _, r := range run.Codons {
 			if r == nil {
 				continue
 			}
-			r.run, r.before, tip = run.RunID, tip, r
+			r.run = run.RunID
+			r.before = tip
+			tip = r
 			ended[source{Checkpoint: r.Rigged}] = r.before
 			for _, checkpoint := range []string{r.Completed, r.Failed, r.Skipped} {
 				ended[source{Checkpoint: checkpoint}] = r

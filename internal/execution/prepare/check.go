@@ -40,49 +40,82 @@ func Check(environ []string, meta execution.Meta, stored *bundle.Bundle) (*Check
 	if err := findings.Err(); err != nil {
 		return nil, err
 	}
-	options, catalog := meta.Options, model.NewCatalog(cfg.Providers)
-	override := cmp.Or(options.Model, cfg.Env.Model)
-	spec, unknown := catalog.Resolve(override)
-
-	var b *bundle.Bundle
+	checked := &Checked{Stored: stored != nil}
+	var err error
 	if stored != nil {
-		b = stored.Copy()
-		b.Settings = withOptions(b.Settings, options)
-		for _, codon := range b.Hank.Codons() {
-			if options.Model == "" || options.Model == codon.Model || codon.Harness == agent.External {
-				continue
-			} else if unknown != nil {
-				return nil, fmt.Errorf("--model: %w", unknown)
-			}
-			codon.Model, codon.Resolved = override, spec
-			codon.Resolved.Effort = cmp.Or(codon.Effort, spec.Effort)
-		}
+		checked.Bundle, err = fromStored(stored, cfg, meta.Options)
 	} else {
-		if override != "" && unknown != nil {
-			return nil, fmt.Errorf("--model: %w", unknown)
-		}
-		h, more := hank.Load(meta.HankPath, hank.Options{Root: options.Root, Model: override, DefaultModel: cfg.File.Model, Resolve: catalog.Resolve})
-		b, findings = &bundle.Bundle{Hank: h}, append(findings, more...)
-		if h != nil && options.Rehearse {
-			b.Rehearsal, more = loadRehearsal(h, options.RehearseScript)
-			findings = append(findings, more...)
-		}
-		if err := findings.Err(); err != nil {
-			return nil, err
-		}
-		configured := settings(cfg, h)
-		if meta.ForkedFrom != "" {
-			configured.Output = "" // that one is the original's
-		}
-		b.Settings = withOptions(configured, options)
+		checked.Bundle, findings, err = fromFile(meta, cfg, findings)
 	}
-	if b.Replay = nil; options.Replay != "" {
-		b.Replay, b.Rehearsal = &replay.Set{}, nil // whoever has a store fills it
+	if err != nil {
+		return nil, err
+	}
+
+	b := checked.Bundle
+	b.Replay = nil
+	if meta.Options.Replay != "" {
+		b.Replay = &replay.Set{} // whoever has a store fills it
+		b.Rehearsal = nil
 	}
 	if info, err := os.Stat(b.Settings.Output); err == nil && !info.IsDir() {
 		return nil, fmt.Errorf("the output folder %s is a file; name a folder with --output", b.Settings.Output)
 	}
-	return &Checked{Bundle: b, Warnings: slices.Concat(findings, unpriced(b)), BadParams: setParams(b, options.Params), Stored: stored != nil}, nil
+	checked.Warnings = slices.Concat(findings, unpriced(b))
+	checked.BadParams = setParams(b, meta.Options.Params)
+	return checked, nil
+}
+
+// fromStored applies the options to a copy of an earlier bundle.
+func fromStored(stored *bundle.Bundle, cfg config.Config, options execution.Options) (*bundle.Bundle, error) {
+	b := stored.Copy()
+	b.Settings = withOptions(b.Settings, options)
+	if options.Model == "" {
+		return b, nil
+	}
+	catalog := model.NewCatalog(cfg.Providers)
+	for _, codon := range b.Hank.Codons() {
+		if codon.Model == options.Model || codon.Harness == agent.External {
+			continue
+		}
+		spec, err := catalog.Resolve(options.Model)
+		if err != nil {
+			return nil, fmt.Errorf("--model: %w", err)
+		}
+		spec.Effort = cmp.Or(codon.Effort, spec.Effort)
+		codon.Model = options.Model
+		codon.Resolved = spec
+	}
+	return b, nil
+}
+
+// fromFile loads the hank, and adds what it finds to the configuration's findings.
+func fromFile(meta execution.Meta, cfg config.Config, findings jsonfile.Findings) (*bundle.Bundle, jsonfile.Findings, error) {
+	options := meta.Options
+	catalog := model.NewCatalog(cfg.Providers)
+	override := cmp.Or(options.Model, cfg.Env.Model)
+	if override != "" {
+		if _, err := catalog.Resolve(override); err != nil {
+			return nil, nil, fmt.Errorf("--model: %w", err)
+		}
+	}
+	h, more := hank.Load(meta.HankPath, hank.Options{
+		Root: options.Root, Model: override, DefaultModel: cfg.File.Model, Resolve: catalog.Resolve,
+	})
+	findings = append(findings, more...)
+	b := &bundle.Bundle{Hank: h}
+	if h != nil && options.Rehearse {
+		b.Rehearsal, more = loadRehearsal(h, options.RehearseScript)
+		findings = append(findings, more...)
+	}
+	if err := findings.Err(); err != nil {
+		return nil, nil, err
+	}
+	configured := settings(cfg, h)
+	if meta.ForkedFrom != "" {
+		configured.Output = "" // that one is the original's
+	}
+	b.Settings = withOptions(configured, options)
+	return b, findings, nil
 }
 
 // Name is what people know a hank by.
@@ -129,7 +162,8 @@ func withOptions(s bundle.Settings, o execution.Options) bundle.Settings {
 // setParams fills in the params, or says why a run cannot start with those given.
 func setParams(b *bundle.Bundle, given map[string]string) jsonfile.Findings {
 	var err error
-	if b.Settings.Params, err = b.Hank.ParamValues(given); err != nil {
+	b.Settings.Params, err = b.Hank.ParamValues(given)
+	if err != nil {
 		return jsonfile.Findings{{Severity: jsonfile.Error, Message: err.Error()}}
 	}
 	return nil
@@ -142,7 +176,8 @@ func unpriced(b *bundle.Bundle) jsonfile.Findings {
 	}
 	var models []string
 	for _, codon := range b.Hank.Codons() {
-		if name := codon.Resolved.String(); codon.Resolved.Price == nil && codon.Harness != agent.External && !slices.Contains(models, name) {
+		name := codon.Resolved.String()
+		if codon.Resolved.Price == nil && codon.Harness != agent.External && !slices.Contains(models, name) {
 			models = append(models, name)
 		}
 	}
@@ -150,5 +185,6 @@ func unpriced(b *bundle.Bundle) jsonfile.Findings {
 		return nil
 	}
 	return jsonfile.Findings{{Severity: jsonfile.Warning, Message: fmt.Sprintf(
-		"the dollar cap cannot stop %s, whose price is unknown; give its cost under \"providers\" in hankweave.json", strings.Join(models, " or "))}}
+		"the dollar cap cannot stop %s, whose price is unknown; give its cost under \"providers\" in hankweave.json",
+		strings.Join(models, " or "))}}
 }

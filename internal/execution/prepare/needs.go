@@ -2,17 +2,16 @@ package prepare
 
 import (
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/agent/claude"
-	"github.com/hankloom/hankloom/internal/agent/registry"
 	"github.com/hankloom/hankloom/internal/execution/bundle"
 	"github.com/hankloom/hankloom/internal/hank/jsonfile"
 	"github.com/hankloom/hankloom/internal/hank/model"
 	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 const anthropicKey = "ANTHROPIC_API_KEY"
@@ -38,63 +37,6 @@ func NeedsOf(b *bundle.Bundle) protocol.Needs {
 	return n
 }
 
-// needProgram notes that a harness's program must be installed, if it has one.
-// Stored needs have a field of their own for two of them.
-func needProgram(n *protocol.Needs, name string) {
-	harness, err := registry.Lookup(name)
-	if err != nil || harness.Program == nil || needsProgram(*n, name) {
-		return
-	}
-	switch name {
-	case agent.Claude:
-		n.Claude = true
-	case agent.Codex:
-		n.Codex = true
-	default:
-		n.Harnesses = append(n.Harnesses, name)
-	}
-}
-
-func needsProgram(n protocol.Needs, name string) bool {
-	switch name {
-	case agent.Claude:
-		return n.Claude
-	case agent.Codex:
-		return n.Codex
-	}
-	return slices.Contains(n.Harnesses, name)
-}
-
-// missingProgram is a harness's program that a machine lacks.
-type missingProgram struct {
-	title   string
-	problem string // with the next move
-}
-
-func missingPrograms(n protocol.Needs, env agent.Env) []missingProgram {
-	var missing []missingProgram
-	for _, harness := range registry.All() {
-		if !needsProgram(n, harness.Name) {
-			continue
-		}
-		_, err := harness.Program.Find(env.Get)
-		if err == nil {
-			continue
-		}
-		problem := err.Error()
-		if harness.Program.Instead != "" {
-			problem += "; or " + harness.Program.Instead
-		}
-		missing = append(missing, missingProgram{title: harness.Program.Title, problem: problem})
-	}
-	for _, name := range n.Harnesses {
-		if _, err := registry.Lookup(name); err != nil {
-			missing = append(missing, missingProgram{title: "the harness " + name, problem: err.Error()})
-		}
-	}
-	return missing
-}
-
 // missingKeys names the keys that a machine lacks.
 func missingKeys(n protocol.Needs, env agent.Env) []string {
 	keys := slices.Clone(n.Keys)
@@ -110,7 +52,7 @@ func Missing(n protocol.Needs, environ []string) []string {
 	missing := slices.DeleteFunc(slices.Concat(missingKeys(n, env), n.Env), func(name string) bool { return env.Get(name) != "" })
 	missing = append(missing, missingSentinelKeys(env, n.SentinelKeys)...)
 	for _, tool := range n.Tools {
-		if _, err := lookPath(env, tool); err != nil {
+		if _, ok := paths.LookPath(env.Get("PATH"), tool); !ok {
 			missing = append(missing, "the program "+tool)
 		}
 	}
@@ -133,7 +75,12 @@ func Unmet(environ []string, b *bundle.Bundle) jsonfile.Findings {
 		}
 		return env.Get(name)
 	}
-	findings := b.Hank.Unmet(getenv, func(tool string) (string, error) { return lookPath(env, tool) })
+	findings := b.Hank.Unmet(getenv, func(tool string) (string, error) {
+		if path, ok := paths.LookPath(env.Get("PATH"), tool); ok {
+			return path, nil
+		}
+		return "", os.ErrNotExist
+	})
 	for _, key := range missingKeys(needs, env) {
 		findings = append(findings, jsonfile.Finding{Severity: jsonfile.Error,
 			Message: key + " is not set, and the hank's models need it; set it, or try the hank without a model with --rehearse"})
@@ -146,22 +93,16 @@ func Unmet(environ []string, b *bundle.Bundle) jsonfile.Findings {
 	}
 	if needs.AWS && !mayReachAWS(env) {
 		findings = append(findings, jsonfile.Finding{Severity: jsonfile.Error,
-			Message: "there are no AWS credentials for Bedrock; set AWS_BEARER_TOKEN_BEDROCK, AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; for an instance's own role, set AWS_REGION"})
+			Message: "there are no AWS credentials for Bedrock; set AWS_BEARER_TOKEN_BEDROCK, AWS_PROFILE, " +
+				"or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; for an instance's own role, set AWS_REGION"})
 	}
 	return findings
 }
 
 // mayReachAWS takes a region for a sign of an instance role, which only a call could confirm.
 func mayReachAWS(env agent.Env) bool {
-	return model.HasAWSCredentials(env.Get) || (env.Get("AWS_REGION") != "" && !strings.EqualFold(env.Get("AWS_EC2_METADATA_DISABLED"), "true"))
-}
-
-func lookPath(env agent.Env, program string) (string, error) {
-	for _, dir := range filepath.SplitList(env.Get("PATH")) {
-		path := filepath.Join(dir, program)
-		if info, err := os.Stat(path); err == nil && !info.IsDir() && info.Mode()&0o111 != 0 {
-			return path, nil
-		}
+	if model.HasAWSCredentials(env.Get) {
+		return true
 	}
-	return "", os.ErrNotExist
+	return env.Get("AWS_REGION") != "" && !strings.EqualFold(env.Get("AWS_EC2_METADATA_DISABLED"), "true")
 }

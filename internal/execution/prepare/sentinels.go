@@ -19,7 +19,8 @@ func sentinelKeys(b *bundle.Bundle, required bool) (keys []string) {
 	for _, codon := range b.Hank.Codons() {
 		for _, s := range codon.Sentinels {
 			key := s.Resolved.KeyEnv
-			if s.Required == required && key != "" && s.Resolved.Wire != model.WireBedrock && codon.Env[key] == "" && !slices.Contains(keys, key) {
+			fromMachine := key != "" && s.Resolved.Wire != model.WireBedrock && codon.Env[key] == ""
+			if s.Required == required && fromMachine && !slices.Contains(keys, key) {
 				keys = append(keys, key)
 			}
 		}
@@ -42,5 +43,6 @@ func Unwatched(environ []string, b *bundle.Bundle) (findings jsonfile.Findings) 
 }
 
 func sentinelFinding(severity jsonfile.Severity, key, effect string) jsonfile.Finding {
-	return jsonfile.Finding{Severity: severity, Message: fmt.Sprintf("%s is not set, and %s; set it, or %s%[1]s", key, effect, hank.SentinelEnvPrefix)}
+	message := fmt.Sprintf("%s is not set, and %s; set it, or %s%[1]s", key, effect, hank.SentinelEnvPrefix)
+	return jsonfile.Finding{Severity: severity, Message: message}
 }

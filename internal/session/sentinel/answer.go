@@ -19,7 +19,7 @@ const maxRunaways = 3
 
 // answerAll takes up the batches one at a time.
 func (s *sentinel) answerAll(ctx context.Context) {
-	w := s.w
+	w := s.watch
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for ctx.Err() == nil {
@@ -33,7 +33,7 @@ func (s *sentinel) answerAll(ctx context.Context) {
 			b.Number = s.state.Totals.TotalTriggers
 		}
 		triggered := event.SentinelTriggered{
-			SentinelID: s.ID, CodonID: w.o.Codon.ID, TriggerNumber: b.Number, Strategy: s.Execution.Strategy,
+			SentinelID: s.ID, CodonID: w.opts.Codon.ID, TriggerNumber: b.Number, Strategy: s.Execution.Strategy,
 			EventCount: b.Count, QueueSize: len(s.state.Queue) - 1,
 		}
 		working, cancel := context.WithCancel(ctx)
@@ -51,19 +51,20 @@ func (s *sentinel) answerAll(ctx context.Context) {
 // answer leaves the batch in the queue only if it is cancelled.
 func (s *sentinel) answer(ctx context.Context, b *batch) {
 	if !s.allowed() {
-		s.settle(b, func() {})
+		s.skip(b)
 		return
 	}
 	system, user, err := s.render(ctx, b)
 	if ctx.Err() != nil {
 		return
-	} else if err != nil {
+	}
+	if err != nil {
 		s.templateFailed(b, err)
 		return
 	}
-	s.w.update(func() { s.state.Runaways = 0 })
+	s.watch.update(func() { s.state.Runaways = 0 })
 	if strings.TrimSpace(user) == "" { // no provider takes an empty message
-		s.settle(b, func() {})
+		s.skip(b)
 		return
 	}
 	got, err := s.ask(ctx, system, user)
@@ -71,23 +72,26 @@ func (s *sentinel) answer(ctx context.Context, b *batch) {
 	case err == nil:
 		s.record(b, user, got)
 	case errors.Is(err, errNotAllowed):
-		s.settle(b, func() {})
+		s.skip(b)
 	case ctx.Err() == nil:
 		s.callFailed(b, err)
 	}
 }
 
 func (s *sentinel) allowed() bool {
-	ok := s.w.o.Allowed()
+	ok := s.watch.opts.Allowed()
 	if !ok {
 		s.warn("budget", "makes no more calls, since the budget is spent")
 	}
 	return ok
 }
 
-// settle takes a batch off the queue, in one write with what became of it.
-func (s *sentinel) settle(b *batch, change func()) {
-	s.w.update(func() {
+// skip takes a batch off the queue with no answer.
+func (s *sentinel) skip(b *batch) { s.dequeue(b, func() {}) }
+
+// dequeue takes a batch off the queue, in one write with what became of it.
+func (s *sentinel) dequeue(b *batch, change func()) {
+	s.watch.update(func() {
 		s.state.Queue = slices.DeleteFunc(s.state.Queue, func(other *batch) bool { return other == b })
 		change()
 	})
@@ -97,7 +101,7 @@ func (s *sentinel) settle(b *batch, change func()) {
 func (s *sentinel) templateFailed(b *batch, err error) {
 	s.report(b.Number, event.TemplateFailed, err, false)
 	fault, ok := errors.AsType[*eta.Error](err)
-	s.settle(b, func() {
+	s.dequeue(b, func() {
 		if ok && fault.Runaway {
 			s.state.Runaways++
 		}
@@ -109,13 +113,14 @@ func (s *sentinel) templateFailed(b *batch, err error) {
 
 func (s *sentinel) callFailed(b *batch, err error) {
 	_, fatal := errors.AsType[unusable](err)
-	s.w.update(func() {
+	s.watch.update(func() {
 		s.state.Failures++
 		s.state.Totals.FailedLLMCalls++
 	})
 	s.report(b.Number, event.CallFailed, err, true)
-	s.settle(b, func() {})
-	switch talks := s.Conversational != nil; {
+	s.skip(b)
+	talks := s.Conversational != nil
+	switch {
 	case fatal && (!talks || !s.Conversational.ContinueOnError):
 		s.unload(event.FatalError, "configuration")
 	case !talks && s.Execution.Strategy == hank.Immediate && s.state.Failures >= s.ErrorHandling.MaxConsecutiveFailures:
@@ -126,7 +131,7 @@ func (s *sentinel) callFailed(b *batch, err error) {
 func (s *sentinel) report(trigger int, errorType string, err error, retriable bool) {
 	if s.Report.Errors {
 		s.emit(fmt.Sprint(errorType, " ", trigger), event.SentinelError{
-			SentinelID: s.ID, CodonID: s.w.o.Codon.ID, ErrorType: errorType, Message: excerpt.Line(err.Error(), 2000),
+			SentinelID: s.ID, CodonID: s.watch.opts.Codon.ID, ErrorType: errorType, Message: excerpt.Line(err.Error(), 2000),
 			Retriable: retriable, ConsecutiveFailureCount: s.state.Failures,
 		})
 	}
@@ -156,11 +161,14 @@ type envelope struct {
 func (s *sentinel) render(ctx context.Context, b *batch) (system, user string, err error) {
 	var it scope
 	for _, h := range b.Events {
-		it.Events = append(it.Events, envelope{h.ID, h.event.Timestamp, h.event.Type, h.event.Data})
+		it.Events = append(it.Events, envelope{ID: h.ID, Timestamp: h.event.Timestamp, Type: h.event.Type, Data: h.event.Data})
 	}
-	codon := s.w.o.Codon
-	it.Codon.ID, it.Codon.Name, it.Codon.Description = codon.ID, codon.Name, codon.Description
-	it.Codon.StartTime, it.World.CurrentTime = s.state.Totals.LoadedAt, b.Queued
+	codon := s.watch.opts.Codon
+	it.Codon.ID = codon.ID
+	it.Codon.Name = codon.Name
+	it.Codon.Description = codon.Description
+	it.Codon.StartTime = s.state.Totals.LoadedAt
+	it.World.CurrentTime = b.Queued
 	data := eta.Data{JSON: encode(it, ""), Dates: []string{"codon.startTime", "world.currentTime"}}
 	texts, err := eta.Render(ctx, data, s.system, s.user)
 	if err != nil {

@@ -74,6 +74,9 @@ func TestFailures(t *testing.T) {
 		{`"userPromptText": "<%= nothing %>"`, 500, 0, 4, event.CodonComplete},
 		{`"userPromptText": "<% for (;;); %>"`, 500, 0, 3, event.FatalError},
 	} {
+		if testing.Short() && strings.Contains(c.members, "for (;;)") {
+			continue // it runs until its time is up, three times
+		}
 		b := newBench(t, c.members, func(fakeapi.Request) fakeapi.Reply {
 			return fakeapi.Reply{Error: &fakeapi.Error{Status: c.status, Message: "no"}}
 		})

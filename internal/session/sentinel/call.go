@@ -55,15 +55,15 @@ func (s *sentinel) ask(ctx context.Context, system, user string) (reply, error) 
 		if !ok {
 			return reply{}, err
 		}
-		failure, wait := agent.Classify(raw.Evidence), firstWait<<try
+		failure := agent.Classify(raw.Evidence)
+		if s.isMisconfigured(raw.Evidence) {
+			return reply{}, unusable{failure}
+		}
+		wait := firstWait << try
 		if failure.RetryAfterMs != nil {
 			wait = time.Duration(*failure.RetryAfterMs) * time.Millisecond
 		}
-		switch status := raw.Evidence.Status; {
-		case status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusNotFound,
-			s.shape != nil && noTools.MatchString(raw.Evidence.Text):
-			return reply{}, unusable{failure}
-		case !failure.Retriable || try >= s.LLMParams.MaxRetries || wait > maxRetryWait || !charged:
+		if !failure.Retriable || try >= s.LLMParams.MaxRetries || wait > maxRetryWait || !charged {
 			return reply{}, failure
 		}
 		select {
@@ -75,6 +75,15 @@ func (s *sentinel) ask(ctx context.Context, system, user string) (reply, error) 
 			return reply{}, errNotAllowed
 		}
 	}
+}
+
+// isMisconfigured reports whether a refusal is of the key, the model or its use of tools.
+func (s *sentinel) isMisconfigured(refusal agent.Evidence) bool {
+	switch refusal.Status {
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound:
+		return true
+	}
+	return s.shape != nil && noTools.MatchString(refusal.Text)
 }
 
 func (s *sentinel) call(ctx context.Context, prompt llm.Prompt) (llm.Reply, error) {
@@ -101,14 +110,14 @@ func (s *sentinel) charge(usage *usage.Tokens) bool {
 	if usage == nil {
 		return true
 	}
-	err := s.w.o.Charge(s.ID, s.Resolved, *usage)
+	err := s.watch.opts.Charge(s.ID, s.Resolved, *usage)
 	if err != nil {
 		s.warn("charge", "stops all sentinels' calls, since its spend cannot be recorded: %v", err)
 	}
-	s.w.update(func() {
+	s.watch.update(func() {
 		s.state.Totals.TotalCost += s.cost(*usage)
 		s.state.Totals.LastLLMCallAt = event.Now()
-		s.w.halted = s.w.halted || err != nil
+		s.watch.halted = s.watch.halted || err != nil
 	})
 	return err == nil
 }
@@ -128,17 +137,20 @@ func (s *sentinel) interpret(got llm.Reply) (r reply, err error) {
 	object, ok := got.Structured()
 	if got.Stop == llm.Truncated {
 		return r, errors.New("the answer was cut off; raise llmParams.maxOutputTokens")
-	} else if !ok {
+	}
+	if !ok {
 		return r, errors.New("the model gave no structured answer; choose a model that can call tools")
 	}
-	if object, err = s.shape.Unwrap(object); err == nil {
-		r.content, err = s.shape.Check(object)
+	object, err = s.shape.Unwrap(object)
+	if err != nil {
+		return r, err
 	}
+	r.content, err = s.shape.Check(object)
 	return r, err
 }
 
 func (s *sentinel) rehearse(prompt string) (r reply, err error) {
-	scripted, ok := s.w.o.Rehearse(s.ID)
+	scripted, ok := s.watch.opts.Rehearse(s.ID)
 	switch {
 	case ok && s.shape != nil:
 		r.content, err = s.shape.Check(scripted)

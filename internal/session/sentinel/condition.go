@@ -74,28 +74,36 @@ func (s step) fits(e *event.Event) (bool, error) {
 	return true, nil
 }
 
-func lookUp(value any, path []string) (_ any, found bool) {
+func lookUp(value any, path []string) (any, bool) {
 	for _, key := range path {
-		found = false
-		switch v := value.(type) {
-		case map[string]any:
-			value, found = v[key]
-		case []any:
-			if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(v) {
-				value, found = v[i], true
-			} else if key == "length" {
-				value, found = float64(len(v)), true
-			}
-		case string:
-			if key == "length" { // as JavaScript counts
-				value, found = float64(len(utf16.Encode([]rune(v)))), true
-			}
-		}
+		inner, found := member(value, key)
 		if !found {
 			return nil, false
 		}
+		value = inner
 	}
 	return value, true
+}
+
+// member is value[key], as JavaScript has it.
+func member(value any, key string) (any, bool) {
+	switch v := value.(type) {
+	case map[string]any:
+		inner, found := v[key]
+		return inner, found
+	case []any:
+		if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(v) {
+			return v[i], true
+		}
+		if key == "length" {
+			return float64(len(v)), true
+		}
+	case string:
+		if key == "length" {
+			return float64(len(utf16.Encode([]rune(v)))), true
+		}
+	}
+	return nil, false
 }
 
 // holds can use ==, since what a field is compared with is never a list or an object.

@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	userRole, assistantRole = "user", "assistant"
+	userRole      = "user"
+	assistantRole = "assistant"
 	// maxHistoryBytes is about as much as the largest context window holds.
 	maxHistoryBytes = 4 << 20
 )
@@ -41,7 +42,8 @@ func (s *sentinel) recall() (messages []llm.Message) {
 	first, tokens, size := len(history), int64(0), 0
 	for ; first > 0; first-- {
 		t := history[first-1]
-		tokens, size = tokens+cmp.Or(t.Tokens, estimate(t.Message.Content)), size+len(t.Message.Content)
+		tokens = tokens + cmp.Or(t.Tokens, estimate(t.Message.Content))
+		size = size + len(t.Message.Content)
 		if size > maxHistoryBytes || limit.MaxTokens > 0 && tokens > limit.MaxTokens ||
 			limit.MaxTurns > 0 && len(history)-first >= 2*limit.MaxTurns {
 			break
@@ -52,7 +54,7 @@ func (s *sentinel) recall() (messages []llm.Message) {
 		first++
 	}
 	history = slices.Clone(history[first:])
-	s.w.update(func() { s.state.History = history })
+	s.watch.update(func() { s.state.History = history })
 	for _, t := range history {
 		if t.Message.Role == userRole {
 			messages = append(messages, llm.Message{User: &t.Message.Content})
@@ -64,20 +66,27 @@ func (s *sentinel) recall() (messages []llm.Message) {
 	return messages
 }
 
-func (s *sentinel) historyFile() place {
-	return place{s.w.o.Home, path.Join("history", s.ID+"-codon-"+s.codonName()+".json")}
+func (s *sentinel) historyFile() rootedFile {
+	return rootedFile{root: s.watch.opts.Home, name: path.Join("history", s.ID+"-codon-"+s.codonName()+".json")}
 }
 
 // readHistory skips bad entries, and distrusts a file of which over a fifth are bad.
 func (s *sentinel) readHistory() (history []turn) {
 	file := s.historyFile()
+	data, err := os.ReadFile(filepath.Join(file.root, file.name))
+	if err != nil {
+		return nil
+	}
 	var entries []json.RawMessage
-	if data, err := os.ReadFile(filepath.Join(file.root, file.name)); err != nil || json.Unmarshal(data, &entries) != nil {
+	if err := json.Unmarshal(data, &entries); err != nil {
 		return nil
 	}
 	for _, entry := range entries {
 		var t turn
-		if json.Unmarshal(entry, &t) == nil && (t.Message.Role == assistantRole || t.Message.Role == userRole && t.Message.Content != "") {
+		if err := json.Unmarshal(entry, &t); err != nil {
+			continue
+		}
+		if t.Message.Role == assistantRole || t.Message.Role == userRole && t.Message.Content != "" {
 			history = append(history, t)
 		}
 	}

@@ -20,7 +20,7 @@ const (
 	maxBatchBytes = 16 << 20
 )
 
-// The methods of this file but matchAll and fitting are called under w.mu.
+// The methods of this file but matchAll and fitting are called under watch.mu.
 
 func (s *sentinel) deliver(e event.Event) {
 	if h := s.wanted[e.Seq]; h != nil {
@@ -47,14 +47,15 @@ func (s *sentinel) deliver(e event.Event) {
 
 // matchAll turns the inbox into batches, and keeps the strategy's time.
 func (s *sentinel) matchAll(ctx context.Context) {
-	w := s.w
+	w := s.watch
 	alarm := time.AfterFunc(time.Hour, w.wake)
 	defer alarm.Stop()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for warned := false; ctx.Err() == nil; {
 		timed := len(s.state.Buffer.Events) > 0 && !s.state.Due.IsZero() && len(s.wanted) == 0
-		switch wait := time.Until(s.state.Due.Time); {
+		wait := time.Until(s.state.Due.Time)
+		switch {
 		case s.overflowed && !warned:
 			warned = true
 			w.mu.Unlock()
@@ -68,7 +69,9 @@ func (s *sentinel) matchAll(ctx context.Context) {
 			fits := s.fitting(h.event)
 			w.mu.Lock()
 			if len(s.inbox) > 0 && s.inbox[0] == h { // a flush may have dropped it meanwhile
-				s.inbox[0], s.inbox, s.inboxBytes = nil, s.inbox[1:], s.inboxBytes-h.size()
+				s.inbox[0] = nil // or the array would keep the event
+				s.inbox = s.inbox[1:]
+				s.inboxBytes -= h.size()
 				s.take(h, fits)
 			}
 		default:
@@ -92,9 +95,10 @@ func (s *sentinel) fitting(e *event.Event) (steps []int) {
 }
 
 func (s *sentinel) take(h *held, fits []int) {
-	if s.state.Seen = h.Seq; len(s.inbox) == 0 {
-		s.state.Seen = s.w.seq
-		defer s.w.changed.Broadcast()
+	s.state.Seen = h.Seq
+	if len(s.inbox) == 0 {
+		s.state.Seen = s.watch.seq
+		defer s.watch.changed.Broadcast()
 	}
 	if s.Trigger.Type == hank.SequenceTrigger {
 		h.Fits = fits
@@ -136,12 +140,14 @@ func (s *sentinel) gather(match []*held) {
 		if len(buffer.Events) < maxBatchEvents && sizeOf(buffer.Events) < maxBatchBytes {
 			buffer.Events = append(buffer.Events, h)
 		}
-		if buffer.Count++; s.Execution.Strategy == hank.Count && buffer.Count >= s.Execution.Threshold {
+		buffer.Count++
+		if s.Execution.Strategy == hank.Count && buffer.Count >= s.Execution.Threshold {
 			s.queueBuffer()
 		}
 	}
 	now, due, period := time.Now(), &s.state.Due.Time, time.Duration(s.Execution.Milliseconds)*time.Millisecond
-	switch strategy := s.Execution.Strategy; {
+	strategy := s.Execution.Strategy
+	switch {
 	case strategy == hank.Immediate:
 		s.queueBuffer()
 	case strategy == hank.Debounce, strategy == hank.TimeWindow && due.IsZero():
@@ -153,22 +159,25 @@ func (s *sentinel) gather(match []*held) {
 
 func (s *sentinel) queueBuffer() {
 	b := s.state.Buffer
-	s.state.Buffer, b.Queued = batch{}, event.Now()
+	s.state.Buffer = batch{}
+	b.Queued = event.Now()
 	oldest := 0
 	if len(s.state.Queue) > 0 && s.state.Queue[0].Number > 0 {
 		oldest = 1 // the first is not waiting
 	}
 	for full(s.state.Queue[oldest:]) {
-		s.state.Queue, s.overflowed = slices.Delete(s.state.Queue, oldest, oldest+1), true
+		s.state.Queue = slices.Delete(s.state.Queue, oldest, oldest+1)
+		s.overflowed = true
 	}
 	s.state.Queue = append(s.state.Queue, &b)
-	s.w.changed.Broadcast()
+	s.watch.changed.Broadcast()
 }
 
 func full(waiting []*batch) bool {
 	events, size := 0, 0
 	for _, b := range waiting {
-		events, size = events+len(b.Events), size+sizeOf(b.Events)
+		events = events + len(b.Events)
+		size = size + sizeOf(b.Events)
 	}
 	return len(waiting) >= maxBatches || events > maxQueuedEvents || size > maxHeldBytes
 }
@@ -185,6 +194,10 @@ func (s *sentinel) dropWork() {
 	if s.cancel != nil {
 		s.cancel()
 	}
-	s.inbox, s.inboxBytes, s.wanted = nil, 0, nil
-	s.state.Seen, s.state.Buffer, s.state.Queue = max(s.state.Seen, s.w.seq), batch{}, nil
+	s.inbox = nil
+	s.inboxBytes = 0
+	s.wanted = nil
+	s.state.Seen = max(s.state.Seen, s.watch.seq)
+	s.state.Buffer = batch{}
+	s.state.Queue = nil
 }

@@ -28,16 +28,21 @@ type pending struct {
 }
 
 func (s *sentinel) record(b *batch, asked string, r reply) {
-	s.w.files.Lock()
-	defer s.w.files.Unlock()
-	p := &pending{b.Number, b.Count, string(r.content), r.tokens, event.Now(), s.logFile().size()}
-	s.settle(b, func() {
-		s.state.Pending, s.state.Failures = p, 0
+	s.watch.files.Lock()
+	defer s.watch.files.Unlock()
+	p := &pending{
+		Number: b.Number, Count: b.Count, JSON: string(r.content), Tokens: r.tokens,
+		Time: event.Now(), Offset: s.logFile().size(),
+	}
+	s.dequeue(b, func() {
+		s.state.Pending = p
+		s.state.Failures = 0
 		s.state.Totals.LLMCallCount++
 		s.state.Totals.LastLLMCallAt = p.Time
 		if s.Conversational != nil {
 			s.state.History = append(s.state.History,
-				turn{message{userRole, asked}, estimate(asked)}, turn{message{assistantRole, textOf(r.content)}, r.tokens.Output})
+				turn{Message: message{Role: userRole, Content: asked}, Tokens: estimate(asked)},
+				turn{Message: message{Role: assistantRole, Content: textOf(r.content)}, Tokens: r.tokens.Output})
 		}
 	})
 	s.publish(true)
@@ -51,30 +56,38 @@ func (s *sentinel) publish(fresh bool) {
 	if !fresh {
 		entry = entry[s.logFile().written(p.Offset, entry):]
 	}
-	err := s.write(s.logFile(), place.add, entry)
-	if s.Output.LastValueFile != "" {
-		err = errors.Join(err, s.write(s.place(s.Output.LastValueFile), place.replace, last))
-	}
-	if s.Conversational != nil && s.w.o.Persist {
-		err = errors.Join(err, s.write(s.historyFile(), place.replace, encode(s.state.History, "  ")))
-	}
-	if err != nil {
+	if err := s.writeAnswer(entry, last); err != nil {
 		s.report(p.Number, event.WriteFailed, err, false)
 	}
 	if s.Report.Outputs {
 		out := event.SentinelOutput{
-			SentinelID: s.ID, CodonID: s.w.o.Codon.ID, TriggerNumber: p.Number, OutputType: "structured", Content: content,
+			SentinelID: s.ID, CodonID: s.watch.opts.Codon.ID, TriggerNumber: p.Number, OutputType: "structured", Content: content,
 			Cost: s.cost(p.Tokens), CostUnknown: s.Resolved.Price == nil, EventCount: p.Count,
 			Tokens: event.SentinelTokens{Input: p.Tokens.Total() - p.Tokens.Output, Output: p.Tokens.Output},
 		}
 		if s.shape == nil {
 			text, cut := excerpt.Head(textOf(content), event.MaxContent)
-			out.OutputType, out.Content, out.Truncated = "text", encode(text, ""), cut
+			out.OutputType = "text"
+			out.Content = encode(text, "")
+			out.Truncated = cut
 		}
 		s.emit(fmt.Sprint("output ", p.Number), out)
 	}
-	s.w.update(func() { s.state.Pending = nil })
+	s.watch.update(func() { s.state.Pending = nil })
 	s.save()
+}
+
+// writeAnswer tries every file, since none depends on another, and the answer is not written again.
+func (s *sentinel) writeAnswer(entry, last []byte) error {
+	logErr := s.write(s.logFile(), rootedFile.add, entry)
+	var lastErr, historyErr error
+	if s.Output.LastValueFile != "" {
+		lastErr = s.write(s.outputFile(s.Output.LastValueFile), rootedFile.replace, last)
+	}
+	if s.Conversational != nil && s.watch.opts.Persist {
+		historyErr = s.write(s.historyFile(), rootedFile.replace, encode(s.state.History, "  "))
+	}
+	return errors.Join(logErr, lastErr, historyErr)
 }
 
 type textLine struct {
@@ -90,32 +103,34 @@ func (s *sentinel) forms(content json.RawMessage, at event.Time) (entry, last []
 		if s.Output.Format != hank.JSONLFormat {
 			return []byte(s.JoinString + text + "\n"), []byte(text)
 		}
-		content = encode(textLine{text, at, s.ID}, "")
+		content = encode(textLine{Text: text, Timestamp: at, SentinelID: s.ID}, "")
 	}
 	return append(encode(content, ""), '\n'), encode(content, "  ")
 }
 
 func (s *sentinel) createFiles() error {
-	err := s.write(s.logFile(), place.add, nil)
-	if err == nil && s.Output.LastValueFile != "" {
-		err = s.write(s.place(s.Output.LastValueFile), place.add, nil)
+	if err := s.write(s.logFile(), rootedFile.add, nil); err != nil {
+		return err
 	}
-	return err
+	if s.Output.LastValueFile == "" {
+		return nil
+	}
+	return s.write(s.outputFile(s.Output.LastValueFile), rootedFile.add, nil)
 }
 
-func (s *sentinel) write(p place, how func(place, []byte) error, data []byte) error {
+func (s *sentinel) write(p rootedFile, how func(rootedFile, []byte) error, data []byte) error {
 	if err := how(p, data); err != nil {
 		return fmt.Errorf("cannot write %s: %w", p.name, err)
 	}
-	if p.root == s.w.o.Home {
-		s.w.o.Wrote(filepath.Join(p.root, p.name))
+	if p.root == s.watch.opts.Home {
+		s.watch.opts.Wrote(filepath.Join(p.root, p.name))
 	}
 	return nil
 }
 
-func (s *sentinel) logFile() place {
+func (s *sentinel) logFile() rootedFile {
 	if s.Output.File != "" {
-		return s.place(s.Output.File)
+		return s.outputFile(s.Output.File)
 	}
 	ending := "md"
 	if s.shape != nil {
@@ -123,19 +138,19 @@ func (s *sentinel) logFile() place {
 	} else if s.Output.Format == hank.JSONLFormat {
 		ending = "jsonl"
 	}
-	return s.place(fmt.Sprintf("%s-%s-%d.%s", s.ID, s.codonName(), s.state.Totals.LoadedAt.UnixMilli(), ending))
+	return s.outputFile(fmt.Sprintf("%s-%s-%d.%s", s.ID, s.codonName(), s.state.Totals.LoadedAt.UnixMilli(), ending))
 }
 
-func (s *sentinel) place(written string) place {
+func (s *sentinel) outputFile(written string) rootedFile {
 	name, inWorkspace := hank.SentinelPath(written)
 	if inWorkspace {
-		return place{s.w.o.Workspace, name}
+		return rootedFile{root: s.watch.opts.Workspace, name: name}
 	}
-	return place{s.w.o.Home, path.Join("outputs", s.ID, name)}
+	return rootedFile{root: s.watch.opts.Home, name: path.Join("outputs", s.ID, name)}
 }
 
 // codonName is the codon's id as part of a file's name.
-func (s *sentinel) codonName() string { return strings.ReplaceAll(s.w.o.Codon.ID, "/", "%2F") }
+func (s *sentinel) codonName() string { return strings.ReplaceAll(s.watch.opts.Codon.ID, "/", "%2F") }
 
 // textOf is a JSON string's text, and any other value as compact JSON.
 func textOf(value json.RawMessage) (text string) {

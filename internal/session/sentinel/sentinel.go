@@ -19,14 +19,14 @@ import (
 // sentinel has two goroutines: one matches events, and one answers batches.
 type sentinel struct {
 	hank.Sentinel
-	w            *Watch
+	watch        *Watch
 	steps        []step
 	system, user eta.Template
 	shape        *shape.Shape // nil for text
 	client       *llm.Client  // nil in a rehearsal
 	saving       sync.Mutex
 
-	// Under w.mu.
+	// Under watch.mu.
 	state      state
 	inbox      []*held // delivered, and not yet matched
 	inboxBytes int
@@ -38,33 +38,46 @@ type sentinel struct {
 // read prepares what comes from the bundle.
 func (s *sentinel) read() (err error) {
 	s.steps = stepsOf(s.Trigger)
-	if s.system, err = s.template(s.SystemPromptFile, s.SystemPromptText); err != nil {
+	s.system, err = s.template(s.SystemPromptFile, s.SystemPromptText)
+	if err != nil {
 		return err
 	}
-	if s.user, err = s.template(s.UserPromptFile, s.UserPromptText); err != nil {
+	s.user, err = s.template(s.UserPromptFile, s.UserPromptText)
+	if err != nil {
 		return err
 	}
-	out := s.StructuredOutput
-	if out == nil {
+	if s.StructuredOutput == nil {
 		return nil
-	} else if out.Output == hank.EnumOutput {
-		s.shape, err = shape.Enum(out.EnumValues)
-		return err
 	}
-	text := out.SchemaStr
-	if out.SchemaFile != "" {
-		if text, err = s.readText(out.SchemaFile); err != nil {
-			return err
-		}
-	}
-	if s.shape, err = shape.Parse(text); err == nil && out.Output == hank.ArrayOutput {
-		s.shape = s.shape.List()
-	}
+	s.shape, err = s.readShape()
 	return err
 }
 
+func (s *sentinel) readShape() (*shape.Shape, error) {
+	out := s.StructuredOutput
+	if out.Output == hank.EnumOutput {
+		return shape.Enum(out.EnumValues)
+	}
+	text := out.SchemaStr
+	if out.SchemaFile != "" {
+		var err error
+		text, err = s.readText(out.SchemaFile)
+		if err != nil {
+			return nil, err
+		}
+	}
+	one, err := shape.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	if out.Output == hank.ArrayOutput {
+		return one.List(), nil
+	}
+	return one, nil
+}
+
 func (s *sentinel) readText(ref string) (string, error) {
-	data, err := s.w.o.Read(ref)
+	data, err := s.watch.opts.Read(ref)
 	if err != nil {
 		return "", err
 	}
@@ -95,8 +108,9 @@ func (s *sentinel) open(ctx context.Context) (err error) {
 	if s.state.Unloaded != "" {
 		return nil
 	}
-	if s.w.o.Rehearse == nil {
-		if s.client, err = llm.Open(ctx, agent.Request{Model: s.Resolved, Env: ownEnv(s.w.o.Env)}); err != nil {
+	if s.watch.opts.Rehearse == nil {
+		s.client, err = llm.Open(ctx, agent.Request{Model: s.Resolved, Env: ownEnv(s.watch.opts.Env)})
+		if err != nil {
 			return err
 		}
 	}
@@ -129,11 +143,12 @@ func (s *sentinel) begin() {
 		return
 	}
 	loaded := event.SentinelLoaded{
-		SentinelID: s.ID, CodonID: s.w.o.Codon.ID, Model: s.Resolved.String(), TriggerType: s.Trigger.Type,
+		SentinelID: s.ID, CodonID: s.watch.opts.Codon.ID, Model: s.Resolved.String(), TriggerType: s.Trigger.Type,
 		ExecutionStrategy: s.Execution.Strategy, Conversational: s.Conversational != nil, Source: "inline",
 	}
 	if s.Source != "" {
-		loaded.Source, loaded.SourcePath = "file", s.Source
+		loaded.Source = "file"
+		loaded.SourcePath = s.Source
 	}
 	s.emit("loaded", loaded)
 	s.state.Started = true
@@ -142,18 +157,19 @@ func (s *sentinel) begin() {
 
 func (s *sentinel) unload(reason, errorType string) {
 	var gone *event.SentinelUnloaded
-	s.w.update(func() {
+	s.watch.update(func() {
 		if s.state.Unloaded != "" {
 			return
 		}
 		s.dropWork()
-		s.state.Unloaded, s.state.Memory = reason, nil
+		s.state.Unloaded = reason
+		s.state.Memory = nil
 		totals := &s.state.Totals
 		if reason != event.CodonComplete {
 			totals.Status = "unloaded"
 		}
 		gone = &event.SentinelUnloaded{
-			SentinelID: s.ID, CodonID: s.w.o.Codon.ID, Reason: reason, ErrorType: errorType,
+			SentinelID: s.ID, CodonID: s.watch.opts.Codon.ID, Reason: reason, ErrorType: errorType,
 			FinalCost: totals.TotalCost, LLMCallCount: totals.LLMCallCount,
 		}
 	})
@@ -166,13 +182,13 @@ func (s *sentinel) unload(reason, errorType string) {
 // emit writes an event once for each name in an attempt, or always if it has none.
 func (s *sentinel) emit(name string, e event.Data) {
 	if name != "" {
-		name = fmt.Sprintf("%s sentinel %s %s", s.w.o.Key, s.ID, name)
+		name = fmt.Sprintf("%s sentinel %s %s", s.watch.opts.Key, s.ID, name)
 	}
-	s.w.fail(s.w.o.Emit(name, e))
+	s.watch.fail(s.watch.opts.Emit(name, e))
 }
 
 func (s *sentinel) warn(name, format string, args ...any) {
 	s.emit(name, event.Error{
-		Severity: event.Warning, Codon: s.w.o.Codon.ID, Message: "sentinel " + s.ID + " " + fmt.Sprintf(format, args...),
+		Severity: event.Warning, Codon: s.watch.opts.Codon.ID, Message: "sentinel " + s.ID + " " + fmt.Sprintf(format, args...),
 	})
 }

@@ -68,22 +68,28 @@ type batch struct {
 
 // tidyStateDir removes what other codons' sentinels have left.
 func (w *Watch) tidyStateDir() error {
-	if err := durable.MkdirAll(w.o.StateDir); err != nil {
+	if err := durable.MkdirAll(w.opts.StateDir); err != nil {
 		return err
 	}
-	entries, err := os.ReadDir(w.o.StateDir)
+	entries, err := os.ReadDir(w.opts.StateDir)
+	if err != nil {
+		return err
+	}
 	for _, entry := range entries {
-		if !slices.ContainsFunc(w.o.Sentinels, func(s hank.Sentinel) bool { return s.ID+".json" == entry.Name() }) {
-			err = errors.Join(err, os.Remove(filepath.Join(w.o.StateDir, entry.Name())))
+		if slices.ContainsFunc(w.opts.Sentinels, func(s hank.Sentinel) bool { return s.ID+".json" == entry.Name() }) {
+			continue
+		}
+		if err := os.Remove(filepath.Join(w.opts.StateDir, entry.Name())); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
-func (s *sentinel) statePath() string { return filepath.Join(s.w.o.StateDir, s.ID+".json") }
+func (s *sentinel) statePath() string { return filepath.Join(s.watch.opts.StateDir, s.ID+".json") }
 
 func (s *sentinel) restore() error {
-	o := s.w.o
+	o := s.watch.opts
 	data, err := os.ReadFile(s.statePath())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -102,25 +108,31 @@ func (s *sentinel) restore() error {
 		Totals: event.SentinelState{ID: s.ID, Model: s.Resolved.String(), LoadedAt: event.Now(), Status: "active"},
 	}
 	if s.Conversational != nil && o.Persist {
-		if s.state.History = saved.History; saved.Codon != o.Codon.ID {
+		s.state.History = saved.History
+		if saved.Codon != o.Codon.ID {
 			s.state.History = s.readHistory()
 		}
 	}
 	return nil
 }
 
+// save leaves a failure with the watch, whose Suspend or Unload returns it.
 func (s *sentinel) save() {
+	if err := s.writeState(); err != nil {
+		s.watch.fail(fmt.Errorf("save sentinel %s: %w", s.ID, err))
+	}
+}
+
+func (s *sentinel) writeState() error {
 	s.saving.Lock()
 	defer s.saving.Unlock()
-	s.w.mu.Lock()
+	s.watch.mu.Lock()
 	data, err := json.Marshal(s.state)
-	s.w.mu.Unlock()
-	if err == nil {
-		err = durable.WriteFile(s.statePath(), data, 0o644)
-	}
+	s.watch.mu.Unlock()
 	if err != nil {
-		s.w.fail(fmt.Errorf("save sentinel %s: %w", s.ID, err))
+		return err
 	}
+	return durable.WriteFile(s.statePath(), data, 0o644)
 }
 
 // rewind notes the events that must come again, and returns the number before the first.
@@ -132,7 +144,8 @@ func (s *sentinel) rewind() int64 {
 		events = append(events, b.Events...)
 	}
 	for _, h := range events {
-		s.wanted[h.Seq], from = h, min(from, h.Seq-1)
+		s.wanted[h.Seq] = h
+		from = min(from, h.Seq-1)
 	}
 	return from
 }
@@ -155,5 +168,5 @@ func (s *sentinel) forgetWanted() {
 	if emptied(&s.state.Buffer) {
 		s.state.Buffer = batch{}
 	}
-	s.w.changed.Broadcast()
+	s.watch.changed.Broadcast()
 }

@@ -15,7 +15,7 @@ import (
 // Watch is the sentinels of one attempt. Deliver, Seq and States may be called
 // at any time; the other methods one at a time.
 type Watch struct {
-	o         Options
+	opts      Options
 	sentinels []*sentinel
 	stop      context.CancelFunc
 	running   sync.WaitGroup
@@ -33,41 +33,21 @@ type Watch struct {
 
 // Load starts the sentinels, or goes on where Key left off. The caller then
 // delivers every event after Seq, and ends with Suspend or Unload. A required
-// sentinel that cannot load gives an *agent.Failure.
+// sentinel that cannot load gives an *event.Failure.
 func Load(ctx context.Context, o Options) (*Watch, error) {
-	w := &Watch{o: o, seq: o.Since}
+	w := &Watch{opts: o, seq: o.Since}
 	w.changed = sync.NewCond(&w.mu)
 	if err := w.tidyStateDir(); err != nil {
 		return nil, fmt.Errorf("load sentinels: %w", err)
 	}
-	var refs, faults []string
-	for _, config := range o.Sentinels {
-		s := &sentinel{Sentinel: config, w: w}
-		err := s.restore()
-		if err == nil {
-			err = s.read()
-		}
-		if err != nil { // the machine's fault, since validation has passed
-			w.close()
-			return nil, fmt.Errorf("load sentinel %s: %w", s.ID, err)
-		}
-		switch err := s.open(ctx); {
-		case err == nil:
-			w.sentinels = append(w.sentinels, s)
-		case s.Required:
-			refs = append(refs, cmp.Or(s.Source, "inline:"+s.ID))
-			faults = append(faults, fmt.Sprintf("the required sentinel %s cannot load: %v", s.ID, err))
-		default:
-			s.warn("skipped", "is skipped: %v", err)
-		}
-	}
-	if len(refs) > 0 {
+	if err := w.loadAll(ctx); err != nil {
 		w.close()
-		return nil, &event.Failure{Type: event.SentinelLoadFailure, SentinelRefs: refs, Message: strings.Join(faults, "; ")}
+		return nil, err
 	}
 	for i, s := range w.sentinels {
 		s.begin()
-		if from := s.rewind(); i == 0 || from < w.seq {
+		from := s.rewind()
+		if i == 0 || from < w.seq {
 			w.seq = from
 		}
 	}
@@ -81,6 +61,35 @@ func Load(ctx context.Context, o Options) (*Watch, error) {
 		w.running.Go(func() { s.answerAll(ctx) })
 	}
 	return w, nil
+}
+
+// loadAll leaves out the sentinels that cannot be opened here, and fails if any of those is required.
+func (w *Watch) loadAll(ctx context.Context) error {
+	var refs, faults []string
+	for _, config := range w.opts.Sentinels {
+		s := &sentinel{Sentinel: config, watch: w}
+		// These two fail by the machine's fault, since validation has passed.
+		if err := s.restore(); err != nil {
+			return fmt.Errorf("load sentinel %s: %w", s.ID, err)
+		}
+		if err := s.read(); err != nil {
+			return fmt.Errorf("load sentinel %s: %w", s.ID, err)
+		}
+		err := s.open(ctx)
+		switch {
+		case err == nil:
+			w.sentinels = append(w.sentinels, s)
+		case s.Required:
+			refs = append(refs, cmp.Or(s.Source, "inline:"+s.ID))
+			faults = append(faults, fmt.Sprintf("the required sentinel %s cannot load: %v", s.ID, err))
+		default:
+			s.warn("skipped", "is skipped: %v", err)
+		}
+	}
+	if len(refs) > 0 {
+		return &event.Failure{Type: event.SentinelLoadFailure, SentinelRefs: refs, Message: strings.Join(faults, "; ")}
+	}
+	return nil
 }
 
 // Seq is the last event taken. After Load it may lie before events that were
@@ -100,7 +109,9 @@ func (w *Watch) Deliver(e event.Event) {
 	}
 	w.seq = e.Seq
 	// After a fork the numbers in the state are those of another journal.
-	foreign := slices.ContainsFunc(w.sentinels, func(s *sentinel) bool { return s.wanted[e.Seq] != nil && s.wanted[e.Seq].ID != e.ID })
+	foreign := slices.ContainsFunc(w.sentinels, func(s *sentinel) bool {
+		return s.wanted[e.Seq] != nil && s.wanted[e.Seq].ID != e.ID
+	})
 	for _, s := range w.sentinels {
 		if foreign {
 			s.forgetWanted()

@@ -7,6 +7,7 @@
 package proc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -41,6 +42,14 @@ const SecretFD = 3
 type Exit struct {
 	Code   int    // -1 for a signal
 	Signal string // such as "SIGKILL"
+}
+
+// Describe completes a sentence that starts with the program's name.
+func (e Exit) Describe() string {
+	if e.Code < 0 {
+		return "was killed by " + cmp.Or(e.Signal, "a signal")
+	}
+	return fmt.Sprintf("exited with status %d", e.Code)
 }
 
 // maxArgument is below Linux's limit of 128 KiB on one argument.

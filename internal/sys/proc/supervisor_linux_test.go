@@ -86,6 +86,9 @@ func TestCloseEndsLeftovers(t *testing.T) {
 }
 
 func TestCancelEndsOnlyItsOwnTree(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits out the grace after SIGTERM")
+	}
 	t.Parallel()
 	g := newGroup(t)
 	others := parsePIDs(t, succeed(t, g, shell("", escapes)))
@@ -167,6 +170,9 @@ func TestCommandsInheritOnlyTheirStreams(t *testing.T) {
 }
 
 func TestGroupOutlivesItsSupervisor(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits out the grace after SIGTERM twice")
+	}
 	t.Parallel()
 	for _, sig := range []syscall.Signal{unix.SIGKILL, unix.SIGTERM} {
 		g := newGroup(t)

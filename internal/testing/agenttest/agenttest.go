@@ -32,7 +32,7 @@ var GPT = model.Spec{
 }
 
 // Claude returns the Claude Code program that was installed for the tests. One
-// on PATH is never used, since it may be somebody's own.
+// on PATH is never used, since it may be somebody's own. Under -short the test is skipped.
 func Claude(t testing.TB) string {
 	t.Helper()
 	return program(t, "HANKLOOM_TEST_CLAUDE", "Claude Code")
@@ -46,10 +46,14 @@ func Codex(t testing.TB) string {
 
 func program(t testing.TB, variable, name string) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skipf("it needs %s", name)
+	}
 	path := os.Getenv(variable)
 	if path == "" && os.Getenv("CI") != "" {
 		t.Fatalf("%s must name a %s program in CI", variable, name)
-	} else if path == "" {
+	}
+	if path == "" {
 		t.Skipf("set %s to a %s program to run this test", variable, name)
 	}
 	return path
@@ -77,10 +81,15 @@ const Notice = "You were interrupted; go on."
 func Resumed(t testing.TB, req agent.Request) agent.Request {
 	t.Helper()
 	moved := filepath.Join(t.TempDir(), "moved")
-	if err := errors.Join(os.Rename(req.Dir, moved), os.RemoveAll(req.Scratch)); err != nil {
+	if err := os.Rename(req.Dir, moved); err != nil {
 		t.Fatal(err)
 	}
-	req.Dir, req.Scratch, req.Resume = moved, t.TempDir(), true
+	if err := os.RemoveAll(req.Scratch); err != nil {
+		t.Fatal(err)
+	}
+	req.Dir = moved
+	req.Scratch = t.TempDir()
+	req.Resume = true
 	return req
 }
 
@@ -93,7 +102,8 @@ func Steps(calls ...fakeapi.Call) func(fakeapi.Request) fakeapi.Reply {
 			Input: int64(100 + n), Output: int64(20 + n), CacheWrite: int64(300 + n), CacheRead: int64(4000 + n),
 		}}
 		if n < len(calls) {
-			reply.Text, reply.Calls = "", calls[n:n+1]
+			reply.Text = ""
+			reply.Calls = calls[n : n+1]
 		}
 		return reply
 	}

@@ -36,7 +36,7 @@ func newAnswer(wire model.Wire, talk conversation, reply Reply) answer {
 			call.Name = talk.tools[len(talk.tools)-1]
 		}
 		call.Input = cmp.Or(call.Input, "{}")
-		a.calls = append(a.calls, numberedCall{call, rand.Text()})
+		a.calls = append(a.calls, numberedCall{Call: call, id: rand.Text()})
 	}
 	if wire == model.WireGoogle || wire == model.WireCompatible {
 		a.Usage.Input += a.Usage.CacheWrite

@@ -116,23 +116,25 @@ func (anthropicAPI) blocks(a answer) []anthropicBlock {
 		const shape = `{"type":"thinking","thinking":%s,"signature":%q}`
 		seal := fmt.Sprintf(`{"type":"signature_delta","signature":%q}`, signature)
 		out = append(out, anthropicBlock{
-			fmt.Sprintf(shape, `""`, ""),
-			append(deltas("thinking_delta", "thinking", a.Thinking), seal),
-			fmt.Sprintf(shape, quote(a.Thinking), signature),
+			opening: fmt.Sprintf(shape, `""`, ""),
+			deltas:  append(deltas("thinking_delta", "thinking", a.Thinking), seal),
+			final:   fmt.Sprintf(shape, quote(a.Thinking), signature),
 		})
 	}
 	if a.Text != "" {
 		const shape = `{"type":"text","text":%s}`
 		out = append(out, anthropicBlock{
-			fmt.Sprintf(shape, `""`), deltas("text_delta", "text", a.Text), fmt.Sprintf(shape, quote(a.Text)),
+			opening: fmt.Sprintf(shape, `""`),
+			deltas:  deltas("text_delta", "text", a.Text),
+			final:   fmt.Sprintf(shape, quote(a.Text)),
 		})
 	}
 	for _, c := range a.calls {
 		const shape = `{"type":"tool_use","id":"toolu_%s","name":%s,"input":%s}`
 		out = append(out, anthropicBlock{
-			fmt.Sprintf(shape, c.id, quote(c.Name), "{}"),
-			deltas("input_json_delta", "partial_json", c.Input),
-			fmt.Sprintf(shape, c.id, quote(c.Name), c.object()),
+			opening: fmt.Sprintf(shape, c.id, quote(c.Name), "{}"),
+			deltas:  deltas("input_json_delta", "partial_json", c.Input),
+			final:   fmt.Sprintf(shape, c.id, quote(c.Name), c.object()),
 		})
 	}
 	return out

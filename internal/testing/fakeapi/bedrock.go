@@ -31,18 +31,23 @@ type bedrockAPI struct{ anthropicAPI }
 
 func (api bedrockAPI) parse(path string, body []byte) (conversation, error) {
 	c, err := api.anthropicAPI.parse(path, body)
+	hasAnthropicsOwn := c.model != "" || c.stream
+	m := bedrockPath.FindStringSubmatch(path)
+	c.model = m[1]
+	c.stream = m[2] != ""
+	if err != nil {
+		return c, err
+	}
 	var envelope struct {
 		Version string `json:"anthropic_version"`
 	}
-	if err == nil {
-		err = json.Unmarshal(body, &envelope)
+	if err := json.Unmarshal(body, &envelope); err != nil {
+		return c, err
 	}
-	if err == nil && (c.model != "" || c.stream || envelope.Version != "bedrock-2023-05-31") {
-		err = errors.New("the body must have anthropic_version, and neither model nor stream")
+	if hasAnthropicsOwn || envelope.Version != "bedrock-2023-05-31" {
+		return c, errors.New("the body must have anthropic_version, and neither model nor stream")
 	}
-	m := bedrockPath.FindStringSubmatch(path)
-	c.model, c.stream = m[1], m[2] != ""
-	return c, err
+	return c, nil
 }
 
 func (bedrockAPI) refusal(e Error) string { return fmt.Sprintf(`{"message":%s}`, quote(e.Message)) }
@@ -64,7 +69,8 @@ func (f frame) chunk() string {
 	return out.String()
 }
 
-var sigV4 = regexp.MustCompile(`^AWS4-HMAC-SHA256 Credential=` + AWSKeyID + `/\d+/([\w-]+)/bedrock/aws4_request, ?SignedHeaders=([^,]+), ?(Signature=\w+)$`)
+var sigV4 = regexp.MustCompile(`^AWS4-HMAC-SHA256 Credential=` + AWSKeyID + `/\d+/([\w-]+)/bedrock/aws4_request, ?` +
+	`SignedHeaders=([^,]+), ?(Signature=\w+)$`)
 
 // signed checks a request's signature by making it again.
 func signed(r *http.Request, body []byte) bool {
@@ -74,7 +80,8 @@ func signed(r *http.Request, body []byte) bool {
 		return false
 	}
 	again := r.Clone(r.Context())
-	again.Header, again.ContentLength = http.Header{}, 0
+	again.Header = http.Header{}
+	again.ContentLength = 0
 	for name := range strings.SplitSeq(m[2], ";") {
 		if name == "content-length" {
 			again.ContentLength = r.ContentLength

@@ -26,9 +26,11 @@ func forCodex(c Call, tools []string) Call {
 		return c
 	}
 	shell := func(command string) Call {
-		return Call{codexShell, fmt.Sprintf(`{"cmd":%s,"yield_time_ms":30000}`, quote(command))}
+		return Call{Name: codexShell, Input: fmt.Sprintf(`{"cmd":%s,"yield_time_ms":30000}`, quote(command))}
 	}
-	patch := func(body string) Call { return Call{codexPatch, "*** Begin Patch\n" + body + "*** End Patch"} }
+	patch := func(body string) Call {
+		return Call{Name: codexPatch, Input: "*** Begin Patch\n" + body + "*** End Patch"}
+	}
 	switch c.Name {
 	case "Bash":
 		return shell(in.Command)

@@ -69,7 +69,8 @@ func (c *conversation) request() Request {
 		case toolCall:
 			calls[p.id] = p
 		case toolResult:
-			req.Results = append(req.Results, ToolResult{calls[p.id].name, calls[p.id].text, p.text, p.isError})
+			call := calls[p.id]
+			req.Results = append(req.Results, ToolResult{Name: call.name, Input: call.text, Text: p.text, IsError: p.isError})
 		}
 	}
 	req.Prompt = strings.Join(prompt, "\n")

@@ -56,7 +56,8 @@ func (googleAPI) parse(path string, body []byte) (conversation, error) {
 	}
 	for _, m := range req.Contents {
 		for _, p := range m.Parts {
-			switch call, result := p.Call, p.Response; {
+			call, result := p.Call, p.Response
+			switch {
 			case call != nil:
 				c.parts = append(c.parts, part{kind: toolCall, id: cmp.Or(call.ID, call.Name), name: call.Name, text: string(call.Args)})
 			case result != nil:

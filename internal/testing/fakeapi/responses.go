@@ -66,7 +66,8 @@ func (api responsesAPI) items(a answer) []responsesItem {
 		items = append(items, api.message(len(items), "msg_"+a.id, a.Text))
 	}
 	for _, c := range a.calls {
-		if c.Call = forCodex(c.Call, a.talk.tools); c.Name == codexPatch {
+		c.Call = forCodex(c.Call, a.talk.tools)
+		if c.Name == codexPatch {
 			items = append(items, api.customCall(len(items), c))
 		} else {
 			items = append(items, api.call(len(items), c))
@@ -99,7 +100,7 @@ func (api responsesAPI) reasoning(index int, id, text string) responsesItem {
 	final := fmt.Sprintf(part, quote(text))
 	events := api.part("response.reasoning_summary_part", at, fmt.Sprintf(part, `""`), final,
 		api.grow("response.reasoning_summary_text", at, "text", text))
-	return responsesItem{fmt.Sprintf(shape, id, signature, ""), events, fmt.Sprintf(shape, id, signature, final)}
+	return responsesItem{opening: fmt.Sprintf(shape, id, signature, ""), events: events, final: fmt.Sprintf(shape, id, signature, final)}
 }
 
 func (api responsesAPI) message(index int, id, text string) responsesItem {
@@ -111,16 +112,16 @@ func (api responsesAPI) message(index int, id, text string) responsesItem {
 	final := fmt.Sprintf(part, quote(text))
 	events := api.part("response.content_part", at, fmt.Sprintf(part, `""`), final,
 		api.grow("response.output_text", at, "text", text))
-	return responsesItem{fmt.Sprintf(shape, id, "in_progress", ""), events, fmt.Sprintf(shape, id, "completed", final)}
+	return responsesItem{opening: fmt.Sprintf(shape, id, "in_progress", ""), events: events, final: fmt.Sprintf(shape, id, "completed", final)}
 }
 
 func (api responsesAPI) call(index int, c numberedCall) responsesItem {
 	const shape = `{"id":"fc_%[1]s","type":"function_call","call_id":"call_%[1]s","name":%s,"status":%q,"arguments":%s}`
 	at := fmt.Sprintf(`"item_id":"fc_%s","output_index":%d`, c.id, index)
 	return responsesItem{
-		fmt.Sprintf(shape, c.id, quote(c.Name), "in_progress", `""`),
-		api.grow("response.function_call_arguments", at, "arguments", c.Input),
-		fmt.Sprintf(shape, c.id, quote(c.Name), "completed", quote(c.Input)),
+		opening: fmt.Sprintf(shape, c.id, quote(c.Name), "in_progress", `""`),
+		events:  api.grow("response.function_call_arguments", at, "arguments", c.Input),
+		final:   fmt.Sprintf(shape, c.id, quote(c.Name), "completed", quote(c.Input)),
 	}
 }
 
@@ -129,9 +130,9 @@ func (api responsesAPI) customCall(index int, c numberedCall) responsesItem {
 	const shape = `{"id":"ctc_%[1]s","type":"custom_tool_call","call_id":"call_%[1]s","name":%s,"status":%q,"input":%s}`
 	at := fmt.Sprintf(`"item_id":"ctc_%s","output_index":%d`, c.id, index)
 	return responsesItem{
-		fmt.Sprintf(shape, c.id, quote(c.Name), "in_progress", `""`),
-		api.grow("response.custom_tool_call_input", at, "input", c.Input),
-		fmt.Sprintf(shape, c.id, quote(c.Name), "completed", quote(c.Input)),
+		opening: fmt.Sprintf(shape, c.id, quote(c.Name), "in_progress", `""`),
+		events:  api.grow("response.custom_tool_call_input", at, "input", c.Input),
+		final:   fmt.Sprintf(shape, c.id, quote(c.Name), "completed", quote(c.Input)),
 	}
 }
 

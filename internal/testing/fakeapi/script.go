@@ -78,21 +78,21 @@ func Answer(object string) Call { return Call{Input: object} }
 
 // Bash runs a shell command.
 func Bash(command string) Call {
-	return Call{"Bash", fmt.Sprintf(`{"command":%s}`, quote(command))}
+	return Call{Name: "Bash", Input: fmt.Sprintf(`{"command":%s}`, quote(command))}
 }
 
 // Write makes or replaces a file.
 func Write(path, content string) Call {
-	return Call{"Write", fmt.Sprintf(`{"file_path":%s,"content":%s}`, quote(path), quote(content))}
+	return Call{Name: "Write", Input: fmt.Sprintf(`{"file_path":%s,"content":%s}`, quote(path), quote(content))}
 }
 
 // Read reads a file.
 func Read(path string) Call {
-	return Call{"Read", fmt.Sprintf(`{"file_path":%s}`, quote(path))}
+	return Call{Name: "Read", Input: fmt.Sprintf(`{"file_path":%s}`, quote(path))}
 }
 
 // Edit replaces text in a file.
 func Edit(path, oldText, newText string) Call {
-	return Call{"Edit", fmt.Sprintf(`{"file_path":%s,"old_string":%s,"new_string":%s}`,
+	return Call{Name: "Edit", Input: fmt.Sprintf(`{"file_path":%s,"old_string":%s,"new_string":%s}`,
 		quote(path), quote(oldText), quote(newText))}
 }

@@ -119,7 +119,7 @@ func authorized(h http.Header) bool {
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	wire, api := route(r.URL.Path)
 	if api == nil || r.Method != http.MethodPost {
-		s.t.Logf("apitest: no such endpoint: %s %s", r.Method, r.URL.Path)
+		s.t.Logf("fakeapi: no such endpoint: %s %s", r.Method, r.URL.Path)
 		http.NotFound(w, r)
 		return
 	}
@@ -129,7 +129,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	talk, fault := api.parse(r.URL.Path, body)
 	req := talk.request()
-	req.Wire, req.Header, req.Body, req.Done = wire, r.Header.Clone(), body, r.Context().Done()
+	req.Wire = wire
+	req.Header = r.Header.Clone()
+	req.Body = body
+	req.Done = r.Context().Done()
 	s.mu.Lock()
 	s.requests = append(s.requests, req)
 	s.mu.Unlock()
@@ -138,8 +141,11 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		refuse(w, api, Error{Status: http.StatusUnauthorized, Message: "invalid API key"})
 		return
 	}
-	if fault = cmp.Or(fault, talk.check()); fault != nil {
-		s.t.Logf("apitest: malformed %s request: %v", wire, fault)
+	if fault == nil {
+		fault = talk.check()
+	}
+	if fault != nil {
+		s.t.Logf("fakeapi: malformed %s request: %v", wire, fault)
 		refuse(w, api, Error{Status: http.StatusBadRequest, Message: fault.Error()})
 		return
 	}
@@ -178,7 +184,7 @@ func (s *Server) answer(w http.ResponseWriter, api protocol, req Request, a answ
 
 	s.mu.Lock()
 	if err == nil && !a.Cut {
-		s.served = append(s.served, Served{req, a.Usage})
+		s.served = append(s.served, Served{Request: req, Usage: a.Usage})
 	}
 	s.writing--
 	s.idle.Broadcast()
@@ -200,18 +206,23 @@ func writeWhole(w http.ResponseWriter, body string, cut bool) error {
 func writeStream(w http.ResponseWriter, wire model.Wire, frames []frame, cut bool) error {
 	contentType, encode := "text/event-stream", frame.String
 	if wire == model.WireBedrock {
-		contentType, encode = "application/vnd.amazon.eventstream", frame.chunk
+		contentType = "application/vnd.amazon.eventstream"
+		encode = frame.chunk
 	}
 	w.Header().Set("Content-Type", contentType)
 	if cut {
 		first := max(slices.IndexFunc(frames, func(f frame) bool { return f.content }), 0)
 		frames = frames[:min(first+1, len(frames)-1)]
 	}
-	err := send(w, "")
-	for _, f := range frames {
-		err = cmp.Or(err, send(w, encode(f)))
+	if err := send(w, ""); err != nil {
+		return err
 	}
-	return err
+	for _, f := range frames {
+		if err := send(w, encode(f)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func send(w http.ResponseWriter, text string) error {

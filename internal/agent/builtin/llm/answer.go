@@ -58,7 +58,7 @@ func (a AnswerSchema) offer(call *fantasy.Call, force bool) {
 func (a AnswerSchema) check() error {
 	var schema object
 	if err := json.Unmarshal(a.Schema, &schema); err != nil || schema.text("type") != "object" {
-		return permanent(`the schema of the answer must be JSON with "type": "object"`)
+		return agent.Permanent(`the schema of the answer must be JSON with "type": "object"`)
 	}
 	return nil
 }
@@ -69,15 +69,25 @@ func (a AnswerSchema) insertSchema(wire model.Wire, body object) error {
 	if err := json.Unmarshal(body["tools"], &tools); err != nil || len(tools) != 1 {
 		return fmt.Errorf("the request has no tool for the answer: %s", body["tools"])
 	}
-	var err error
-	switch tool := tools[0]; wire {
+	if err := a.setParameters(wire, tools[0]); err != nil {
+		return err
+	}
+	body["tools"] = encode(tools)
+	return nil
+}
+
+// setParameters puts the schema where a protocol has a tool's.
+func (a AnswerSchema) setParameters(wire model.Wire, tool object) error {
+	switch wire {
 	case model.WireAnthropic, model.WireBedrock:
 		tool["input_schema"] = a.Schema
 	case model.WireOpenAI:
 		tool["parameters"] = a.Schema
 	case model.WireGoogle:
 		var functions []object
-		err = json.Unmarshal(tool["functionDeclarations"], &functions)
+		if err := json.Unmarshal(tool["functionDeclarations"], &functions); err != nil {
+			return err
+		}
 		for _, f := range functions {
 			delete(f, "parameters")
 			f["parametersJsonSchema"] = a.Schema
@@ -85,10 +95,11 @@ func (a AnswerSchema) insertSchema(wire model.Wire, body object) error {
 		tool["functionDeclarations"] = encode(functions)
 	default:
 		function := object{}
-		err = json.Unmarshal(tool["function"], &function)
+		if err := json.Unmarshal(tool["function"], &function); err != nil {
+			return err
+		}
 		function["parameters"] = a.Schema
 		tool["function"] = encode(function)
 	}
-	body["tools"] = encode(tools)
-	return err
+	return nil
 }

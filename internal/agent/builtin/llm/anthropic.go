@@ -9,6 +9,7 @@ import (
 	"charm.land/fantasy"
 	"charm.land/fantasy/providers/anthropic"
 
+	"github.com/hankloom/hankloom/internal/agent/content"
 	"github.com/hankloom/hankloom/internal/hank/model"
 	"github.com/hankloom/hankloom/internal/hank/model/usage"
 )
@@ -44,7 +45,8 @@ func (w anthropicWire) configure(call *fantasy.Call) {
 	}
 
 	options := &anthropic.ProviderOptions{}
-	switch effort := w.spec.Effort; {
+	effort := w.spec.Effort
+	switch {
 	case effort == "" || effort == effortNone:
 	case call.ToolChoice != nil: // a forced call cannot be thought about
 	case takesEffort.MatchString(w.spec.ID):
@@ -75,13 +77,6 @@ func cacheMarks(roles []string) []int {
 	return []int{0, last}
 }
 
-type anthropicUsage struct {
-	Input      int64 `json:"input_tokens"`
-	Output     int64 `json:"output_tokens"`
-	CacheWrite int64 `json:"cache_creation_input_tokens"`
-	CacheRead  int64 `json:"cache_read_input_tokens"`
-}
-
 func (anthropicWire) watch(data []byte, f *facts) {
 	var event struct {
 		Message struct {
@@ -98,9 +93,9 @@ func (anthropicWire) watch(data []byte, f *facts) {
 	f.stop = cmp.Or(event.Delta.StopReason, f.stop)
 	// The closing counts replace the opening ones, and may leave some out.
 	for _, counts := range []json.RawMessage{event.Message.Usage, event.Usage} {
-		var used anthropicUsage
+		var used content.Usage
 		if f.usage != nil {
-			used = anthropicUsage(*f.usage)
+			used = content.Usage(*f.usage)
 		}
 		if present(counts) && json.Unmarshal(counts, &used) == nil {
 			f.usage = new(usage.Tokens(used))

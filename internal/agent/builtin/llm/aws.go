@@ -59,7 +59,8 @@ func (s *awsSigner) sign(req *http.Request, body []byte) error {
 }
 
 func noCredentials(err error) *event.Failure {
-	f := permanent("Bedrock needs AWS credentials: set AWS_BEARER_TOKEN_BEDROCK, a key pair or AWS_PROFILE in the worker's environment (%v)", err)
+	f := agent.Permanent("Bedrock needs AWS credentials: set AWS_BEARER_TOKEN_BEDROCK, a key pair or AWS_PROFILE "+
+		"in the worker's environment (%v)", err)
 	f.Retriable = agent.IsNetworkError(err.Error())
 	return f
 }

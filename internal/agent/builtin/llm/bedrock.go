@@ -54,10 +54,10 @@ type bedrockEvents struct {
 func (r *bedrockEvents) Read(p []byte) (int, error) {
 	for r.ready.Len() == 0 {
 		frame, err := r.decoder.Decode(r.ReadCloser, nil)
-		if err == nil {
-			err = r.translate(frame)
-		}
 		if err != nil {
+			return 0, err
+		}
+		if err := r.translate(frame); err != nil {
 			return 0, err
 		}
 	}

@@ -56,7 +56,8 @@ func outputLimit(spec model.Spec, p Prompt) int64 {
 	const bytesPerToken, toolTokens = 2, 2000 // both on the safe side
 	used := int64(toolTokens + len(p.System)/bytesPerToken)
 	for _, m := range p.Messages {
-		if used += int64(m.Size() / bytesPerToken); m.Reply != nil && m.Reply.Usage != nil {
+		used += int64(m.Size() / bytesPerToken)
+		if m.Reply != nil && m.Reply.Usage != nil {
 			used = m.Reply.Usage.Total()
 		}
 	}

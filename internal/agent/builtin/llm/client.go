@@ -1,10 +1,8 @@
 package llm
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -13,7 +11,6 @@ import (
 	"time"
 
 	"charm.land/fantasy"
-	"golang.org/x/net/http/httpproxy"
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/hank/model"
@@ -24,7 +21,7 @@ import (
 // credentials files. Each gets this one, and the tap puts in the real one.
 const placeholderKey = "placeholder"
 
-// wire is what differs between protocols.
+// wire is what differs between protocols. It keeps nothing from one call to the next.
 type wire interface {
 	provider(endpoint string, client *http.Client) (fantasy.Provider, error)
 	// headers adds what the protocol needs. The key may be empty.
@@ -50,74 +47,70 @@ type Client struct {
 	noTemperature, noForcing bool
 }
 
-// Open prepares calls to the request's model. Its error is an *agent.Failure.
+// Open prepares calls to the request's model. Its error is an *event.Failure.
 func Open(ctx context.Context, req agent.Request) (*Client, error) {
 	spec := req.Model
 	key := strings.TrimSpace(req.Env.Get(spec.KeyEnv))
-	var w wire
-	switch spec.Wire {
-	case model.WireAnthropic:
-		w = anthropicWire{spec}
-	case model.WireOpenAI:
-		w = responsesWire{spec, req.SessionID}
-	case model.WireCompatible:
-		w = chatWire{spec}
-	case model.WireOpenRouter:
-		w = openRouterWire{chatWire{spec}}
-	case model.WireGoogle:
-		w = googleWire{spec}
-	case model.WireBedrock:
-		bedrock := bedrockWire{anthropicWire: anthropicWire{spec}}
-		if key == "" && !model.SkipsBedrockAuth(req.Env.Get) {
-			var err error
-			if bedrock.signer, err = newSigner(ctx, req.Env.Get); err != nil {
-				return nil, err
-			}
-		}
-		w = bedrock
-	default:
-		return nil, permanent("the built-in harness cannot call %s: it does not speak the %s protocol; choose a model of another provider", spec, spec.Wire)
+	w, err := newWire(ctx, req, key)
+	if err != nil {
+		return nil, err
 	}
 	if spec.KeyEnv != "" && key == "" && spec.Wire != model.WireBedrock {
-		return nil, permanent("%s needs an API key: set %s in the worker's environment", spec, spec.KeyEnv)
+		return nil, agent.Permanent("%s needs an API key: set %s in the worker's environment", spec, spec.KeyEnv)
 	}
 	endpoint := strings.TrimRight(spec.Endpoint(req.Env.Get), "/")
-	u, err := url.Parse(endpoint)
-	if err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
-		return nil, permanent("the base URL of %s must start with https:// or http:// and name a host", spec)
+	u, err := agent.ParseEndpoint(spec, endpoint)
+	if err != nil {
+		return nil, err
 	}
 
-	t := &tap{wire: w, protocol: spec.Wire, endpoint: u, key: key, transport: newTransport(req.Env)}
+	t := &tap{wire: w, protocol: spec.Wire, endpoint: u, key: key, transport: agent.NewTransport(req.Env)}
 	provider, err := w.provider(endpoint, &http.Client{Transport: t})
 	if err != nil {
-		return nil, permanent("set up %s: %v", spec, err)
+		return nil, agent.Permanent("set up %s: %v", spec, err)
 	}
 	m, err := provider.LanguageModel(ctx, spec.ID)
 	if err != nil {
-		return nil, permanent("set up %s: %v", spec, err)
+		return nil, agent.Permanent("set up %s: %v", spec, err)
 	}
 	return &Client{spec: spec, model: m, tap: t}, nil
 }
 
+func newWire(ctx context.Context, req agent.Request, key string) (wire, error) {
+	spec := req.Model
+	switch spec.Wire {
+	case model.WireAnthropic:
+		return anthropicWire{spec: spec}, nil
+	case model.WireOpenAI:
+		return responsesWire{spec: spec, session: req.SessionID}, nil
+	case model.WireCompatible:
+		return chatWire{spec: spec}, nil
+	case model.WireOpenRouter:
+		return openRouterWire{chatWire: chatWire{spec: spec}}, nil
+	case model.WireGoogle:
+		return googleWire{spec: spec}, nil
+	case model.WireBedrock:
+		return newBedrockWire(ctx, req, key)
+	}
+	return nil, agent.Permanent("the built-in harness cannot call %s: it does not speak the %s protocol; "+
+		"choose a model of another provider", spec, spec.Wire)
+}
+
+func newBedrockWire(ctx context.Context, req agent.Request, key string) (wire, error) {
+	w := bedrockWire{anthropicWire: anthropicWire{spec: req.Model}}
+	if key != "" || model.SkipsBedrockAuth(req.Env.Get) {
+		return w, nil
+	}
+	signer, err := newSigner(ctx, req.Env.Get)
+	if err != nil {
+		return nil, err
+	}
+	w.signer = signer
+	return w, nil
+}
+
 // Close drops the client's connections.
 func (c *Client) Close() { c.tap.transport.CloseIdleConnections() }
-
-func permanent(format string, args ...any) *event.Failure {
-	return &event.Failure{Type: event.APIFailure, Message: fmt.Sprintf(format, args...)}
-}
-
-// newTransport takes its proxy from the agent's environment, not the process's.
-func newTransport(env agent.Env) *http.Transport {
-	get := func(name string) string { return cmp.Or(env.Get(name), env.Get(strings.ToLower(name))) }
-	config := httpproxy.Config{HTTPProxy: get("HTTP_PROXY"), HTTPSProxy: get("HTTPS_PROXY"), NoProxy: get("NO_PROXY")}
-	proxy := config.ProxyFunc()
-	return &http.Transport{
-		Proxy:               func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
-		ForceAttemptHTTP2:   true,
-		TLSHandshakeTimeout: 30 * time.Second,
-		IdleConnTimeout:     90 * time.Second,
-	}
-}
 
 // Complete implements Model.
 func (c *Client) Complete(ctx context.Context, p Prompt, alive func()) (Reply, error) {
@@ -128,7 +121,7 @@ func (c *Client) Complete(ctx context.Context, p Prompt, alive func()) (Reply, e
 	}
 	for {
 		reply, err := c.try(ctx, p, alive)
-		if !c.giveWay(p, err) {
+		if dropped := c.dropRefused(p, err); !dropped {
 			return reply, err
 		}
 	}
@@ -136,14 +129,15 @@ func (c *Client) Complete(ctx context.Context, p Prompt, alive func()) (Reply, e
 
 var forcingWords = regexp.MustCompile(`tool[_ ]choice|forced? tool`)
 
-// giveWay drops a setting that the error blames. No list of the models that
+// dropRefused drops a setting that the error blames. No list of the models that
 // refuse one would stay true, and a refusal is free.
-func (c *Client) giveWay(p Prompt, err error) bool {
+func (c *Client) dropRefused(p Prompt, err error) bool {
 	e, ok := errors.AsType[*Error](err)
 	if !ok || !slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusUnprocessableEntity}, e.Evidence.Status) {
 		return false
 	}
-	switch text := strings.ToLower(e.Evidence.Text); {
+	text := strings.ToLower(e.Evidence.Text)
+	switch {
 	case p.Temperature != nil && !c.noTemperature && strings.Contains(text, "temperature"):
 		c.noTemperature = true
 	case p.Answer != nil && !c.noForcing && forcingWords.MatchString(text):
@@ -168,20 +162,26 @@ func (c *Client) try(ctx context.Context, p Prompt, alive func()) (Reply, error)
 	}
 	c.tap.wire.configure(&call)
 	f := &facts{encrypted: map[string]string{}}
-	c.tap.prompt, c.tap.facts = p, f
+	c.tap.prompt = p
+	c.tap.facts = f
 
-	var blocks []Block
-	stream, err := c.model.Stream(ctx, call)
-	if err == nil {
-		blocks, err = collect(stream, alive)
-	}
+	blocks, err := c.stream(ctx, call, alive)
 	reply := Reply{Usage: f.usage, By: c.spec.String()}
-	if reply.Stop, err = c.judge(f, err); err != nil {
+	reply.Stop, err = c.judge(f, err)
+	if err != nil {
 		return reply, err
 	}
 	reply.Blocks = blocks
 	f.restoreReasoning(reply)
 	return reply, nil
+}
+
+func (c *Client) stream(ctx context.Context, call fantasy.Call, alive func()) ([]Block, error) {
+	stream, err := c.model.Stream(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	return collect(stream, alive)
 }
 
 // judge goes by the provider's own stop reason: fantasy calls any reply with a
@@ -190,9 +190,9 @@ func (c *Client) judge(f *facts, err error) (Stop, error) {
 	reason := strings.ToLower(f.stop)
 	switch reason {
 	case "refusal", "content_filter", "safety", "blocklist", "prohibited_content", "spii", "recitation", "sensitive":
-		return "", permanent("%s refused to go on (%s); reword the prompt or choose another model", c.spec, reason)
+		return "", agent.Permanent("%s refused to go on (%s); reword the prompt or choose another model", c.spec, reason)
 	case "model_context_window_exceeded":
-		full := permanent("the conversation no longer fits the context window of %s; split the codon's work", c.spec)
+		full := agent.Permanent("the conversation no longer fits the context window of %s; split the codon's work", c.spec)
 		full.ContextExceeded = true
 		return "", full
 	}
@@ -226,7 +226,7 @@ func (c *Client) failed(f *facts, text string) *Error {
 	if key := c.tap.key; len(key) >= 8 {
 		text = strings.ReplaceAll(text, key, "[key]")
 	}
-	return &Error{agent.Evidence{Text: text, Status: f.status, Header: f.header, Now: time.Now()}}
+	return &Error{Evidence: agent.Evidence{Text: text, Status: f.status, Header: f.header, Now: time.Now()}}
 }
 
 var silentThinkers = regexp.MustCompile(`(^|[/.])(o\d|gpt-([5-9]|oss)|codex|gemini|grok|claude-[a-z]+-[5-9])`)

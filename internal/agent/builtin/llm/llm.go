@@ -13,9 +13,12 @@ import (
 
 // Model answers a conversation.
 type Model interface {
-	// Complete makes one call, and calls alive at each sign of progress. The
-	// reply's Usage may be set along with an error. An *Error may be worth
-	// another try; an *agent.Failure is final.
+	// Complete makes one call, and calls alive at each sign of progress. It is
+	// called once at a time. It may be repeated with the same prompt, and each
+	// call may be billed: the reply's Usage can be set along with an error.
+	//
+	// An *Error may be worth another try, as agent.Classify says. An
+	// *event.Failure has been classified, and is not tried again in this launch.
 	Complete(ctx context.Context, p Prompt, alive func()) (Reply, error)
 }
 

@@ -23,7 +23,8 @@ func portable(spec model.Spec, messages []Message) []Message {
 	for i, m := range messages {
 		switch {
 		case m.Reply != nil:
-			if foreign = m.Reply.By != "" && m.Reply.By != spec.String(); foreign {
+			foreign = m.Reply.By != "" && m.Reply.By != spec.String()
+			if foreign {
 				messages[i].Reply = adopt(spec, *m.Reply)
 			}
 		case m.Result != nil && foreign:

@@ -54,7 +54,7 @@ func (w responsesWire) amend(body object, p Prompt) error {
 	body["reasoning"] = encode(struct {
 		Effort  string `json:"effort,omitempty"`
 		Summary string `json:"summary"`
-	}{w.spec.Effort, "auto"})
+	}{Effort: w.spec.Effort, Summary: "auto"})
 
 	var items []object
 	if err := json.Unmarshal(body["input"], &items); err != nil {
@@ -64,7 +64,8 @@ func (w responsesWire) amend(body object, p Prompt) error {
 	before := reasoningBefore(p)
 	for _, item := range items {
 		if len(before) > 0 && (item.text("role") == "assistant" || item.text("type") == "function_call") {
-			input, before = append(input, before[0]...), before[1:]
+			input = append(input, before[0]...)
+			before = before[1:]
 		}
 		input = append(input, encode(item))
 	}
@@ -82,11 +83,12 @@ func reasoningBefore(p Prompt) [][]json.RawMessage {
 		var items []json.RawMessage
 		for _, b := range m.Reply.Blocks {
 			if b.Kind != agent.Thinking {
-				before, items = append(before, items), nil
+				before = append(before, items)
+				items = nil
 			} else if b.Proof != nil && b.Proof.Encrypted != "" {
 				item := reasoningItem{Type: "reasoning", Summary: []summaryText{}, Encrypted: b.Proof.Encrypted}
 				for _, text := range b.Proof.Summary {
-					item.Summary = append(item.Summary, summaryText{"summary_text", text})
+					item.Summary = append(item.Summary, summaryText{Type: "summary_text", Text: text})
 				}
 				items = append(items, encode(item))
 			}

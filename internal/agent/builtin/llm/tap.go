@@ -37,7 +37,8 @@ type facts struct {
 func (f *facts) restoreReasoning(r Reply) {
 	alone := len(r.Only(agent.Thinking)) == 1
 	for i := range r.Blocks {
-		switch b := &r.Blocks[i]; {
+		b := &r.Blocks[i]
+		switch {
 		case b.Proof != nil:
 			b.Proof.Encrypted = cmp.Or(f.encrypted[b.Proof.ID], b.Proof.Encrypted)
 		case b.Kind == agent.Thinking && alone:
@@ -72,7 +73,8 @@ func (t *tap) RoundTrip(sdk *http.Request) (*http.Response, error) {
 	if resp.StatusCode >= http.StatusMultipleChoices {
 		defer resp.Body.Close()
 		body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status is enough to go on
-		t.facts.status, t.facts.header = resp.StatusCode, resp.Header
+		t.facts.status = resp.StatusCode
+		t.facts.header = resp.Header
 		t.facts.problem = strings.TrimSpace(string(body))
 		if name := awsErrorName(resp.Header); name != "" {
 			t.facts.problem = name + ": " + t.facts.problem
@@ -93,7 +95,8 @@ func (t *tap) outgoing(sdk *http.Request) (*http.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	if body, err = t.amend(body); err != nil {
+	body, err = t.amend(body)
+	if err != nil {
 		return nil, err
 	}
 	target := sdk.URL.String()
@@ -110,7 +113,7 @@ func (t *tap) outgoing(sdk *http.Request) (*http.Request, error) {
 	}
 	// Google's provider sends a model with "claude" in its name to Anthropic.
 	if req.URL.Host != t.endpoint.Host {
-		return nil, permanent("this model is not served by %s; check its provider", t.endpoint.Host)
+		return nil, agent.Permanent("this model is not served by %s; check its provider", t.endpoint.Host)
 	}
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("User-Agent", "hankloom")
@@ -127,14 +130,20 @@ func (t *tap) amend(body []byte) ([]byte, error) {
 		return body, nil
 	}
 	var fields object
-	err := json.Unmarshal(body, &fields)
-	if err == nil && amends {
-		err = a.amend(fields, t.prompt)
+	if err := json.Unmarshal(body, &fields); err != nil {
+		return nil, err
 	}
-	if err == nil && t.prompt.Answer != nil {
-		err = t.prompt.Answer.insertSchema(t.protocol, fields)
+	if amends {
+		if err := a.amend(fields, t.prompt); err != nil {
+			return nil, err
+		}
 	}
-	return encode(fields), err
+	if t.prompt.Answer != nil {
+		if err := t.prompt.Answer.insertSchema(t.protocol, fields); err != nil {
+			return nil, err
+		}
+	}
+	return encode(fields), nil
 }
 
 // object is a JSON object whose other keys must pass through unchanged.

@@ -5,12 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/hankloom/hankloom/internal/agent/builtin/llm"
+	"github.com/hankloom/hankloom/internal/sys/paths"
 	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
@@ -85,17 +84,14 @@ func (b *Box) bash(ctx context.Context, in bashInput) (string, error) {
 
 // shell is bash if the agent's PATH or a usual place has it, and otherwise sh.
 func (b *Box) shell() string {
-	var dirs []string
+	searchPath := "/bin:/usr/bin"
 	for _, entry := range b.Env {
-		if path, ok := strings.CutPrefix(entry, "PATH="); ok {
-			dirs = filepath.SplitList(path)
+		if own, ok := strings.CutPrefix(entry, "PATH="); ok {
+			searchPath = own + ":" + searchPath
 		}
 	}
-	for _, dir := range append(dirs, "/bin", "/usr/bin") {
-		path := filepath.Join(dir, "bash")
-		if info, err := os.Stat(path); err == nil && filepath.IsAbs(path) && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
-			return path
-		}
+	if path, ok := paths.LookPath(searchPath, "bash"); ok {
+		return path
 	}
 	return "/bin/sh"
 }

@@ -38,13 +38,22 @@ func (c *capture) Write(p []byte) (int, error) {
 // save gives up quietly, since a full disk must not stop the command.
 func (c *capture) save(p []byte) {
 	if c.spool == nil && c.spoolErr == nil {
-		if c.spool, c.spoolErr = os.CreateTemp(c.dir, "output-*.txt"); c.spoolErr == nil {
-			_, c.spoolErr = c.spool.WriteString(string(c.head) + string(c.tail))
-		}
+		c.spoolErr = c.openSpool()
 	}
-	if c.spoolErr == nil && len(p) > 0 {
-		_, c.spoolErr = c.spool.Write(p)
+	if c.spoolErr != nil || len(p) == 0 {
+		return
 	}
+	_, c.spoolErr = c.spool.Write(p)
+}
+
+// openSpool starts the file with the output so far.
+func (c *capture) openSpool() (err error) {
+	c.spool, err = os.CreateTemp(c.dir, "output-*.txt")
+	if err != nil {
+		return err
+	}
+	_, err = c.spool.WriteString(string(c.head) + string(c.tail))
+	return err
 }
 
 // finish closes the spool and returns what the model is to see.

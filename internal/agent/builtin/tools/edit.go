@@ -145,7 +145,8 @@ func snippet(text string, first, last int) string {
 			out.WriteString("     …\n")
 			break
 		}
-		if n++; n > first {
+		n++
+		if n > first {
 			fmt.Fprintln(&out, numbered(n, clip(strings.TrimSuffix(line, "\n"), 300)))
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 // inputLink is the workspace's name for the user's data.
@@ -25,16 +27,10 @@ func (b *Box) abs(path string) string {
 
 // show names a path from the workspace when it is inside it.
 func (b *Box) show(path string) string {
-	if rel, ok := below(b.Workspace, path); ok {
+	if rel, ok := paths.Below(path, b.Workspace); ok {
 		return rel
 	}
 	return path
-}
-
-// below returns path from dir if it is dir or lies inside it.
-func below(dir, path string) (string, bool) {
-	rel, err := filepath.Rel(dir, path)
-	return rel, err == nil && filepath.IsLocal(rel)
 }
 
 // openRegular opens without blocking, so that a FIFO is refused and not waited for.
@@ -44,10 +40,11 @@ func openRegular(path string) (*os.File, fs.FileInfo, error) {
 		return nil, nil, err
 	}
 	info, err := f.Stat()
-	if err == nil {
-		err = checkRegular(path, info)
-	}
 	if err != nil {
+		_ = f.Close()
+		return nil, nil, err
+	}
+	if err := checkRegular(path, info); err != nil {
 		_ = f.Close()
 		return nil, nil, err
 	}
@@ -108,7 +105,9 @@ func eachLine(ctx context.Context, path string, keep int, fn func(n int, line []
 		if !fn(n, line, cut) {
 			return nil
 		}
-		n, line, cut = n+1, line[:0], false
+		n++
+		line = line[:0]
+		cut = false
 	}
 	return context.Cause(ctx)
 }

@@ -32,7 +32,8 @@ func findMatch(text, old, with string, every bool) (match, error) {
 		}
 		m.starts = append(m.starts, from+i)
 		// Matches that overlap are ambiguous too.
-		if from += i + 1; every {
+		from += i + 1
+		if every {
 			from += len(old) - 1
 		}
 	}
@@ -74,7 +75,8 @@ func findLoosely(text, old, with string) (match, error) {
 	var found []string
 	for i, offset := 0, 0; i+len(wanted) <= len(lines) && len(starts) < maxListed; i++ {
 		if window := lines[i : i+len(wanted)]; slices.EqualFunc(window, wanted, sameWords) {
-			starts, found = append(starts, offset), window
+			starts = append(starts, offset)
+			found = window
 		}
 		offset += len(lines[i]) + 1
 	}
@@ -142,10 +144,11 @@ func reindent(wanted, found []string, with string) (string, bool) {
 		}
 		lines := strings.Split(with, "\n")
 		for i, line := range lines {
-			var ok bool
-			if lines[i], ok = s.correct(line); !ok {
+			fixed, ok := s.correct(line)
+			if !ok {
 				return "", false
 			}
+			lines[i] = fixed
 		}
 		return strings.Join(lines, "\n"), true
 	}
@@ -162,7 +165,8 @@ func nearest(lines, wanted []string) (int, bool) {
 			score += sharedEnds(strings.Trim(line, blanks), strings.Trim(wanted[j], blanks))
 		}
 		if score > bestScore {
-			best, bestScore = i, score
+			best = i
+			bestScore = score
 		}
 	}
 	const byChance = 3

@@ -31,7 +31,8 @@ func (b *Box) read(ctx context.Context, in readInput) (string, error) {
 	first, lines := max(in.Offset, 1), 0
 	p := newPage(0, in.Limit, 2000)
 	err := eachLine(ctx, b.abs(in.Path), maxLine, func(n int, line []byte, cut bool) bool {
-		if lines = n; n < first {
+		lines = n
+		if n < first {
 			return true
 		}
 		text := numbered(n, string(line))

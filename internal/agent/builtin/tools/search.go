@@ -10,6 +10,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/hankloom/hankloom/internal/agent/builtin/llm"
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 const (
@@ -89,10 +90,14 @@ func (b *Box) grep(ctx context.Context, in searchInput) (string, error) {
 		}
 		return !p.more
 	})
-	for _, err := range []error{err, rootErr, context.Cause(ctx)} {
-		if err != nil {
-			return "", err
-		}
+	if err != nil {
+		return "", err
+	}
+	if rootErr != nil {
+		return "", rootErr
+	}
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
 	}
 	return p.render(in.Offset, "[No matches.]") + note, nil
 }
@@ -127,7 +132,7 @@ func (b *Box) ls(_ context.Context, in searchInput) (string, error) {
 	p := newPage(in.Offset, in.Limit, usualFiles)
 	for _, entry := range entries {
 		name := entry.Name()
-		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && info.IsDir() {
+		if paths.IsDir(filepath.Join(dir, name)) {
 			name += "/"
 		}
 		if !p.add(name) {

@@ -8,42 +8,34 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
+
+	"github.com/hankloom/hankloom/internal/sys/glob"
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
-type rules []gitignore.Pattern
-
-func segments(path string) []string { return strings.Split(strings.TrimSuffix(path, "/"), "/") }
-
-func (r rules) ignore(path string, isDir bool) bool {
-	return gitignore.NewMatcher(r).Match(segments(path), isDir)
-}
-
-// with adds the rules of a folder's own .gitignore.
-func (r rules) with(ctx context.Context, dir string) rules {
+// withRulesOf adds the rules of a folder's own .gitignore. Paths are absolute here.
+func withRulesOf(ctx context.Context, rules *glob.Ignore, dir string) *glob.Ignore {
 	const maxRules = 10_000
-	r = slices.Clip(r)
+	var text strings.Builder
 	// Most folders have none, and one that cannot be read hides nothing.
 	_ = eachLine(ctx, filepath.Join(dir, ".gitignore"), maxLine, func(n int, line []byte, _ bool) bool {
-		if len(line) > 0 && line[0] != '#' {
-			r = append(r, gitignore.ParsePattern(string(line), segments(dir)))
-		}
+		text.Write(line)
+		text.WriteByte('\n')
 		return n < maxRules
 	})
-	return r
+	return rules.With(strings.TrimSuffix(dir, "/")+"/", text.String(), nil)
 }
 
 // walk calls visit, in name order and until it returns false, with each file
-// that root is or holds, less those that are ignored or do not match glob.
-func (b *Box) walk(ctx context.Context, root, glob string, visit func(path string) bool) error {
-	anyDepth := !strings.Contains(glob, "/")
-	glob = strings.TrimPrefix(glob, "./")
-	if !doublestar.ValidatePattern(glob) {
-		return fmt.Errorf("%q is not a valid glob", glob)
+// that root is or holds, less those that are ignored or do not match pattern.
+func (b *Box) walk(ctx context.Context, root, pattern string, visit func(path string) bool) error {
+	anyDepth := !strings.Contains(pattern, "/")
+	pattern = strings.TrimPrefix(pattern, "./")
+	if !doublestar.ValidatePattern(pattern) {
+		return fmt.Errorf("%q is not a valid glob", pattern)
 	}
 	info, err := os.Stat(root)
 	if err != nil {
@@ -54,13 +46,16 @@ func (b *Box) walk(ctx context.Context, root, glob string, visit func(path strin
 		return nil
 	}
 	err = b.descend(ctx, root, b.inherited(ctx, root), func(file string) bool {
-		name, _ := below(root, file)
-		if path.IsAbs(glob) {
+		name, _ := paths.Below(file, root)
+		if path.IsAbs(pattern) {
 			name = file
 		} else if anyDepth {
 			name = path.Base(name)
 		}
-		return (glob != "" && !doublestar.MatchUnvalidated(glob, name)) || visit(file)
+		if pattern != "" && !doublestar.MatchUnvalidated(pattern, name) {
+			return true
+		}
+		return visit(file)
 	})
 	if errors.Is(err, fs.SkipAll) {
 		return nil
@@ -70,46 +65,52 @@ func (b *Box) walk(ctx context.Context, root, glob string, visit func(path strin
 
 // inherited are the rules of the folders from the workspace down to root. They
 // stop at the input, and at an ignored folder that the model has asked for by name.
-func (b *Box) inherited(ctx context.Context, root string) rules {
-	rel, ok := below(b.Workspace, root)
+func (b *Box) inherited(ctx context.Context, root string) *glob.Ignore {
+	rel, ok := paths.Below(root, b.Workspace)
 	if !ok || rel == "." {
 		return nil
 	}
-	var r rules
-	dir := b.Workspace
-	for _, name := range segments(rel) {
-		r = r.with(ctx, dir)
-		if dir = filepath.Join(dir, name); b.isInput(dir) || r.ignore(dir, true) {
-			r = nil
+	var rules *glob.Ignore
+	dir := filepath.Clean(b.Workspace)
+	for name := range strings.SplitSeq(rel, "/") {
+		rules = withRulesOf(ctx, rules, dir)
+		dir = filepath.Join(dir, name)
+		if b.isInput(dir) || rules.Ignores(dir, true) {
+			rules = nil
 		}
 	}
-	return r
+	return rules
 }
 
 func (b *Box) isInput(path string) bool { return path == filepath.Join(b.Workspace, inputLink) }
 
 // descend follows no link to a folder but the input, so it cannot go in circles.
-func (b *Box) descend(ctx context.Context, dir string, r rules, visit func(string) bool) error {
-	r = r.with(ctx, dir)
+func (b *Box) descend(ctx context.Context, dir string, rules *glob.Ignore, visit func(string) bool) error {
+	rules = withRulesOf(ctx, rules, dir)
 	entries, _ := os.ReadDir(dir) // a folder that cannot be read does not end the search
 	for _, entry := range entries {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		path := filepath.Join(dir, entry.Name())
-		var err error
-		switch {
-		case b.isInput(path):
-			err = b.descend(ctx, path, nil, visit)
-		case entry.Name() == ".git" || r.ignore(path, entry.IsDir()):
-		case entry.IsDir():
-			err = b.descend(ctx, path, r, visit)
-		case !visit(path):
-			err = fs.SkipAll
-		}
-		if err != nil {
+		if err := b.enter(ctx, filepath.Join(dir, entry.Name()), entry.IsDir(), rules, visit); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// enter searches one entry of a folder. It returns fs.SkipAll when visit has had enough.
+func (b *Box) enter(ctx context.Context, path string, isDir bool, rules *glob.Ignore, visit func(string) bool) error {
+	switch {
+	case b.isInput(path):
+		return b.descend(ctx, path, nil, visit)
+	case filepath.Base(path) == ".git" || rules.Ignores(path, isDir):
+		return nil
+	case isDir:
+		return b.descend(ctx, path, rules, visit)
+	}
+	if more := visit(path); !more {
+		return fs.SkipAll
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hankloom/hankloom/internal/agent/builtin/llm"
 	"github.com/hankloom/hankloom/internal/sys/durable"
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 var writeTool = tool{
@@ -29,10 +30,10 @@ type writeInput struct {
 
 func (b *Box) write(_ context.Context, in writeInput) (string, error) {
 	target, err := b.writable(in.Path)
-	if err == nil {
-		err = replace(target, in.Content)
-	}
 	if err != nil {
+		return "", err
+	}
+	if err := replace(target, in.Content); err != nil {
 		return "", err
 	}
 	return fmt.Sprintf("Wrote %d bytes to %s.", len(in.Content), b.show(b.abs(in.Path))), nil
@@ -56,12 +57,10 @@ func (b *Box) writable(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	_, throughLink := below(link, b.abs(path))
-	_, inData := below(data, target)
+	throughLink := paths.Within(b.abs(path), link)
+	inData := paths.Within(target, data)
 	// The data may be a folder that holds the workspace, which stays writable.
-	_, holdsWorkspace := below(data, workspace)
-	_, inWorkspace := below(workspace, target)
-	ownFile := holdsWorkspace && inWorkspace
+	ownFile := paths.Within(workspace, data) && paths.Within(target, workspace)
 	// An input that is one file is a link inside a real folder.
 	asInput, _ := filepath.EvalSymlinks(filepath.Join(link, filepath.Base(target)))
 	if throughLink || ((inData || asInput == target) && !ownFile) {
@@ -72,49 +71,38 @@ func (b *Box) writable(path string) (string, error) {
 
 // resolve follows every link in a path whose last parts need not exist.
 func resolve(path string) (string, error) {
-	const maxLinks = 40
-	for range maxLinks {
-		resolved, err := filepath.EvalSymlinks(path)
-		if !errors.Is(err, fs.ErrNotExist) {
-			return resolved, err
-		}
-		// The first part that cannot be reached is missing, or a link to something that is.
-		part := path
-		dir, err := filepath.EvalSymlinks(filepath.Dir(part))
-		for errors.Is(err, fs.ErrNotExist) {
-			part = filepath.Dir(part)
-			dir, err = filepath.EvalSymlinks(filepath.Dir(part))
-		}
-		if err != nil {
-			return "", err
-		}
-		rest := strings.TrimPrefix(path, part)
-		target, _ := os.Readlink(part) // empty unless it is a link
-		if target == "" {
-			return filepath.Join(dir, filepath.Base(part), rest), nil
-		}
-		if filepath.IsAbs(target) {
-			dir = ""
-		}
-		path = filepath.Join(dir, target, rest)
+	// Resolved has no error for a loop of links, or a folder that is closed to us.
+	if _, err := filepath.EvalSymlinks(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
 	}
-	return "", fmt.Errorf("%s: too many links", path)
+	resolved := paths.Resolved(path)
+	// A loop that passes a missing folder shows only as a link that is left over.
+	for part := resolved; part != filepath.Dir(part); part = filepath.Dir(part) {
+		if _, err := os.Readlink(part); err == nil {
+			return "", fmt.Errorf("%s: too many links", path)
+		}
+	}
+	return resolved, nil
 }
 
 // replace writes a file in one step and keeps its mode.
 func replace(path, content string) error {
-	mode := fs.FileMode(0o644)
-	if info, err := os.Stat(path); err == nil {
-		if err := checkRegular(path, info); err != nil {
-			return err
-		}
-		mode = info.Mode()
-	} else if err := durable.MkdirAll(filepath.Dir(path)); err != nil {
+	mode, err := makeWay(path)
+	if err != nil {
 		return err
 	}
-	err := durable.WriteFile(path, []byte(content), mode)
+	err = durable.WriteFile(path, []byte(content), mode)
 	if errors.Is(err, fs.ErrPermission) { // the file may be writable though its folder is not
 		return os.WriteFile(path, []byte(content), mode)
 	}
 	return err
+}
+
+// makeWay makes the folders of a new file, and returns the mode that the file is to have.
+func makeWay(path string) (fs.FileMode, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0o644, durable.MkdirAll(filepath.Dir(path))
+	}
+	return info.Mode(), checkRegular(path, info)
 }
