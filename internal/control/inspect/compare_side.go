@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/progress"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan/event"
@@ -145,7 +146,7 @@ func (s *side) lastSnapshot() string { return s.shadow.Current.Head.State.Files.
 // snapshotAt resolves a point. The empty one is the last seal.
 func (s *side) snapshotAt(point string) (string, error) {
 	if point == "" && s.lastSnapshot() == "" {
-		return "", errNotStarted(s.heading.ID)
+		return "", fmt.Errorf("the execution %s %w", s.heading.ID, execution.ErrNotStarted)
 	}
 	if point == "" {
 		return s.lastSnapshot(), nil

@@ -2,13 +2,13 @@ package inspect
 
 import (
 	"context"
+	"errors"
 	"slices"
 
-	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/storage/checkpoint"
-	"github.com/hankloom/hankloom/internal/storage/objects"
 )
 
 // Report is what an execution's report is made from, open for reading.
@@ -21,6 +21,8 @@ type Report struct {
 	MaxDollars, MaxSeconds float64
 	// Secrets must be kept out of the report.
 	Secrets []Secret
+
+	handle *execution.Handle
 }
 
 // OpenReport gathers a report's sources. The execution's store must hold the
@@ -30,35 +32,27 @@ func OpenReport(ctx context.Context, subject Subject, environ []string) (*Report
 	if err != nil {
 		return nil, err
 	}
-	r := &Report{Subject: subject}
-	if current.Bundle != "" {
-		if err := r.readHank(ctx, current.Bundle, environ); err != nil {
-			return nil, err
-		}
+	opts := readOnly(subject.Heading.ID)
+	opts.NoRepo = current.Origin.Snapshot == ""
+	h, err := execution.Open(subject.Dir, opts)
+	if err != nil {
+		return nil, err
 	}
-	if current.Origin.Snapshot != "" {
-		r.Repo, err = openRepo(subject.Dir)
-		if err != nil {
-			return nil, err
-		}
+	r := &Report{Subject: subject, Repo: h.Repo, handle: h}
+	if current.Bundle == "" {
+		return r, nil
+	}
+	if err := r.readHank(ctx, current.Bundle, environ); err != nil {
+		return nil, errors.Join(err, h.Close())
 	}
 	return r, nil
 }
 
 // Close closes the repository, if there is one.
-func (r *Report) Close() error {
-	if r.Repo == nil {
-		return nil
-	}
-	return r.Repo.Close()
-}
+func (r *Report) Close() error { return r.handle.Close() }
 
 func (r *Report) readHank(ctx context.Context, bundleID string, environ []string) error {
-	store, err := objects.OpenDir(r.Dir.Store())
-	if err != nil {
-		return err
-	}
-	b, err := bundle.Load(ctx, store, bundleID)
+	b, err := r.handle.Bundle(ctx, bundleID)
 	if err != nil {
 		return err
 	}
@@ -66,7 +60,7 @@ func (r *Report) readHank(ctx context.Context, bundleID string, environ []string
 	r.MaxDollars = b.Settings.MaxDollars
 	r.MaxSeconds = b.Settings.MaxTimeSeconds
 
-	amended, err := storedSecrets(ctx, store, r.Dir.Store())
+	amended, err := storedSecrets(ctx, r.handle.Objects, r.Dir.Store())
 	if err != nil {
 		return err
 	}

@@ -2,12 +2,10 @@ package inspect
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/storage/checkpoint"
-	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 // Shadow is an execution's checkpoints, open for reading.
@@ -16,39 +14,30 @@ type Shadow struct {
 	Repo    *checkpoint.Repo
 	Current record.Current
 	Seals   Seals
+
+	handle *execution.Handle
 }
 
 // OpenShadow opens the checkpoints in dir. The id names the execution in errors.
 func OpenShadow(dir execution.Dir, id string) (*Shadow, error) {
-	if !paths.Exists(dir.Shadow().Git) {
-		return nil, errNotStarted(id)
-	}
-	current, err := record.ReadCurrent(dir.State())
+	h, err := execution.Open(dir, readOnly(id))
 	if err != nil {
 		return nil, err
 	}
-	repo, err := openRepo(dir)
+	current := h.Record.Current()
+	seals, err := ReadSeals(h.Repo, current)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, h.Close())
 	}
-	seals, err := ReadSeals(repo, current)
-	if err != nil {
-		return nil, errors.Join(err, repo.Close())
-	}
-	return &Shadow{Dir: dir, Repo: repo, Current: current, Seals: seals}, nil
+	return &Shadow{Dir: dir, Repo: h.Repo, Current: current, Seals: seals, handle: h}, nil
 }
 
 // Close closes the repository. The seals can still be read.
-func (s *Shadow) Close() error { return s.Repo.Close() }
+func (s *Shadow) Close() error { return s.handle.Close() }
 
-func openRepo(dir execution.Dir) (*checkpoint.Repo, error) {
-	repo, err := checkpoint.OpenReadOnly(dir.Shadow().Git)
-	if err != nil {
-		return nil, fmt.Errorf("open the checkpoints: %w", err)
-	}
-	return repo, nil
-}
-
-func errNotStarted(id string) error {
-	return fmt.Errorf("the execution %s has not started yet", id)
+// readOnly needs no stored metadata, which a submitted execution lacks until a worker has opened it.
+func readOnly(id string) execution.OpenOptions {
+	var meta execution.Meta
+	meta.ID = id
+	return execution.OpenOptions{ReadOnly: true, Meta: &meta}
 }

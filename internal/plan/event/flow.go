@@ -118,13 +118,23 @@ const (
 	Expire = "expire"
 )
 
-var verbs = map[string][]string{Approval: {api.Approve, api.Reject}, Blocked: {api.Release}, Uncertain: {api.Resolve}, Job: {Close}}
+// verbs lists those that answer each kind of question.
+var verbs = map[string][]string{
+	Approval:  {api.Approve, api.Reject},
+	Blocked:   {api.Release},
+	Uncertain: {api.Resolve},
+	Job:       {Close},
+}
 
 // CheckAnswer says why an answer does not fit a kind of question.
 func CheckAnswer(a api.Answer, kind string) error {
 	switch {
 	case !slices.Contains(verbs[kind], a.Verb):
-		return fmt.Errorf("%s is not waiting for %s, but for %s", a.ID, a.Verb, strings.Replace(strings.Join(verbs[kind], " or "), Close, "step", 1))
+		wanted := strings.Join(verbs[kind], " or ")
+		if kind == Job {
+			wanted = "step" // the command that closes a job
+		}
+		return fmt.Errorf("%s is not waiting for %s, but for %s", a.ID, a.Verb, wanted)
 	case kind == Uncertain && a.Outcome != Completed && a.Outcome != api.Absent:
 		return errors.New("an effect is resolved as completed or as absent")
 	case kind == Job && a.Outcome != Completed && a.Outcome != Failed:

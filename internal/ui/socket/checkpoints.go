@@ -55,7 +55,8 @@ func byPrefix(seals []inspect.Seal, a arguments) (string, error) {
 		})
 		if len(matches) == 1 {
 			return matches[0].ID, nil
-		} else if len(matches) > 1 {
+		}
+		if len(matches) > 1 {
 			return "", fmt.Errorf("%q is ambiguous: it starts %d checkpoints; give more of it", a.CheckpointSha, len(matches))
 		}
 	}
@@ -64,7 +65,8 @@ func byPrefix(seals []inspect.Seal, a arguments) (string, error) {
 
 func byCodon(seals []inspect.Seal, a arguments) (string, error) {
 	for _, types := range sealsMeant[a.CheckpointType] {
-		if id := newest(seals, func(s inspect.Seal) bool { return s.Codon == a.CodonID && slices.Contains(types, s.Type) }); id != "" {
+		id := newest(seals, func(s inspect.Seal) bool { return s.Codon == a.CodonID && slices.Contains(types, s.Type) })
+		if id != "" {
 			return id, nil
 		}
 	}
@@ -82,7 +84,11 @@ func lastSuccess(seals []inspect.Seal, _ arguments) (string, error) {
 	return id, nil
 }
 
-var statusAt = map[string]string{event.CompletedCheckpoint: event.Completed, event.ErrorCheckpoint: event.Failed, event.SkippedCheckpoint: event.Skipped}
+var statusAt = map[string]string{
+	event.CompletedCheckpoint: event.Completed,
+	event.ErrorCheckpoint:     event.Failed,
+	event.SkippedCheckpoint:   event.Skipped,
+}
 
 func (c *client) listCheckpoints(a arguments) error {
 	run := cmp.Or(a.RunID, c.desk.Run())
@@ -93,18 +99,7 @@ func (c *client) listCheckpoints(a arguments) error {
 	if err != nil {
 		return err
 	}
-	list := event.CheckpointList{RunID: run, CurrentBranch: "run-" + run, Checkpoints: []event.ListedCheckpoint{}}
-	// A rig's seal has the status that its codon went on to.
-	reached := map[[2]string]string{}
-	for _, s := range slices.Backward(seals) {
-		codon := [2]string{s.Run, s.Codon}
-		reached[codon] = cmp.Or(statusAt[s.Type], reached[codon], event.Running)
-		if a.RunID == "" || s.Run == a.RunID {
-			list.Checkpoints = append(list.Checkpoints, event.ListedCheckpoint{
-				CodonID: s.Codon, CodonName: s.Name, CheckpointType: s.Type, SHA: s.ID, Status: reached[codon], Timestamp: event.Time{Time: s.Time},
-			})
-		}
-	}
+	list := event.CheckpointList{RunID: run, CurrentBranch: "run-" + run, Checkpoints: listed(seals, a.RunID)}
 	if len(list.Checkpoints) == 0 && run != c.desk.Run() {
 		if err := c.checkRun(run); err != nil {
 			return err
@@ -113,14 +108,37 @@ func (c *client) listCheckpoints(a arguments) error {
 	return c.desk.Tell(list)
 }
 
+// listed has the checkpoints of a run, or of all for "", newest first.
+func listed(seals []inspect.Seal, run string) []event.ListedCheckpoint {
+	type codonOfRun struct{ run, codon string }
+	// A rig's seal has the status that its codon went on to.
+	reached := map[codonOfRun]string{}
+	list := []event.ListedCheckpoint{}
+	for _, s := range slices.Backward(seals) {
+		if run != "" && s.Run != run {
+			continue
+		}
+		codon := codonOfRun{run: s.Run, codon: s.Codon}
+		reached[codon] = cmp.Or(statusAt[s.Type], reached[codon], event.Running)
+		list = append(list, event.ListedCheckpoint{
+			CodonID: s.Codon, CodonName: s.Name, CheckpointType: s.Type, SHA: s.ID,
+			Status: reached[codon], Timestamp: event.Time{Time: s.Time},
+		})
+	}
+	return list
+}
+
 func (c *client) checkRun(run string) error {
 	known := false
 	err := c.desk.Journal().Next(func(e event.Event) {
 		t, _ := event.As[event.StateTransition](e)
 		known = known || t.RunID == run
 	})
-	if err == nil && !known {
-		err = fmt.Errorf("this execution has no run %q", run)
+	if err != nil {
+		return err
 	}
-	return err
+	if !known {
+		return fmt.Errorf("this execution has no run %q", run)
+	}
+	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
 	"sync"
 	"time"
 
@@ -59,20 +58,15 @@ func (c *client) serve() {
 	go func() {
 		defer close(ended)
 		defer close(c.queue)
-		for {
-			_, frame, err := c.conn.Read(c.life)
-			if err != nil {
-				return
-			}
-			c.receive(frame)
-		}
+		c.readFrames()
 	}()
-	for tick := time.Tick(followEvery); ; {
+	tick := time.Tick(followEvery)
+	for {
 		select {
 		case <-ended:
 			return
 		case <-c.parting:
-			c.inTurn(func() {})
+			c.catchUp()
 			_ = c.conn.Close(websocket.StatusNormalClosure, "the run's process is ending")
 			return
 		case pong := <-c.pongs:
@@ -82,10 +76,23 @@ func (c *client) serve() {
 				}
 			})
 		case <-tick:
-			c.inTurn(func() {})
+			c.catchUp()
 		}
 	}
 }
+
+func (c *client) readFrames() {
+	for {
+		_, frame, err := c.conn.Read(c.life)
+		if err != nil {
+			return
+		}
+		c.receive(frame)
+	}
+}
+
+// catchUp sends the events that the client lacks.
+func (c *client) catchUp() { c.inTurn(func() {}) }
 
 // inTurn catches the client up with the journal, and then has it to itself.
 func (c *client) inTurn(then func()) {
@@ -114,51 +121,56 @@ func write[T any](c *client, message T) {
 	if c.gone {
 		return
 	}
+	frame, err := json.Marshal(message)
+	if err != nil {
+		c.drop()
+		return
+	}
 	ctx, cancel := context.WithTimeout(c.life, writeTime)
 	defer cancel()
-	frame, err := json.Marshal(message)
-	if err == nil {
-		err = c.conn.Write(ctx, websocket.MessageText, frame)
-	}
-	if c.gone = err != nil; c.gone {
-		_ = c.conn.CloseNow()
+	if err := c.conn.Write(ctx, websocket.MessageText, frame); err != nil {
+		c.drop()
 	}
 }
 
+func (c *client) drop() {
+	c.gone = true
+	_ = c.conn.CloseNow()
+}
+
 func (c *client) shakeHands(data json.RawMessage) error {
-	var terms handshake
 	if c.terms.Mode != "" {
 		return errors.New("this connection has had its handshake; open another for another mode")
-	} else if err := decode(data, &terms); err != nil {
-		return fmt.Errorf("handshake: %w", err)
-	} else if terms.Mode != readOnly && terms.Mode != readAndWrite {
-		return fmt.Errorf("handshake: data.mode must be %q or %q", readOnly, readAndWrite)
 	}
-	welcome, tail, newest := welcome{ClientID: c.id, Mode: terms.Mode, EventHistory: []event.Event{}}, c.desk.Journal(), int64(0)
-	err := tail.Next(func(e event.Event) {
-		if welcome.TotalEvents, newest = welcome.TotalEvents+1, e.Seq; terms.SendPreviousEvents {
-			welcome.EventHistory = append(welcome.EventHistory[max(0, len(welcome.EventHistory)+1-recentEvents):], e)
-		}
-	})
+	terms, err := parseHandshake(data)
+	if err != nil {
+		return fmt.Errorf("handshake: %w", err)
+	}
+	tail := c.desk.Journal()
+	welcome, newest, err := readWelcome(tail, terms)
 	if err != nil {
 		return fmt.Errorf("read the journal: %w", err)
 	}
-	slices.Reverse(welcome.EventHistory)
-	if after := terms.AfterSeq; after != nil && (*after < 0 || *after > newest) {
-		return fmt.Errorf("handshake: data.afterSeq must be from 0 to %d, the newest event of this execution", newest)
-	} else if after != nil {
-		tail, newest = c.desk.Journal(), *after
+	welcome.ClientID = c.id
+	if after := terms.AfterSeq; after != nil {
+		if *after < 0 || *after > newest {
+			return fmt.Errorf("handshake: data.afterSeq must be from 0 to %d, the newest event of this execution", newest)
+		}
+		tail = c.desk.Journal() // from the start again
+		newest = *after
 	}
 
 	start := c.desk.Start()
 	c.terms = terms
 	c.inTurn(func() {
-		write(c, response{"handshake.response", welcome})
+		write(c, response{Type: "handshake.response", Data: welcome})
 		write(c, envelop(event.Ready{
-			ServerVersion: version.String(), ExecutionPath: string(start.Dir), AgentRootPath: start.Dir.Workspace(), DataPath: start.Dir.Input(),
+			ServerVersion: version.String(), ExecutionPath: string(start.Dir),
+			AgentRootPath: start.Dir.Workspace(), DataPath: start.Dir.Input(),
 			Port: c.desk.Listener().Addr().(*net.TCPAddr).Port, OutputDirectory: c.desk.Bundle().Settings.Output,
 		}))
-		c.tail, c.sent = tail, newest
+		c.tail = tail
+		c.sent = newest
 	})
 	c.desk.Greet()
 	return nil

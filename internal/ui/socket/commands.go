@@ -58,58 +58,92 @@ func pong(from string) event.Pong {
 // receive never waits for the run, so that a ping or a shutdown is heard at any time.
 func (c *client) receive(frame []byte) {
 	var r request
-	err := decode(append([]byte{}, frame...), &r)
-	if err == nil && r.Type == "handshake" {
-		if err = c.shakeHands(r.Data); err == nil {
-			return
+	// The copy is never nil, so that an empty frame is not taken for absent data.
+	if err := decode(append([]byte{}, frame...), &r); err != nil {
+		c.turnAway(r, event.Error{Message: err.Error()})
+		return
+	}
+	if r.Type == "handshake" {
+		if err := c.shakeHands(r.Data); err != nil {
+			c.turnAway(r, event.Error{Message: err.Error()})
 		}
+		return
 	}
-	var args arguments
-	if err == nil {
-		args, err = c.check(r)
-	}
+	args, err := parseCommand(r, c.terms)
 	if err != nil {
 		c.turnAway(r, event.Error{Message: err.Error()})
 		return
 	}
+	c.dispatch(r, args)
+}
 
-	cmd, asked := commands[r.Type], new(event.Now())
-	coded := func(code, message string) {
-		c.turnAway(r, event.Error{Message: message, Code: code, Severity: event.OfOperation, Context: "command: " + r.Type})
+// dispatch carries out a command at once, queues it, or says why it may not be given.
+func (c *client) dispatch(r request, args arguments) {
+	cmd := commands[r.Type]
+	takesTurn := cmd.kind == writes || cmd.kind == rewinds
+	if takesTurn && c.rollback.Load() != nil {
+		c.forbid(r, rollbackInProgress, "A rollback is in progress; send "+r.Type+" again after rollback.completed")
+		return
 	}
-	const inProgress = "ROLLBACK_IN_PROGRESS"
-	switch {
-	case cmd.kind >= writes && c.rollback.Load() != nil:
-		coded(inProgress, "A rollback is in progress; send "+r.Type+" again after rollback.completed")
-	case cmd.kind != reads && c.terms.Mode == readOnly:
-		coded("INSUFFICIENT_PERMISSIONS", fmt.Sprintf("A read-only client cannot send %s; connect with the mode %q", r.Type, readAndWrite))
-	case cmd.kind < writes:
-		c.conclude(r, cmd.run(c, args))
-		if cmd.kind == stops {
-			c.exit(r.Type == forceShutdown)
-		}
-	case len(c.queue) == maxQueued:
-		c.turnAway(r, event.Error{Message: fmt.Sprintf("%d commands are waiting already; send this one later", maxQueued)})
-	case cmd.kind == rewinds && !c.rollback.CompareAndSwap(nil, asked):
-		coded(inProgress, "Another client has just begun a rollback")
-	default:
-		c.queue <- func() {
-			err := cmd.run(c, args)
-			c.rollback.CompareAndSwap(asked, nil)
-			c.conclude(r, err)
-		}
+	if cmd.kind != reads && c.terms.Mode == readOnly {
+		c.forbid(r, notPermitted, fmt.Sprintf("A read-only client cannot send %s; connect with the mode %q", r.Type, readAndWrite))
+		return
+	}
+	if takesTurn {
+		c.enqueue(r, cmd, args)
+		return
+	}
+	err := cmd.run(c, args)
+	c.conclude(r, err)
+	if cmd.kind == stops {
+		c.exit(r.Type == forceShutdown)
 	}
 }
 
-// check says what is wrong with a command as it is written.
-func (c *client) check(r request) (a arguments, err error) {
-	if c.terms.Mode == "" {
+func (c *client) enqueue(r request, cmd command, args arguments) {
+	if len(c.queue) == maxQueued {
+		c.turnAway(r, event.Error{Message: fmt.Sprintf("%d commands are waiting already; send this one later", maxQueued)})
+		return
+	}
+	asked := new(event.Now())
+	if cmd.kind == rewinds {
+		first := c.rollback.CompareAndSwap(nil, asked)
+		if !first {
+			c.forbid(r, rollbackInProgress, "Another client has just begun a rollback")
+			return
+		}
+	}
+	c.queue <- func() {
+		err := cmd.run(c, args)
+		c.rollback.CompareAndSwap(asked, nil) // only if the rollback was this command
+		c.conclude(r, err)
+	}
+}
+
+// Codes of the errors for a command that is well formed, but may not be given.
+const (
+	rollbackInProgress = "ROLLBACK_IN_PROGRESS"
+	notPermitted       = "INSUFFICIENT_PERMISSIONS"
+)
+
+func (c *client) forbid(r request, code, message string) {
+	c.turnAway(r, event.Error{Message: message, Code: code, Severity: event.OfOperation, Context: "command: " + r.Type})
+}
+
+// parseCommand returns a command's arguments, or what is wrong with it as it is written.
+func parseCommand(r request, terms handshake) (arguments, error) {
+	var a arguments
+	if terms.Mode == "" {
 		return a, fmt.Errorf(`send a handshake first, such as {"type":"handshake","data":{"mode":%q}}`, readOnly)
-	} else if _, known := commands[r.Type]; !known {
-		return a, fmt.Errorf("there is no command %q; the commands are %s", excerpt.Line(r.Type, 100), strings.Join(slices.Sorted(maps.Keys(commands)), ", "))
-	} else if r.ID == nil {
+	}
+	if _, known := commands[r.Type]; !known {
+		names := strings.Join(slices.Sorted(maps.Keys(commands)), ", ")
+		return a, fmt.Errorf("there is no command %q; the commands are %s", excerpt.Line(r.Type, 100), names)
+	}
+	if r.ID == nil {
 		return a, errors.New(r.Type + " needs an id, which is any string")
-	} else if err := decode(r.Data, &a); err != nil {
+	}
+	if err := decode(r.Data, &a); err != nil {
 		return a, fmt.Errorf("the data of %s: %w", r.Type, err)
 	}
 	switch {
@@ -161,7 +195,8 @@ func (c *client) announceShutdown(a arguments) error {
 }
 
 func (c *client) exit(force bool) {
-	if c.stopping.Swap(true) || force {
+	askedBefore := c.stopping.Swap(true)
+	if askedBefore || force {
 		c.exits.Forced()
 	}
 	c.exits.Orderly()

@@ -83,11 +83,11 @@ func (s *Server) Close() {
 }
 
 func (s *Server) accept(w http.ResponseWriter, r *http.Request) {
-	// Any page in a browser can reach loopback, by its address or by a name that it points there.
-	if origin := r.Header.Get("Origin"); !isLoopback("ws://"+r.Host) || (origin != "" && !isLoopback(origin)) {
+	if !fromThisMachine(r) {
 		http.Error(w, "Only programs and pages of this machine may connect; use ws://localhost", http.StatusForbidden)
 		return
-	} else if !strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
+	}
+	if !strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
 		http.Error(w, "This port speaks WebSocket only", http.StatusBadRequest)
 		return
 	}
@@ -98,10 +98,19 @@ func (s *Server) accept(w http.ResponseWriter, r *http.Request) {
 	defer func() { _ = conn.CloseNow() }()
 	conn.SetReadLimit(maxFrame)
 	c := newClient(s, conn)
-	if s.admit(c) {
-		defer s.dismiss(c)
-		c.serve()
+	admitted := s.admit(c)
+	if !admitted {
+		return
 	}
+	defer s.dismiss(c)
+	c.serve()
+}
+
+// fromThisMachine looks at names, since any page in a browser can reach loopback,
+// by its address or by a name that it points there.
+func fromThisMachine(r *http.Request) bool {
+	origin := r.Header.Get("Origin")
+	return isLoopback("ws://"+r.Host) && (origin == "" || isLoopback(origin))
 }
 
 func isLoopback(address string) bool {
@@ -142,7 +151,8 @@ func (s *Server) broadcast(pong event.Pong) {
 // notice sees an event on its way out. A client that has heard of a rollback's
 // end must not be told that it is still in progress.
 func (s *Server) notice(e event.Event) {
-	if asked := s.rollback.Load(); asked != nil && e.Type == (event.RollbackCompleted{}).EventType() && e.Timestamp.After(asked.Time) {
+	asked := s.rollback.Load()
+	if asked != nil && event.Is[event.RollbackCompleted](e) && e.Timestamp.After(asked.Time) {
 		s.rollback.CompareAndSwap(asked, nil)
 	}
 }

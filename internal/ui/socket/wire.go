@@ -63,7 +63,9 @@ type envelope struct {
 	Data      event.Data `json:"data"`
 }
 
-func envelop(data event.Data) envelope { return envelope{newID(), event.Now(), data.EventType(), data} }
+func envelop(data event.Data) envelope {
+	return envelope{ID: newID(), Timestamp: event.Now(), Type: data.EventType(), Data: data}
+}
 
 func newID() string {
 	return fmt.Sprintf("%d-%s", event.Now().UnixMilli(), strings.ToLower(rand.Text()[:9]))
@@ -75,12 +77,15 @@ func decode[T any](data []byte, to *T) error {
 		return nil
 	}
 	err := json.Unmarshal(data, to)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return fmt.Errorf("%s cannot be a JSON %s", wrong.Field, wrong.Value)
-	} else if ok {
-		return fmt.Errorf("expected a JSON object, but got a JSON %s", wrong.Value)
-	} else if err != nil {
+	if err == nil {
+		return nil
+	}
+	wrong, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok {
 		return fmt.Errorf("this is not JSON: %w", err)
 	}
-	return nil
+	if wrong.Field == "" {
+		return fmt.Errorf("expected a JSON object, but got a JSON %s", wrong.Value)
+	}
+	return fmt.Errorf("%s cannot be a JSON %s", wrong.Field, wrong.Value)
 }
