@@ -19,7 +19,9 @@ import (
 
 // withStep runs work on a step of the present timeline, and charges its time. All
 // that the work did is in the shared store, where there is one, before it is reported.
-func withStep[R any](ctx context.Context, a *Activities, ref protocol.StepRef, work func(context.Context, *step.Task) (R, error)) (R, error) {
+func withStep[R any](
+	ctx context.Context, a *Activities, ref protocol.StepRef, work func(context.Context, *step.Task) (R, error),
+) (R, error) {
 	claim := protocol.Claim{Execution: ref.Execution, Run: ref.Run, Branch: ref.Branch}
 	return withExecution(ctx, a, claim, func(ctx context.Context, h *execution.Handle) (R, error) {
 		var none R

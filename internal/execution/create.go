@@ -38,7 +38,7 @@ func (h *Handle) create(opts OpenOptions, fill func(*Handle) error) error {
 	if err != nil {
 		return err
 	}
-	if exists(h.Dir.metaPath()) {
+	if h.Dir.isExecution() {
 		return fmt.Errorf("%s %w", h.Dir, ErrExists)
 	}
 	if err := h.Dir.removeUnfinished(); err != nil {
@@ -67,9 +67,6 @@ func (h *Handle) create(opts OpenOptions, fill func(*Handle) error) error {
 // unfinishedPath lists, while an execution is being created, the folders that were not there before.
 func (d Dir) unfinishedPath() string { return filepath.Join(d.State(), "unfinished") }
 
-// ownFolders are the names in an execution's folder that Hankloom makes. The state is the last.
-var ownFolders = []string{"agentRoot", "rigArchive", stateName}
-
 func (d Dir) markUnfinished() error {
 	var made []string
 	for _, name := range ownFolders {
@@ -86,7 +83,7 @@ func (d Dir) markUnfinished() error {
 // removeUnfinished keeps half an execution, such as a fork's effects, from passing to the next one in its folder.
 func (d Dir) removeUnfinished() error {
 	list, err := os.ReadFile(d.unfinishedPath())
-	if errors.Is(err, fs.ErrNotExist) || exists(d.metaPath()) {
+	if errors.Is(err, fs.ErrNotExist) || d.isExecution() {
 		return nil
 	}
 	if err != nil {

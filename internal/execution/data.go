@@ -36,15 +36,17 @@ func HashData(ctx context.Context, path string, skip []string) (string, error) {
 	err = filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
 		if errors.Is(err, fs.ErrPermission) && path != root {
 			return nil // the agent cannot read it either
-		} else if err := errors.Join(err, ctx.Err()); err != nil {
+		}
+		if err != nil {
+			return err
+		}
+		if err := ctx.Err(); err != nil {
 			return err
 		}
 		name := strings.TrimPrefix(strings.TrimPrefix(path, root), "/")
 		switch {
 		case path != root && (leftOut(path, d) || slices.Contains(skip, name)):
-			if d.IsDir() {
-				return fs.SkipDir
-			}
+			return skipEntry(d)
 		case d.Type()&fs.ModeSymlink != 0:
 			target, err := os.Readlink(path)
 			fmt.Fprintf(sum, "link %q %q\n", name, target)
@@ -70,14 +72,15 @@ func HashText(text []byte) string {
 
 func leftOut(path string, d fs.DirEntry) bool {
 	return strings.HasPrefix(d.Name(), ".") ||
-		d.IsDir() && (slices.Contains(notData, d.Name()) || exists(Dir(path).metaPath()))
+		d.IsDir() && (slices.Contains(notData, d.Name()) || Dir(path).isExecution())
 }
 
 func hashFile(path string) ([]byte, error) {
 	f, err := os.Open(path)
 	if errors.Is(err, fs.ErrPermission) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
@@ -104,34 +107,32 @@ func (d Dir) PlaceInput(source, how string) error {
 	}
 	// It is built aside, so that half a copy is never taken for the data.
 	staged := filepath.Join(d.State(), "input")
-	target := staged
-	if err := errors.Join(RemoveAll(staged), os.MkdirAll(d.State(), 0o755), os.MkdirAll(d.Workspace(), 0o755)); err != nil {
+	if err := RemoveAll(staged); err != nil {
 		return err
 	}
+	target := staged
 	if !info.IsDir() {
 		target = filepath.Join(staged, filepath.Base(source))
-		if err := os.Mkdir(staged, 0o755); err != nil {
-			return err
-		}
 	}
-	// Some file systems have no links.
-	if how == Copied || os.Symlink(source, target) != nil {
-		err = d.copyData(source, target)
+	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
+		return err
 	}
-	if err == nil {
-		err = RemoveAll(d.Input())
+	if err := d.linkOrCopy(source, target, how); err != nil {
+		return fmt.Errorf("put the data in the workspace: %w", err)
 	}
-	if err == nil {
-		err = os.Rename(staged, d.Input())
-	}
-	if err != nil {
+	if err := d.replaceInput(staged); err != nil {
 		return fmt.Errorf("put the data in the workspace: %w", err)
 	}
 	return nil
 }
 
-// copyData keeps symlinks and drops special files.
-func (d Dir) copyData(source, target string) error {
+func (d Dir) linkOrCopy(source, target, how string) error {
+	if how != Copied {
+		// Some file systems have no links, and get a copy.
+		if err := os.Symlink(source, target); err == nil {
+			return nil
+		}
+	}
 	self, err := filepath.EvalSymlinks(string(d))
 	if err != nil {
 		return err
@@ -140,40 +141,18 @@ func (d Dir) copyData(source, target string) error {
 	if err != nil {
 		return err
 	}
-	return filepath.WalkDir(source, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		to := target + strings.TrimPrefix(path, source)
-		switch {
-		case entry.IsDir() && path != source && (path == self || exists(Dir(path).metaPath())):
-			return fs.SkipDir // an execution inside the data, perhaps this one
-		case entry.IsDir():
-			return os.Mkdir(to, 0o755)
-		case entry.Type()&fs.ModeSymlink != 0:
-			link, err := os.Readlink(path)
-			return errors.Join(err, os.Symlink(link, to))
-		case entry.Type().IsRegular():
-			return copyFile(path, to)
-		}
-		return nil
+	// The data may have executions in it, even this one.
+	return copyTree(context.Background(), source, target, func(path string, entry fs.DirEntry) bool {
+		return entry.IsDir() && (path == self || Dir(path).isExecution())
 	})
 }
 
-func copyFile(from, to string) error {
-	in, err := os.Open(from)
-	if err != nil {
+func (d Dir) replaceInput(staged string) error {
+	if err := os.MkdirAll(d.Workspace(), 0o755); err != nil {
 		return err
 	}
-	defer in.Close()
-	info, err := in.Stat()
-	if err != nil {
+	if err := RemoveAll(d.Input()); err != nil {
 		return err
 	}
-	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, in)
-	return errors.Join(err, out.Close())
+	return os.Rename(staged, d.Input())
 }

@@ -19,6 +19,9 @@ import (
 
 const stateName = ".hankweave"
 
+// ownFolders are the names in an execution's folder that Hankloom makes. The state is the last.
+var ownFolders = []string{"agentRoot", "rigArchive", stateName}
+
 // Dir is the absolute path of an execution.
 type Dir string
 
@@ -66,7 +69,7 @@ func (d Dir) JobPrompt() string { return filepath.Join(d.State(), "job.md") }
 func (d Dir) BranchDirs() string { return filepath.Join(d.State(), "branches") }
 
 // BranchDir is a branch's own folder, with a workspace and conversations but no
-// record. The lane "" is the execution itself.
+// record. The name "" is the execution itself.
 func (d Dir) BranchDir(name string) Dir {
 	if name == "" {
 		return d
@@ -106,13 +109,22 @@ func (d Dir) Logs(codon string) []string {
 	var logs []string
 	runs, _ := os.ReadDir(d.Run("")) // an execution that has not started has none
 	for _, run := range runs {
-		for attempt, before := 1, -1; len(logs) > before; attempt++ {
-			before = len(logs)
-			for _, kind := range []string{"when", "rig", "claude", "command", "accept", "gate", "until"} {
-				if path := d.Log(run.Name(), codon, attempt, kind); exists(path) {
-					logs = append(logs, path)
-				}
+		for attempt := 1; ; attempt++ {
+			found := d.attemptLogs(run.Name(), codon, attempt)
+			if len(found) == 0 {
+				break
 			}
+			logs = append(logs, found...)
+		}
+	}
+	return logs
+}
+
+func (d Dir) attemptLogs(run, codon string, attempt int) []string {
+	var logs []string
+	for _, kind := range []string{"when", "rig", "claude", "command", "accept", "gate", "until"} {
+		if path := d.Log(run, codon, attempt, kind); exists(path) {
+			logs = append(logs, path)
 		}
 	}
 	return logs
@@ -121,8 +133,12 @@ func (d Dir) Logs(codon string) []string {
 // SetAside makes room for a new execution. The old one's state goes to a backup
 // folder, whose path it returns, and so does its workspace unless that is to stay.
 func (d Dir) SetAside(keepWorkspace bool) (string, error) {
-	if aside := filepath.Join(d.State(), "agentRoot"); !keepWorkspace && exists(d.Workspace()) {
-		if err := errors.Join(RemoveAll(aside), os.Rename(d.Workspace(), aside)); err != nil {
+	if !keepWorkspace && exists(d.Workspace()) {
+		aside := filepath.Join(d.State(), "agentRoot")
+		if err := RemoveAll(aside); err != nil {
+			return "", err
+		}
+		if err := os.Rename(d.Workspace(), aside); err != nil {
 			return "", err
 		}
 	}
@@ -138,7 +154,7 @@ func (d Dir) SetAside(keepWorkspace bool) (string, error) {
 func (d Dir) Delete() error {
 	backups, _ := fs.Glob(os.DirFS(string(d)), stateName+".backup-*")
 	// The state goes last, so that an interrupted deletion can be repeated.
-	for _, name := range append(backups, "agentRoot", "rigArchive", stateName) {
+	for _, name := range append(backups, ownFolders...) {
 		if err := RemoveAll(filepath.Join(string(d), name)); err != nil {
 			return err
 		}

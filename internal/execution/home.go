@@ -47,10 +47,14 @@ func (h Home) index() string { return filepath.Join(h.Root, "index") }
 // convenience, so a home that cannot be written to is no error.
 func (h Home) Remember(id string, d Dir) {
 	link := filepath.Join(h.index(), id)
-	if old, _ := os.Readlink(link); old != string(d) && h.Prepare() == nil && os.MkdirAll(h.index(), 0o700) == nil {
-		h.Forget(id)
-		_ = os.Symlink(string(d), link)
+	if old, _ := os.Readlink(link); old == string(d) {
+		return
 	}
+	if err := os.MkdirAll(h.index(), 0o700); err != nil {
+		return
+	}
+	h.Forget(id)
+	_ = os.Symlink(string(d), link)
 }
 
 // Forget undoes Remember.
@@ -76,7 +80,7 @@ func (h Home) List() []Found {
 			}
 			if meta, _ := dir.Meta(); meta.ID != "" && !seen[dir] {
 				seen[dir] = true
-				all = append(all, Found{dir, meta})
+				all = append(all, Found{Dir: dir, Meta: meta})
 			}
 		}
 	}
@@ -91,22 +95,37 @@ func (h Home) Find(name string) (Found, error) {
 		return Found{}, err
 	}
 	dir := Dir(path)
-	if !exists(dir.metaPath()) {
-		matches := slices.DeleteFunc(h.List(), func(f Found) bool { return name == "" || !strings.HasPrefix(f.Meta.ID, name) })
-		if slices.ContainsFunc(matches, func(f Found) bool { return f.Meta.ID == name }) {
-			matches = slices.DeleteFunc(matches, func(f Found) bool { return f.Meta.ID != name })
-		}
-		switch len(matches) {
-		case 0:
-			return Found{}, NotFound(name)
-		case 1:
-			dir = matches[0].Dir
-		default:
-			return Found{}, fmt.Errorf("%q starts %d ids, such as %s and %s; give more of it", name, len(matches), matches[0].Meta.ID, matches[1].Meta.ID)
+	if !dir.isExecution() {
+		dir, err = h.findID(name)
+		if err != nil {
+			return Found{}, err
 		}
 	}
 	meta, err := dir.Meta()
-	return Found{dir, meta}, err
+	return Found{Dir: dir, Meta: meta}, err
+}
+
+// findID prefers a whole id to the longer ones that start with it.
+func (h Home) findID(name string) (Dir, error) {
+	var matches, exact []Found
+	for _, found := range h.List() {
+		if name != "" && strings.HasPrefix(found.Meta.ID, name) {
+			matches = append(matches, found)
+		}
+		if found.Meta.ID == name {
+			exact = append(exact, found)
+		}
+	}
+	if len(exact) > 0 {
+		matches = exact
+	}
+	switch len(matches) {
+	case 0:
+		return "", NotFound(name)
+	case 1:
+		return matches[0].Dir, nil
+	}
+	return "", fmt.Errorf("%q starts %d ids, such as %s and %s; give more of it", name, len(matches), matches[0].Meta.ID, matches[1].Meta.ID)
 }
 
 // SaveInput keeps data that was given as text, and returns its path. The same
@@ -114,7 +133,10 @@ func (h Home) Find(name string) (Found, error) {
 func (h Home) SaveInput(kind string, text []byte) (string, error) {
 	sum := sha256.Sum256(text)
 	path := filepath.Join(h.Root, "inputs", fmt.Sprintf("%s-%x.txt", kind, sum[:8]))
-	if err := errors.Join(h.Prepare(), durable.MkdirAll(filepath.Dir(path))); err != nil {
+	if err := h.Prepare(); err != nil {
+		return "", err
+	}
+	if err := durable.MkdirAll(filepath.Dir(path)); err != nil {
 		return "", err
 	}
 	return path, durable.WriteFile(path, text, 0o644)

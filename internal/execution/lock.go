@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -65,7 +64,7 @@ func (d Dir) Lock() (*Lock, error) {
 	if err := flock.LockWithin(folder, flock.Exclusive, 300*time.Millisecond); err != nil {
 		folder.Close()
 		if errors.Is(err, flock.ErrBusy) {
-			return nil, &BusyError{d, d.readHolder()}
+			return nil, &BusyError{Dir: d, Holder: d.readHolder()}
 		}
 		return nil, fmt.Errorf("lock %s: %w", d, err)
 	}
@@ -84,7 +83,9 @@ func (d Dir) Crashed() bool { return exists(d.holderPath()) }
 
 // Announce tells other processes who holds the execution.
 func (l *Lock) Announce(h Holder) error {
-	h.Pid, h.Port, h.StartTime = os.Getpid(), l.Port, event.Now()
+	h.Pid = os.Getpid()
+	h.Port = l.Port
+	h.StartTime = event.Now()
 	h.Host, _ = os.Hostname()
 	data, err := json.Marshal(h)
 	if err != nil {
@@ -95,28 +96,32 @@ func (l *Lock) Announce(h Holder) error {
 }
 
 // Processes returns a locked file for the supervisors of child processes to hold open.
-func (l *Lock) Processes() (f *os.File, err error) {
+func (l *Lock) Processes() (*os.File, error) {
 	if l.processes != nil {
 		return l.processes, nil
 	}
-	if l.processes, err = os.OpenFile(l.dir.processesPath(), os.O_RDWR|os.O_CREATE, 0o644); err != nil {
+	f, err := os.OpenFile(l.dir.processesPath(), os.O_RDWR|os.O_CREATE, 0o644)
+	if err != nil {
 		return nil, err
 	}
-	return l.processes, flock.LockWithin(l.processes, flock.Exclusive, time.Second)
+	if err := flock.LockWithin(f, flock.Exclusive, time.Second); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	l.processes = f
+	return f, nil
 }
 
 // Release gives the execution up.
 func (l *Lock) Release() error {
-	var err error
+	var errs []error
 	if l.announced {
-		if err = os.Remove(l.dir.holderPath()); errors.Is(err, fs.ErrNotExist) {
-			err = nil
-		}
+		errs = append(errs, os.RemoveAll(l.dir.holderPath()))
 	}
 	if l.processes != nil {
-		err = errors.Join(err, l.processes.Close())
+		errs = append(errs, l.processes.Close())
 	}
-	return errors.Join(err, l.folder.Close())
+	errs = append(errs, l.folder.Close())
+	return errors.Join(errs...)
 }
 
 // Holder returns who has the execution now, if anyone does.
@@ -135,7 +140,11 @@ func (d Dir) Holder() (Holder, bool) {
 // readHolder returns the zero Holder when the holder has not announced itself yet.
 func (d Dir) readHolder() Holder {
 	var h Holder
-	if data, err := os.ReadFile(d.holderPath()); err != nil || json.Unmarshal(data, &h) != nil {
+	data, err := os.ReadFile(d.holderPath())
+	if err != nil {
+		return Holder{}
+	}
+	if err := json.Unmarshal(data, &h); err != nil {
 		return Holder{}
 	}
 	return h

@@ -52,7 +52,7 @@ type Own struct {
 	ID        string `json:"id"`
 	Name      string `json:"name"`
 	// Key names an execution of a pool in the shared store, and is empty for a
-	// local one. Data is then the parcel of its input, if it has any.
+	// local one. Data is then the upload of its input, if it has any.
 	Key       string `json:"key,omitempty"`
 	Data      string `json:"data,omitempty"`
 	TaskQueue string `json:"taskQueue,omitempty"`
@@ -121,27 +121,32 @@ func (o Options) Over(old Options) Options {
 
 func (d Dir) metaPath() string { return filepath.Join(d.State(), "execution-meta.json") }
 
+func (d Dir) isExecution() bool { return exists(d.metaPath()) }
+
 // Meta reads the metadata of an execution that this Hankloom can open.
 func (d Dir) Meta() (Meta, error) {
 	var m Meta
 	data, err := os.ReadFile(d.metaPath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return m, fmt.Errorf("%s holds %w", d, ErrNone)
-	} else if err != nil {
+	}
+	if err != nil {
 		return m, err
 	}
 	// A newer format may not decode, so its number is looked at first.
 	_ = json.Unmarshal(data, &struct {
 		Own *Own `json:"hankloom"`
-	}{&m.Own})
+	}{Own: &m.Own})
 	err = json.Unmarshal(data, &m)
 	switch {
 	case m.Format > format:
 		return m, version.CheckFormat("the execution in "+string(d), m.Format, format)
 	case err != nil:
-		return m, fmt.Errorf("%s is damaged (%w); restore it from a backup, or replace the execution with --start-new --force", d.metaPath(), err)
+		return m, fmt.Errorf("%s is damaged (%w); restore it from a backup, "+
+			"or replace the execution with --start-new --force", d.metaPath(), err)
 	case m.Format == 0:
-		return m, fmt.Errorf("the execution in %s was made by Hankweave, and Hankloom cannot resume it; choose another folder, or replace it with --start-new --force", d)
+		return m, fmt.Errorf("the execution in %s was made by Hankweave, and Hankloom cannot resume it; "+
+			"choose another folder, or replace it with --start-new --force", d)
 	}
 	return m, nil
 }
@@ -149,8 +154,11 @@ func (d Dir) Meta() (Meta, error) {
 // SaveMeta stamps the metadata and writes it.
 func (d Dir) SaveMeta(m Meta) (Meta, error) {
 	m.Dir = string(d)
-	m.Version, m.Format, m.WrittenBy, m.LastUsed = "1.1.0", format, version.String(), event.Now()
-	m.Environment = Environment{runtime.GOOS, runtime.GOARCH, runtime.Version()}
+	m.Version = "1.1.0"
+	m.Format = format
+	m.WrittenBy = version.String()
+	m.LastUsed = event.Now()
+	m.Environment = Environment{Platform: runtime.GOOS, Arch: runtime.GOARCH, Runtime: runtime.Version()}
 	if m.CreatedAt.IsZero() {
 		m.CreatedAt = m.LastUsed
 	}

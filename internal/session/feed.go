@@ -29,9 +29,7 @@ type feed struct {
 }
 
 func loadSentinels(ctx context.Context, t *step.Task, note watchNote) (*feed, error) {
-	account := t.Account()
-	account.Attempt = 0 // their spend is the hank's and the loop's, not the codon's
-	money := sentinelBudget{task: t, account: account, limits: note.Limits}
+	money := newSentinelBudget(t, note.Limits)
 	options := sentinel.Options{
 		Sentinels: t.Step.Sentinels,
 		Codon:     sentinel.Codon{ID: t.ID(), Name: t.Step.Name, Description: t.Step.Description},
@@ -120,6 +118,12 @@ type sentinelBudget struct {
 	task    *step.Task
 	account record.Account
 	limits  budget.Limits
+}
+
+func newSentinelBudget(t *step.Task, limits budget.Limits) sentinelBudget {
+	account := t.Account()
+	account.Attempt = 0 // their spend is the hank's and the loop's, not the codon's
+	return sentinelBudget{task: t, account: account, limits: limits}
 }
 
 func (b sentinelBudget) remains(ctx context.Context) bool {
