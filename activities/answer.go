@@ -54,7 +54,8 @@ func applyAnswer(ctx context.Context, t *step.Task, in protocol.AnswerInput) (pr
 	case event.Close:
 		reply.Outcome = protocol.Outcome{AgentStarted: true, Failure: session.Problem(t)}
 		if reply.Outcome.Failure == nil && in.Answer.Outcome == event.Failed {
-			reply.Outcome.Failure = &event.Failure{Type: event.UnknownFailure, Retriable: true, Message: "Its job was closed as failed: " + reason}
+			message := "Its job was closed as failed: " + reason
+			reply.Outcome.Failure = &event.Failure{Type: event.UnknownFailure, Retriable: true, Message: message}
 		}
 	case api.Resolve:
 		effect, err := t.Effect()

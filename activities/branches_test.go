@@ -73,7 +73,8 @@ func TestAConflictIsNamedAndAPersonCanSettleIt(t *testing.T) {
 	do(b, protocol.StartBranches, b.fork())
 	b.runBranch(0)
 	b.runBranch(1)
-	Contains(t, fails(b, protocol.MergeBranches, b.Ref("each"), protocol.AttemptFailed).Message(), "same differs between each#0 (1, ", "each#1 (2, ")
+	Contains(t, fails(b, protocol.MergeBranches, b.Ref("each"), protocol.AttemptFailed).Message(),
+		"same differs between each#0 (1, ", "each#1 (2, ")
 	Equal(t, b.Read("same"), Absent)
 
 	do(b, protocol.SetPaused, protocol.SetPausedInput{StepRef: b.Ref(), Paused: true})
@@ -130,7 +131,8 @@ func TestBadItemsStartNoBranch(t *testing.T) {
 func TestStartedBranchesCannotBeEdited(t *testing.T) {
 	t.Parallel()
 	parallel := func(second string) string {
-		return `{"type": "parallel", "id": "each", "name": "Each", "codons": [` + command("c", "true") + "," + command(second, "true") + `]}`
+		return `{"type": "parallel", "id": "each", "name": "Each", "codons": [` +
+			command("c", "true") + "," + command(second, "true") + `]}`
 	}
 	b := newBench(t, parallel("d"), Setup{})
 	do(b, protocol.StartBranches, b.fork())

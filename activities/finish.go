@@ -63,7 +63,8 @@ func endRun(ctx context.Context, t *step.Task, failure *event.Error) error {
 		return err
 	}
 	completed := event.Transition{Type: event.RunCompleted, Data: event.Change{RunID: run}}
-	if err := t.Record.Once(run+" "+event.Completed, step.Infof("All codons completed successfully"), budgetSummary(t), completed); err != nil {
+	news := event.Info{Message: "All codons completed successfully"}
+	if err := t.Record.Once(run+" "+event.Completed, news, budgetSummary(t), completed); err != nil {
 		return err
 	}
 	return t.Record.EndRun(event.Completed, "")

@@ -145,7 +145,9 @@ func startRun(ctx context.Context, h *execution.Handle, owner string, head plan.
 	if head.Files != origin {
 		start = continuation(old, head, rolledBack)
 	}
-	return h.Record.StartRun(record.NewRun{Owner: owner, Origin: origin, Head: head, Start: start, DropEdits: rolledBack && old.Rewind == nil})
+	// An announced rollback has dropped the old edits itself, and any since then are to stay.
+	dropEdits := rolledBack && old.Rewind == nil
+	return h.Record.StartRun(record.NewRun{Owner: owner, Origin: origin, Head: head, Start: start, DropEdits: dropEdits})
 }
 
 // continuation says from where, and why, a run goes on after another.

@@ -161,7 +161,8 @@ func TestFinishEndsTheRunOnce(t *testing.T) {
 	do(b, protocol.Session, protocol.SessionInput{StepRef: b.Ref("a")})
 	do(b, protocol.Seal, completion(b.Ref("a")))
 
-	Equal(t, twice(b, protocol.Finish, protocol.FinishInput{StepRef: b.Ref()}), api.Result{Status: event.Completed, CostUSD: 2, Outputs: []string{}})
+	result := twice(b, protocol.Finish, protocol.FinishInput{StepRef: b.Ref()})
+	Equal(t, result, api.Result{Status: event.Completed, CostUSD: 2, Outputs: []string{}})
 	summary := Only[event.BudgetSummary](b.Execution)
 	Equal(t, summary.Ceiling.MaxDollars, new(9.0))
 	Equal(t, summary.Rows[0].Actual.Dollars, 2)

@@ -39,7 +39,8 @@ func TestAFailedAttemptIsKeptButNotResumedFrom(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, command("c", "true"), Setup{})
 	wait := protocol.Wait{Until: time.Now().Add(time.Hour), Charged: time.Hour, Reason: "Trying again soon"}
-	in := protocol.SealInput{StepRef: b.Ref("c"), Type: event.ErrorCheckpoint, Outcome: protocol.Outcome{Failure: &event.Failure{}}, Wait: wait}
+	in := protocol.SealInput{StepRef: b.Ref("c"), Type: event.ErrorCheckpoint, Wait: wait}
+	in.Outcome.Failure = &event.Failure{}
 	Equal(t, do(b, protocol.Seal, in).Files, do(b, protocol.Seal, in).Files)
 	Equal(t, b.now().Head.State.Files, b.now().Origin)
 	Equal(t, Only[event.CodonCompleted](b.Execution).ExitStatus, event.ExitStatus{Type: "error", Code: 1})
@@ -76,7 +77,8 @@ func TestASealWhoseNoteCannotBeWrittenGoesNoFurther(t *testing.T) {
 	Equal(t, b.now().Head.State.Files, b.now().Origin)
 }
 
-const gatedCodon = `"outputFiles": [{"copy": ["report.md", "*.pdf"], "beforeCopy": [{"type": "command", "command": {"run": "grep good report.md"}}]}]`
+const gatedCodon = `"outputFiles": [{"copy": ["report.md", "*.pdf"],
+	"beforeCopy": [{"type": "command", "command": {"run": "grep good report.md"}}]}]`
 
 func TestWhatPassedTheGateIsExportedOnce(t *testing.T) {
 	t.Parallel()

@@ -30,9 +30,11 @@ func TestAnInterruptedRigStartsAgainFromItsSnapshot(t *testing.T) {
 	Equal(t, b.Read("notes"), "once")
 	Equal(t, b.Said("Rig operation"), 3)
 	Equal(t, b.Said("1 of 3 operations failed, as they may"), 1)
-	Equal(t, Only[event.RigFailed](b.Execution), event.RigFailed{CodonID: "a", FailureType: "command_failed", ExitCode: 3, CommandIndex: 2, Ignored: true})
+	Equal(t, Only[event.RigFailed](b.Execution),
+		event.RigFailed{CodonID: "a", FailureType: "command_failed", ExitCode: 3, CommandIndex: 2, Ignored: true})
 
-	do(b, protocol.Seal, protocol.SealInput{StepRef: b.Ref("a"), Type: event.RigCheckpoint, Next: plan.State{At: ref.At, Stage: plan.Rigged}})
+	rigged := plan.State{At: ref.At, Stage: plan.Rigged}
+	do(b, protocol.Seal, protocol.SealInput{StepRef: b.Ref("a"), Type: event.RigCheckpoint, Next: rigged})
 	Equal(t, Only[event.RigCompleted](b.Execution).CommandCount, 3)
 }
 
@@ -128,7 +130,8 @@ func TestAcceptGivesEveryReasonAtOnce(t *testing.T) {
 	b.Write("a.json", "{}")
 	outcome := details[protocol.Outcome](b, fails(b, protocol.Accept, b.Ref("a"), protocol.AttemptFailed))
 	Equal(t, outcome.NotAccepted, true)
-	Contains(t, outcome.Failure.Message, "*.md matches no file that has content", "a.json: ", "b.json does not exist", "The check exited with status 1")
+	Contains(t, outcome.Failure.Message,
+		"*.md matches no file that has content", "a.json: ", "b.json does not exist", "The check exited with status 1")
 
 	for _, name := range []string{"full.md", "a.json", "b.json", "ok"} {
 		b.Write(name, `{"title": 1}`)
@@ -181,7 +184,8 @@ func TestAReplayDecidesByItsRecordingAndRunsNothing(t *testing.T) {
 	recorded := func(b *bundle.Bundle) {
 		b.Replay = &replay.Set{Codons: map[string][]replay.Attempt{"a#0": nil, "a#1": nil}}
 	}
-	b := newBench(t, loop("touch ran", Codon("a"))+","+Codon("b", `"when": "touch ran"`)+","+command("c", "touch ran"), Setup{Change: recorded})
+	b := newBench(t, loop("touch ran", Codon("a"))+","+Codon("b", `"when": "touch ran"`)+","+command("c", "touch ran"),
+		Setup{Change: recorded})
 	ref := b.Ref("l", "a")
 	Equal(t, do(b, protocol.Until, ref).Passed, false)
 	ref.At[0].Iteration = 1

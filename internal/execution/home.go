@@ -125,7 +125,8 @@ func (h Home) findID(name string) (Dir, error) {
 	case 1:
 		return matches[0].Dir, nil
 	}
-	return "", fmt.Errorf("%q starts %d ids, such as %s and %s; give more of it", name, len(matches), matches[0].Meta.ID, matches[1].Meta.ID)
+	return "", fmt.Errorf("%q starts %d ids, such as %s and %s; give more of it",
+		name, len(matches), matches[0].Meta.ID, matches[1].Meta.ID)
 }
 
 // SaveInput keeps data that was given as text, and returns its path. The same

@@ -110,7 +110,8 @@ func (f *feed) journalStates(moment string) error {
 	for _, state := range states {
 		cost += state.TotalCost
 	}
-	return f.task.Once("sentinels "+moment, f.task.Transition(event.SentinelsUpdated, event.Change{SentinelStates: states, TotalCost: &cost}))
+	updated := f.task.Transition(event.SentinelsUpdated, event.Change{SentinelStates: states, TotalCost: &cost})
+	return f.task.Once("sentinels "+moment, updated)
 }
 
 // sentinelBudget holds sentinels to the dollar caps that the codon shares with other steps.

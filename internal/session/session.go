@@ -124,8 +124,12 @@ func (s *session) journalLaunch(allowance budget.Allowance) error {
 		return err
 	}
 	return t.Once(event.Initializing, t.Status(event.Initializing, event.Metadata{
-		Agent:  event.Agent{ClaudeLogPath: logPath},
-		Budget: event.BudgetCaps{MaxDollars: allowance.Dollars, MaxTimeSeconds: allowance.Seconds, MaxOutputTokens: s.in.Limits.OutputTokens},
+		Agent: event.Agent{ClaudeLogPath: logPath},
+		Budget: event.BudgetCaps{
+			MaxDollars:      allowance.Dollars,
+			MaxTimeSeconds:  allowance.Seconds,
+			MaxOutputTokens: s.in.Limits.OutputTokens,
+		},
 	}))
 }
 

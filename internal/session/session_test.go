@@ -23,7 +23,8 @@ import (
 func TestAFreshAgentIsGivenItsPromptAndNoMore(t *testing.T) {
 	t.Parallel()
 	codon := Codon("a", `"appendSystemPromptText": "Be brief."`, `"env": {"COLOUR": "red"}`, `"shimIdleTimeout": 7`)
-	b := newBench(t, `{"type": "loop", "id": "l", "name": "L", "terminateOn": {"type": "iterationLimit", "limit": 3}, "codons": [`+codon+`]}`,
+	b := newBench(t, `{"type": "loop", "id": "l", "name": "L",
+		"terminateOn": {"type": "iterationLimit", "limit": 3}, "codons": [`+codon+`]}`,
 		Setup{Settings: bundle.Settings{AnthropicBaseURL: "http://127.0.0.1:2"}})
 	in := b.input("l", "a")
 	in.At[0].Iteration = 2

@@ -85,7 +85,8 @@ func (t *Task) Run(ctx context.Context, c Command) (*CommandFailure, error) {
 	case out.err != nil:
 		return nil, out.err
 	case errors.Is(err, errTimedOut):
-		failure = &CommandFailure{Kind: TimedOut, Code: -1, What: fmt.Sprintf("did not end within its timeoutSeconds of %g", c.TimeoutSeconds)}
+		failure = &CommandFailure{Kind: TimedOut, Code: -1}
+		failure.What = fmt.Sprintf("did not end within its timeoutSeconds of %g", c.TimeoutSeconds)
 	case err != nil:
 		return nil, err
 	case exit.Signal != "":
