@@ -27,11 +27,11 @@ func (c *Control) Validate(ctx context.Context, req Request) (*Checked, error) {
 
 // check reads the target's hank. Last is the bundle that it is resuming from, if any.
 func (c *Control) check(t *target, last *bundle.Bundle) (*Checked, error) {
-	var stored *bundle.Bundle
+	read := prepare.Reread
 	if t.storedHank {
-		stored = last
+		read = prepare.Check
 	}
-	checked, err := prepare.Check(c.Environ, t.meta, stored)
+	checked, err := read(c.Environ, t.meta, last)
 	if err != nil {
 		return nil, err
 	}

@@ -36,6 +36,16 @@ type Checked struct {
 // Check reads the hank that an execution's metadata names. If stored is not
 // nil it takes the hank from there instead, and applies only the options.
 func Check(environ []string, meta execution.Meta, stored *bundle.Bundle) (*Checked, error) {
+	return checkHank(environ, meta, stored, nil)
+}
+
+// Reread is Check of the hank's files, for an execution that resumes from the
+// bundle last, which may be nil. A file that has not changed is read as last reads it.
+func Reread(environ []string, meta execution.Meta, last *bundle.Bundle) (*Checked, error) {
+	return checkHank(environ, meta, nil, last)
+}
+
+func checkHank(environ []string, meta execution.Meta, stored, last *bundle.Bundle) (*Checked, error) {
 	cfg, findings := config.Load(meta.LaunchDir, environ)
 	if err := findings.Err(); err != nil {
 		return nil, err
@@ -45,7 +55,7 @@ func Check(environ []string, meta execution.Meta, stored *bundle.Bundle) (*Check
 	if stored != nil {
 		checked.Bundle, err = fromStored(stored, cfg, meta.Options)
 	} else {
-		checked.Bundle, findings, err = fromFile(meta, cfg, findings)
+		checked.Bundle, findings, err = fromFile(meta, last, cfg, findings)
 	}
 	if err != nil {
 		return nil, err
@@ -89,7 +99,9 @@ func fromStored(stored *bundle.Bundle, cfg config.Config, options execution.Opti
 }
 
 // fromFile loads the hank, and adds what it finds to the configuration's findings.
-func fromFile(meta execution.Meta, cfg config.Config, findings jsonfile.Findings) (*bundle.Bundle, jsonfile.Findings, error) {
+func fromFile(
+	meta execution.Meta, last *bundle.Bundle, cfg config.Config, findings jsonfile.Findings,
+) (*bundle.Bundle, jsonfile.Findings, error) {
 	options := meta.Options
 	catalog := model.NewCatalog(cfg.Providers)
 	override := cmp.Or(options.Model, cfg.Env.Model)
@@ -98,9 +110,11 @@ func fromFile(meta execution.Meta, cfg config.Config, findings jsonfile.Findings
 			return nil, nil, fmt.Errorf("--model: %w", err)
 		}
 	}
-	h, more := hank.Load(meta.HankPath, hank.Options{
-		Root: options.Root, Model: override, DefaultModel: cfg.File.Model, Resolve: catalog.Resolve,
-	})
+	load := hank.Options{Root: options.Root, Model: override, DefaultModel: cfg.File.Model, Resolve: catalog.Resolve}
+	if last != nil {
+		load.AsStored = last.AsStored
+	}
+	h, more := hank.Load(meta.HankPath, load)
 	findings = append(findings, more...)
 	b := &bundle.Bundle{Hank: h}
 	if h != nil && options.Rehearse {
