@@ -104,6 +104,9 @@ func TestBucket(t *testing.T) {
 			}
 		},
 		"large": func(t *testing.T, b bucket.Bucket) {
+			if testing.Short() {
+				t.Skip("writes 40 MiB")
+			}
 			data := make([]byte, 20<<20) // enough for a multipart upload
 			rand.Read(data)
 			content := bucket.Bytes(data)

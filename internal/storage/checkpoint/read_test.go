@@ -124,6 +124,7 @@ diff --git a/text b/text
 }
 
 func TestGitAppliesAnyPatch(t *testing.T) {
+	skipIfShort(t, "needs git")
 	t.Parallel()
 	line := rapid.SampledFrom([]string{"a\n", "b\n", "c\n", "\n", "\xff\r\n", "--- x\n", "end"})
 	rapid.Check(t, func(t *rapid.T) {
