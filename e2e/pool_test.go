@@ -10,6 +10,9 @@ import (
 	"github.com/hankloom/hankloom/internal/control"
 	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/pool/upload"
+	"github.com/hankloom/hankloom/internal/storage/bucket"
+	"github.com/hankloom/hankloom/internal/storage/objects"
 	"github.com/hankloom/hankloom/internal/testing/buckettest"
 	"github.com/hankloom/hankloom/internal/testing/fakeapi"
 )
@@ -35,6 +38,7 @@ func TestPool(t *testing.T) {
 		"a slot outlives no execution":             slotsAreFreed,
 		"a hank from a URL":                        hankFromAURL,
 		"a sentinel's log moves with its run":      sentinelOnAPool,
+		"a newer submission waits":                 newerSubmission,
 		"bad arguments":                            badArguments,
 		"no secret reaches history":                poolSecrets,
 		"a schedule skips overlapping runs":        schedule,
@@ -76,6 +80,26 @@ func placement(t *testing.T, c *cluster, store string) {
 	code, _ := get(t, url+"/healthz", "")
 	equal(t, "health", code, http.StatusOK)
 	equal(t, "what the worker keeps", w.home.files("home/.hankloom/workers/keyed/executions"), nil)
+}
+
+func newerSubmission(t *testing.T, c *cluster, _ string) {
+	folder := t.TempDir()
+	p := newPool(t, c, folder, signing)
+	store, err := bucket.Open(t.Context(), folder)
+	must(t, err)
+	local, err := objects.OpenDir(t.TempDir())
+	must(t, err)
+	id, err := local.Put(t.Context(), strings.NewReader(`{"format": 99}`))
+	must(t, err)
+	must(t, upload.SendObjects(t.Context(), store, id, local, nil, "test"))
+
+	p.worker("old")
+	f := p.workflow(p.queue)
+	f.cli("start", "--type", "Hank", "--task-queue", p.queue, "--input", `{"ticket": `+quote(id)+`}`)
+	eventually(t, "status says why it waits", func() bool {
+		return strings.Contains(p.run(0, "status", f.id), "Queued: the worker old is too old: the submission has format 99")
+	})
+	equal(t, "the workflow's status", f.status(), "Running")
 }
 
 func verbsFromAfar(t *testing.T, c *cluster, _ string) {

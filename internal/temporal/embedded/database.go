@@ -45,7 +45,8 @@ var errDamaged = errors.New("it is damaged")
 // A shared one is refused instead, since Schedules and queued runs are in it alone.
 func openDatabase(ctx context.Context, dir string, shared bool) (db *config.SQL, note string, err error) {
 	path := filepath.Join(dir, "temporal.db")
-	if _, err = os.Stat(path); err == nil {
+	_, err = os.Stat(path)
+	if err == nil {
 		err = check(ctx, path)
 	}
 	if errors.Is(err, errDamaged) && shared {
@@ -57,7 +58,8 @@ func openDatabase(ctx context.Context, dir string, shared bool) (db *config.SQL,
 		if err := os.Rename(dir, aside); err != nil {
 			return nil, "", err
 		}
-		note, err = fmt.Sprintf("The Temporal database was damaged, and has been moved to %s", aside), fs.ErrNotExist
+		note = "The Temporal database was damaged, and has been moved to " + aside
+		err = fs.ErrNotExist
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		err = create(ctx, path)
@@ -76,19 +78,29 @@ func check(ctx context.Context, path string) error {
 	}
 	defer db.Close()
 	var found int
-	var verdict string
-	if err = db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&found); err == nil {
-		if err := version.CheckFormat(path, found, format); err != nil {
-			return err
-		}
-		err = db.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&verdict)
+	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&found); err != nil {
+		return damagedOr(err)
 	}
-	var refusal *sqlite.Error
-	if errors.As(err, &refusal) {
-		if code := refusal.Code() & 0xff; code == sqlitelib.SQLITE_CORRUPT || code == sqlitelib.SQLITE_NOTADB {
-			return errDamaged
-		}
-	} else if err == nil && (found == 0 || verdict != "ok") {
+	if err := version.CheckFormat(path, found, format); err != nil {
+		return err
+	}
+	var verdict string
+	if err := db.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&verdict); err != nil {
+		return damagedOr(err)
+	}
+	if found == 0 || verdict != "ok" {
+		return errDamaged
+	}
+	return nil
+}
+
+// damagedOr gives errDamaged if SQLite's error blames the file's content, and else that error.
+func damagedOr(err error) error {
+	refusal, ok := errors.AsType[*sqlite.Error](err)
+	if !ok {
+		return err
+	}
+	if code := refusal.Code() & 0xff; code == sqlitelib.SQLITE_CORRUPT || code == sqlitelib.SQLITE_NOTADB {
 		return errDamaged
 	}
 	return err
@@ -97,7 +109,10 @@ func check(ctx context.Context, path string) error {
 // create builds the database under another name, so that a crash never leaves half a schema.
 func create(ctx context.Context, path string) error {
 	dir := filepath.Dir(path)
-	if err := errors.Join(durable.MkdirAll(dir), removeRemains(path)); err != nil {
+	if err := durable.MkdirAll(dir); err != nil {
+		return err
+	}
+	if err := removeRemains(path); err != nil {
 		return err
 	}
 	temp, err := os.CreateTemp(dir, durable.TempPrefix)
@@ -116,12 +131,18 @@ func create(ctx context.Context, path string) error {
 func removeRemains(path string) error {
 	dir, name := filepath.Split(path)
 	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), name+"-") || strings.HasPrefix(entry.Name(), durable.TempPrefix) {
-			err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
+		if !strings.HasPrefix(entry.Name(), name+"-") && !strings.HasPrefix(entry.Name(), durable.TempPrefix) {
+			continue
+		}
+		if err := os.Remove(filepath.Join(dir, entry.Name())); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func fill(ctx context.Context, path string) error {

@@ -66,7 +66,8 @@ func StartShared(ctx context.Context, dir string, port, uiPort int, log *slog.Lo
 
 func start(ctx context.Context, dir string, opts options, log *logger) (_ *Server, err error) {
 	s := &Server{log: log}
-	if s.uiListener, err = listen(opts.uiPort, "--ui-port"); err != nil {
+	s.uiListener, err = listen(opts.uiPort, "--ui-port")
+	if err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -87,23 +88,31 @@ func start(ctx context.Context, dir string, opts options, log *logger) (_ *Serve
 	s.address = hostPort(opts.port)
 
 	var db *config.SQL
-	if db, s.setAsideWhy, err = openDatabase(ctx, dir, opts.shared); err != nil {
+	db, s.setAsideWhy, err = openDatabase(ctx, dir, opts.shared)
+	if err != nil {
 		return nil, err
 	}
 	wiring := wire(db, opts, log)
 	_ = reserved.Close()
-	if s.temporal, err = temporal.NewServer(wiring...); err == nil {
-		err = s.temporal.Start()
-	}
+	s.temporal, err = startServer(wiring)
 	if err != nil {
 		return nil, fmt.Errorf("start Temporal on the database in %s: %w", dir, innermost(err))
 	}
 	// The UI dials at once, and would back off if the frontend were not there yet.
-	if s.ui, err = newUI(s.address, opts.shared); err != nil {
+	s.ui, err = newUI(s.address, opts.shared)
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("set up the Temporal UI: %w", err), s.temporal.Stop())
 	}
 	go func() { _ = s.ui.Serve(s.uiListener) }() // returns only after Stop
 	return s, nil
+}
+
+func startServer(wiring []temporal.ServerOption) (temporal.Server, error) {
+	server, err := temporal.NewServer(wiring...)
+	if err != nil {
+		return nil, err
+	}
+	return server, server.Start()
 }
 
 func listen(port int, flag string) (net.Listener, error) {

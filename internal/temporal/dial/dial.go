@@ -21,7 +21,8 @@ import (
 
 // Temporal connects with the given settings.
 func Temporal(ctx context.Context, options client.Options, log *slog.Logger) (client.Client, error) {
-	options.Logger, options.WorkerHeartbeatInterval = sdklog.NewStructuredLogger(log), -1
+	options.Logger = sdklog.NewStructuredLogger(log)
+	options.WorkerHeartbeatInterval = -1 // off: these are the SDK's reports on a worker, not the heartbeats of activities
 	// By default a reconnection can be ten seconds late, which is most of a worker's lease.
 	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, grpc.WithConnectParams(grpc.ConnectParams{
 		Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
