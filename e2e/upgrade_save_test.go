@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -32,6 +33,9 @@ func TestSaveExecutions(t *testing.T) {
 			w := neutralWorld(t, s.name)
 			s.runLocally(w)
 			s.keepReports(w, "exec")
+			if s.harness != "" {
+				w.blankProgramsText()
+			}
 			must(t, os.RemoveAll(w.path("home")))
 			w.pack(folder, "exec/.hankweave/temporal/temporal.db")
 		})
@@ -109,6 +113,32 @@ func runOnAServer(w *world, pooled []stop) {
 func (s stop) keepReports(w *world, execution string) {
 	for _, verb := range releaseReports {
 		w.write(s.reportFile(verb), w.printed(verb, execution))
+	}
+}
+
+var (
+	jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+	// ourText is in the tests' prompts, and in their commands and what those print.
+	ourText = regexp.MustCompile(`codon:|did-`)
+)
+
+// blankProgramsText takes an agent program's own prompts out of its transcript, since they are
+// not ours to publish.
+func (w *world) blankProgramsText() {
+	const sessions = "exec/.hankweave/sessions/"
+	// The program may still be writing until its supervisor has let go of this lock.
+	w.startProgram("flock", "exec/.hankweave/processes.lock", "true").wait(0)
+	must(w.t, os.RemoveAll(w.path("exec/.hankweave/scratch"))) // which each launch empties
+	for name, content := range w.files(sessions) {
+		if filepath.Ext(name) != ".jsonl" {
+			continue
+		}
+		w.write(sessions+name, jsonString.ReplaceAllStringFunc(content, func(text string) string {
+			if strings.Count(text, " ") < 10 || ourText.MatchString(text) {
+				return text
+			}
+			return `"(the program's own text)"`
+		}))
 	}
 }
 

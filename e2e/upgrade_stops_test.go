@@ -49,18 +49,18 @@ const (
 var stops = []stop{
 	{
 		name: "builtin", middle: []string{riggedWork()}, pooled: true,
-		signal: syscall.SIGKILL, heldCall: "work:1", exit: -1,
-		callsLeft: "work:1 work:2 " + lastCalls, workers: "work", completed: "work", notes: "rig-work",
-	},
-	{
-		// The transcript describes every tool on offer, at some length.
-		name: "claude", harness: "claude", middle: []string{riggedWork(`"harness": "claude", "tools": ["Bash"]`)}, exports: true,
 		signal: syscall.SIGINT, heldCall: "work:1", exit: 130,
 		callsLeft: "work:1 work:2 " + lastCalls, workers: "work", completed: "work", notes: "rig-work",
 	},
 	{
+		// The agent programs are killed, so that no snapshot holds their transcripts. See blankProgramsText.
+		name: "claude", harness: "claude", middle: []string{riggedWork(`"harness": "claude", "tools": ["Bash"]`)}, exports: true,
+		signal: syscall.SIGKILL, heldCall: "work:1", exit: -1,
+		callsLeft: "work:1 work:2 " + lastCalls, workers: "work", completed: "work", notes: "rig-work",
+	},
+	{
 		name: "codex", harness: "codex", middle: []string{on("gpt-5.6", riggedWork(`"harness": "codex"`))},
-		signal: syscall.SIGTERM, heldCall: "work:1", exit: 143,
+		signal: syscall.SIGKILL, heldCall: "work:1", exit: -1,
 		callsLeft: "work:1 work:2 " + lastCalls, workers: "work", completed: "work", notes: "rig-work",
 	},
 	{
