@@ -12,7 +12,7 @@ release = $(if $(RELEASE),dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && \
 	export HANKLOOM_TEST_BINARY="$$dir/bin/hankloom" HANKLOOM_TEST_RELEASE='$(RELEASE)' &&)
 SAVE = $(call use,$(TEST_TOOLS)) && $(release) HANKLOOM_TEST_SAVE=1 $(E2E)
 
-.PHONY: help build test lint tools ci chaos load bench histories executions goldens dist
+.PHONY: help build test short lint tools ci chaos load bench histories executions goldens dist
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## /{ printf "  %-10s %s\n", $$1, $$2 }' Makefile
@@ -25,6 +25,9 @@ dist: ## Build the release archives, in dist/
 
 test: ## Run the tests; those that need a program from "tools" skip unless its variable is set
 	go test -timeout 30m ./...
+
+short: ## Run the tests that need no binary and no other program, in under a minute
+	go test -short ./...
 
 lint: ## Run the linters and the workflow determinism check
 	$(call use,golangci-lint) && "$$GOLANGCI_LINT" run --allow-serial-runners ./...
