@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"fmt"
 	"slices"
 
 	"go.temporal.io/sdk/workflow"
@@ -54,7 +53,7 @@ func (c *children) allStarted() bool { return c.next >= c.branches.Count }
 func (c *children) start(ctx workflow.Context, number int) {
 	in := c.origin.input(number)
 	branch := in.Carried.Branch
-	id := fmt.Sprintf("%s/%s/%s", protocol.KeyPrefix(branch.Workflow), in.Carried.Run, branch.DirName())
+	id := protocol.BranchWorkflowID(branch.Workflow, in.Carried.Run, branch.DirName())
 	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 		WorkflowID:          id,
 		StaticSummary:       summary(branch.Name()),

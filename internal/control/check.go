@@ -22,38 +22,60 @@ func (c *Control) Validate(ctx context.Context, req Request) (*Checked, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.check(t, nil)
+	return c.checkLocal(t, nil)
 }
 
-// check reads the target's hank. Last is the bundle that it is resuming from, if any.
-func (c *Control) check(t *target, last *bundle.Bundle) (*Checked, error) {
-	read := prepare.Reread
-	if t.storedHank {
-		read = prepare.Check
-	}
-	checked, err := read(c.Environ, t.meta, last)
+// checker reads and checks a target's hank. Last is the bundle that it goes on from, if any.
+type checker func(t *target, last *bundle.Bundle) (*Checked, error)
+
+// checkLocal is the checker for a run on this machine.
+func (c *Control) checkLocal(t *target, last *bundle.Bundle) (*Checked, error) {
+	checked, err := c.readHank(t, last)
 	if err != nil {
 		return nil, err
 	}
-	b, hasClaude := checked.Bundle, prepare.HasClaude(c.Environ)
-	if t.meta.Key != "" {
-		// This machine's programs say nothing of a pool's.
-		hasClaude, b.Settings.Output = prepare.NeedsOf(last).Claude, last.Settings.Output
-	}
-	if err := prepare.ChooseHarnesses(b, t.meta.Options.Harness, hasClaude, last); err != nil || t.meta.Key != "" {
-		return &Checked{Checked: checked}, err
+	b := checked.Bundle
+	if err := prepare.ChooseHarnesses(b, t.meta.Options.Harness, prepare.HasClaude(c.Environ), last); err != nil {
+		return nil, err
 	}
 	checked.Warnings = append(checked.Warnings, prepare.Unwatched(c.Environ, b)...)
-	return &Checked{checked, prepare.Unmet(c.Environ, b)}, nil
+	return &Checked{Checked: checked, Unmet: prepare.Unmet(c.Environ, b)}, nil
 }
 
-// runnable is check, and also refuses what would stop the run later on.
-func (c *Control) runnable(t *target, last *bundle.Bundle) (*Checked, error) {
-	checked, err := c.check(t, last)
+// checkPooled is the checker for an execution of a pool, of which this machine's programs and keys say nothing.
+func (c *Control) checkPooled(t *target, last *bundle.Bundle) (*Checked, error) {
+	checked, err := c.readHank(t, last)
 	if err != nil {
 		return nil, err
 	}
-	return checked, errors.Join(checked.Unmet.Err(), c.accept(checked.Checked))
+	b := checked.Bundle
+	b.Settings.Output = last.Settings.Output
+	if err := prepare.ChooseHarnesses(b, t.meta.Options.Harness, prepare.NeedsOf(last).Claude, last); err != nil {
+		return nil, err
+	}
+	return &Checked{Checked: checked}, nil
+}
+
+func (c *Control) readHank(t *target, last *bundle.Bundle) (*prepare.Checked, error) {
+	if t.storedHank {
+		return prepare.Check(c.Environ, t.meta, last)
+	}
+	return prepare.Reread(c.Environ, t.meta, last)
+}
+
+// runnable is checkLocal, and also refuses what would stop the run later on.
+func (c *Control) runnable(t *target, last *bundle.Bundle) (*Checked, error) {
+	checked, err := c.checkLocal(t, last)
+	if err != nil {
+		return nil, err
+	}
+	// The person hears of both kinds of problem at once.
+	unmet := checked.Unmet.Err()
+	badParams := c.accept(checked.Checked)
+	if unmet != nil || badParams != nil {
+		return nil, errors.Join(unmet, badParams)
+	}
+	return checked, nil
 }
 
 // accept refuses wrong params, and passes on the warnings.

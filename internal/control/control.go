@@ -1,11 +1,15 @@
 // Package control is what a person can do with hanks and executions. The faces
 // of the program only parse and print.
+//
+// A Control finds, lists, starts and submits executions. Every verb on one
+// execution is a method of Execution, which has three implementations: LocalRun,
+// attached and pooled. They share three parts: view reads an execution, locked
+// changes one that is not at work, and workflow talks to one that is.
 package control
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -32,21 +36,20 @@ type Control struct {
 	pool *pool // set by connect
 }
 
-// Temporal is a server that is private to one execution.
-type Temporal interface {
-	Address() string
-	Page(workflowID string) string
-	// Replaced says why the database that was there could not be used, if it could not.
-	Replaced() string
-	Stop() error
-}
-
 func (c *Control) noticef(format string, args ...any) { c.Notice(fmt.Sprintf(format, args...)) }
 
 func (c *Control) noticeIf(message string) {
 	if message != "" {
 		c.Notice(message)
 	}
+}
+
+// unattended returns a Control that asks nobody, and sends its notices elsewhere.
+func (c *Control) unattended(notice func(message string)) *Control {
+	quiet := *c
+	quiet.Confirm = func(string) bool { return false }
+	quiet.Notice = notice
+	return &quiet
 }
 
 func (c *Control) getenv(name string) string {
@@ -69,34 +72,16 @@ func (c *Control) home() (execution.Home, error) {
 	return execution.NewHome(c.getenv, cmp.Or(cfg.Env.ExecutionBaseDir, cfg.File.ExecutionBaseDir))
 }
 
-// Find resolves an execution's folder, its id, or a unique prefix of its id, on
-// this machine or on the pool.
-func (c *Control) Find(ctx context.Context, name string) (execution.Found, error) {
-	found, err := c.FindLocal(name)
-	if !errors.Is(err, execution.ErrNone) {
-		return found, err
+// remember puts an execution in the home's index. With no home there is no index.
+func (c *Control) remember(found execution.Found) {
+	if home, err := c.home(); err == nil {
+		home.Remember(found.Meta.ID, found.Dir)
 	}
-	found, poolErr := c.FindPooled(ctx, name)
-	if errors.Is(poolErr, ErrNoPool) {
-		return found, err
-	}
-	return found, poolErr
 }
 
-// FindLocal is Find on this machine alone.
-func (c *Control) FindLocal(name string) (execution.Found, error) {
-	home, err := c.home()
-	if err != nil {
-		return execution.Found{}, err
+// forget undoes remember.
+func (c *Control) forget(id string) {
+	if home, err := c.home(); err == nil {
+		home.Forget(id)
 	}
-	return home.Find(name)
-}
-
-// FindPooled is Find on the pool alone.
-func (c *Control) FindPooled(ctx context.Context, name string) (execution.Found, error) {
-	p, err := c.connect(ctx)
-	if err != nil {
-		return execution.Found{}, err
-	}
-	return p.find(ctx, name)
 }

@@ -9,155 +9,207 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/bundle"
 	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/pool/mirror"
 	"github.com/hankloom/hankloom/internal/pool/upload"
-	"github.com/hankloom/hankloom/internal/storage/objects"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
 	"github.com/hankloom/hankloom/internal/sys/excerpt"
 	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
-// Fork makes a new execution that stands at one of another's checkpoints, with
-// an empty ledger, and where the other is: here or on a pool. The original is
-// only read, and may be running.
-func (c *Control) Fork(ctx context.Context, found execution.Found, point string, req Request) (_ execution.Found, err error) {
-	s, err := c.shadow(ctx, found)
-	if err != nil {
-		return found, err
-	}
-	defer s.Close()
-	from, err := s.Seals.Find(point)
-	if err != nil {
-		return found, err
-	}
-	head, err := headAt(s.Repo, from)
-	if err != nil {
-		return found, err
-	}
-	original, err := objects.OpenDir(found.Dir.Store())
-	if err != nil {
-		return found, err
-	}
-	if found.Meta.Pooled() {
-		if err := upload.FetchObjects(ctx, c.pool.bucket, s.Current.Bundle, original); err != nil {
-			return found, err
-		}
-	}
-	b, err := bundle.Load(ctx, original, s.Current.Bundle)
-	if err != nil {
-		return found, err
-	}
-	// The fork must not write over the original's outputs.
-	found.Meta.Options.Output, found.Meta.Options.OverwriteOutput, b.Settings.Output = "", false, ""
-	found.Meta.ForkedFrom, found.Meta.CreatedAt = found.Meta.ID, event.Time{}
-
-	place := c.localFork
-	if found.Meta.Pooled() {
-		place = c.pooledFork
-	}
-	h, err := place(ctx, found, req, b)
-	if err != nil {
-		return found, err
-	}
-	defer func() { err = errors.Join(err, h.close()) }()
-	if err := b.CopyTo(ctx, h.store, original); err != nil {
-		return found, err
-	}
-	id, err := h.saveBundle(ctx, b)
-	if err != nil {
-		return found, err
-	}
-	if err := h.repo.Import(ctx, s.Repo, from.ID); err != nil {
-		return found, fmt.Errorf("copy the checkpoints: %w", err)
-	}
-	omitted, err := h.repo.Omitted(from.Snapshot)
-	if err != nil {
-		return found, err
-	}
-	if err := h.inheritEffects(found); err != nil {
-		return found, err
-	}
-	if err := h.record.Update(func(t *record.Current) { t.Bundle, t.Head, t.Unsaved = id, record.Head{State: head.State}, omitted }); err != nil {
-		return found, err
-	}
-	if !h.Meta.Pooled() {
-		if len(omitted) > 0 {
-			c.noticef("Warning: the fork lacks %s, which no snapshot holds", excerpt.Line(strings.Join(omitted, ", "), 300))
-		}
-		_, err := h.standAt(ctx, from)
-		return h.Found, err
-	}
-	if err := h.mirror.Create(ctx); err != nil {
-		return found, err
-	}
-	return c.pool.copyOf(ctx, h.Meta.Key)
+// forkPoint is a checkpoint of an execution, with all that a fork from there starts with.
+type forkPoint struct {
+	// original is open for reading until the fork is made.
+	original *execution.Handle
+	from     checkpoint.Checkpoint
+	state    plan.State
+	// meta and bundle are the original's, made over for the fork.
+	meta   execution.Meta
+	bundle *bundle.Bundle
 }
 
-// inheritEffects keeps a fork from doing again what the original has done to the outside world.
-func (h *held) inheritEffects(original execution.Found) error {
-	r, err := record.Read(original.Dir.State())
-	if err != nil {
-		return err
-	}
-	for _, effect := range r.Effects() {
-		if err := h.record.AddEffect(effect); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c *Control) localFork(_ context.Context, found execution.Found, req Request, b *bundle.Bundle) (*held, error) {
-	t := &target{Request: c.absOptions(req), dir: found.Dir}
-	c.adopt(t, found.Meta)
-	t.dir, t.storedHank = execution.Dir(c.abs(req.Dir)), !paths.Exists(t.meta.HankPath)
-	if _, err := t.dir.Meta(); t.dir != "" && !errors.Is(err, execution.ErrNone) {
-		return nil, fmt.Errorf("%s holds an execution already; give the fork another folder", t.dir)
-	}
-	if _, err := c.check(t, b); err != nil {
-		return nil, err
-	}
-	lock, err := c.claim(t)
+// Fork implements Execution.
+func (e *attached) Fork(ctx context.Context, point string, req Request) (Execution, error) {
+	f, err := e.openForkPoint(ctx, point)
 	if err != nil {
 		return nil, err
 	}
-	h, err := c.hold(execution.Found{Dir: t.dir, Meta: t.meta}, lock, "fork")
+	defer f.original.Close()
+	t, err := e.control.localForkTarget(f, req)
 	if err != nil {
 		return nil, err
 	}
-	if t.meta.LinkType == execution.Copied {
-		err = h.Dir.PlaceInput(found.Dir.Input(), execution.Copied)
+	l, err := e.control.createLocal(t, "fork", func(l *locked) error { return l.fillLocalFork(ctx, f, t) })
+	if err != nil {
+		return nil, err
 	}
-	if err = errors.Join(err, h.saveMeta(t, false)); err != nil {
-		return nil, errors.Join(err, h.close())
+	e.control.remember(l.found())
+	if err := l.close(); err != nil {
+		return nil, err
 	}
-	return h, nil
+	return e.control.attach(l.found()), nil
 }
 
-func (c *Control) pooledFork(ctx context.Context, found execution.Found, req Request, b *bundle.Bundle) (*held, error) {
+// Fork implements Execution.
+func (e *pooled) Fork(ctx context.Context, point string, req Request) (Execution, error) {
+	if err := req.checkNoClients(); err != nil {
+		return nil, err
+	}
 	if req.Dir != "" {
 		return nil, errors.New("the fork of a pool's execution runs on the pool; leave out --execution")
 	}
-	t := c.storedTarget(found, req)
-	if _, err := c.check(t, b); err != nil {
+	f, err := e.openForkPoint(ctx, point)
+	if err != nil {
+		return nil, err
+	}
+	defer f.original.Close()
+	t := e.control.poolTarget(execution.Found{Dir: e.found.Dir, Meta: f.meta}, req)
+	if _, err := e.control.checkPooled(t, f.bundle); err != nil {
 		return nil, err
 	}
 	t.meta.ID = record.NewID(6)
 	t.meta.Key = protocol.ExecutionKey(t.meta.ID, uuid.NewString())
-	if t.meta.Data != "" {
-		if err := upload.Use(ctx, c.pool.bucket, t.meta.Data, t.meta.Key); err != nil {
-			return nil, err
-		}
+	if err := e.createFork(ctx, f, t.meta); err != nil {
+		return nil, err
 	}
-	dir, m, lock, err := c.scratch(t.meta.Key)
+	found, err := e.pool.copyOf(ctx, t.meta.Key)
 	if err != nil {
 		return nil, err
 	}
-	if t.meta, err = dir.SaveMeta(t.meta); err != nil {
-		return nil, errors.Join(err, lock.Release(), os.RemoveAll(string(dir)))
+	return newPooled(e.control, e.pool, found), nil
+}
+
+func (v *view) openForkPoint(ctx context.Context, point string) (*forkPoint, error) {
+	if err := v.remote.pull(ctx, mirror.Record|mirror.Checkpoints); err != nil {
+		return nil, err
 	}
-	return c.holdScratch(execution.Found{Dir: dir, Meta: t.meta}, m, lock)
+	original, err := execution.Open(v.found.Dir, execution.OpenOptions{ReadOnly: true, Meta: &v.found.Meta})
+	if err != nil {
+		return nil, err
+	}
+	f, err := v.readForkPoint(ctx, original, point)
+	if err != nil {
+		return nil, errors.Join(err, original.Close())
+	}
+	return f, nil
+}
+
+func (v *view) readForkPoint(ctx context.Context, original *execution.Handle, point string) (*forkPoint, error) {
+	current := original.Record.Current()
+	seals, err := inspect.ReadSeals(original.Repo, current)
+	if err != nil {
+		return nil, err
+	}
+	from, err := seals.Find(point)
+	if err != nil {
+		return nil, err
+	}
+	head, err := headAt(original.Repo, from)
+	if err != nil {
+		return nil, err
+	}
+	b, err := v.loadBundle(ctx, current.Bundle)
+	if err != nil {
+		return nil, err
+	}
+
+	meta := original.Meta
+	meta.ForkedFrom = meta.ID
+	meta.CreatedAt = event.Time{}
+	// The fork must not write over the original's outputs.
+	meta.Options = withoutOutput(meta.Options)
+	b.Settings.Output = ""
+	return &forkPoint{original: original, from: from, state: head.State, meta: meta, bundle: b}, nil
+}
+
+// localForkTarget says where a local fork goes, once it is clear that its options work.
+func (c *Control) localForkTarget(f *forkPoint, req Request) (*target, error) {
+	t := &target{Request: c.absOptions(req), dir: f.original.Dir}
+	c.adopt(t, f.meta)
+	t.dir = execution.Dir(c.abs(req.Dir))
+	t.storedHank = !paths.Exists(t.meta.HankPath)
+	if t.dir != "" && holdsExecution(t.dir) {
+		return nil, fmt.Errorf("%s holds an execution already; give the fork another folder", t.dir)
+	}
+	if _, err := c.checkLocal(t, f.bundle); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// createFork makes a fork in a scratch folder, and puts it in the store when it is whole.
+func (e *pooled) createFork(ctx context.Context, f *forkPoint, meta execution.Meta) error {
+	if meta.Data != "" {
+		if err := upload.Use(ctx, e.pool.bucket, meta.Data, meta.Key); err != nil {
+			return err
+		}
+	}
+	dir, err := e.pool.scratch()
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(string(dir))
+	h, err := execution.Create(dir, meta, execution.OpenOptions{}, func(h *execution.Handle) error {
+		return f.copyTo(ctx, h, e.pool.remote(meta.Key, dir))
+	})
+	if err != nil {
+		return err
+	}
+	defer h.Close()
+	return mirror.New(e.pool.bucket, meta.Key, dir.State()).Create(ctx)
+}
+
+// fillLocalFork is copyTo, and also sets up the workspace, which on a pool is left to a worker.
+func (l *locked) fillLocalFork(ctx context.Context, f *forkPoint, t *target) error {
+	if t.meta.LinkType == execution.Copied {
+		if err := l.Dir.PlaceInput(f.original.Dir.Input(), execution.Copied); err != nil {
+			return err
+		}
+	}
+	if err := l.placeInput(t, false); err != nil {
+		return err
+	}
+	l.Meta = t.meta
+	if err := f.copyTo(ctx, l.Handle, l.remote); err != nil {
+		return err
+	}
+	if omitted := l.Record.Current().Unsaved; len(omitted) > 0 {
+		l.control.noticef("Warning: the fork lacks %s, which no snapshot holds", excerpt.Line(strings.Join(omitted, ", "), 300))
+	}
+	_, err := l.restoreWorkspace(ctx, f.from)
+	return err
+}
+
+// copyTo gives a new execution the bundle, the checkpoints up to the point, and a timeline that stands there.
+func (f *forkPoint) copyTo(ctx context.Context, fork *execution.Handle, r remote) error {
+	if err := f.bundle.CopyTo(ctx, fork.Objects, f.original.Objects); err != nil {
+		return err
+	}
+	id, err := r.saveBundle(ctx, f.bundle, fork.Objects)
+	if err != nil {
+		return err
+	}
+	if err := fork.Repo.Import(ctx, f.original.Repo, f.from.ID); err != nil {
+		return fmt.Errorf("copy the checkpoints: %w", err)
+	}
+	omitted, err := fork.Repo.Omitted(f.from.Snapshot)
+	if err != nil {
+		return err
+	}
+	// What the original has done to the outside world, up to this moment, must not be done again.
+	if err := f.original.Record.Refresh(); err != nil {
+		return err
+	}
+	for _, effect := range f.original.Record.Effects() {
+		if err := fork.Record.AddEffect(effect); err != nil {
+			return err
+		}
+	}
+	return fork.Record.StartAsFork(id, f.state, omitted)
 }

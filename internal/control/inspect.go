@@ -5,49 +5,34 @@ import (
 	"io"
 
 	"github.com/hankloom/hankloom/internal/control/inspect"
-	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/pool/mirror"
-	"github.com/hankloom/hankloom/internal/pool/upload"
 	"github.com/hankloom/hankloom/internal/storage/checkpoint"
-	"github.com/hankloom/hankloom/internal/storage/objects"
 )
 
-// shadow opens an execution's checkpoints for reading.
-func (c *Control) shadow(ctx context.Context, found execution.Found) (*inspect.Shadow, error) {
-	if err := c.pull(ctx, found, mirror.Record|mirror.Checkpoints); err != nil {
+// Fetch implements Execution.
+func (v *view) Fetch(ctx context.Context, parts mirror.Parts) error { return v.remote.pull(ctx, parts) }
+
+// openShadow opens the execution's checkpoints for reading.
+func (v *view) openShadow(ctx context.Context) (*inspect.Shadow, error) {
+	if err := v.remote.pull(ctx, mirror.Record|mirror.Checkpoints); err != nil {
 		return nil, err
 	}
-	return inspect.OpenShadow(found.Dir, found.Meta.ID)
+	return inspect.OpenShadow(v.found.Dir, v.found.Meta.ID)
 }
 
-// subject reads an execution's status, and brings parts of it to this machine.
-func (c *Control) subject(ctx context.Context, found execution.Found, parts mirror.Parts) (inspect.Subject, error) {
-	s, err := c.Status(ctx, found)
-	if err != nil {
-		return inspect.Subject{}, err
-	}
-	if err := c.pull(ctx, found, parts); err != nil {
-		return inspect.Subject{}, err
-	}
-	return inspect.Subject{Dir: found.Dir, Heading: inspect.Heading{
-		ID: s.ID, Name: s.Name, State: s.State, Failure: s.Failure, ForkedFrom: s.ForkedFrom, Rehearsal: s.Rehearsal,
-		Outputs: s.Outputs, Warnings: s.Warnings,
-	}}, nil
-}
-
-// Checkpoints lists the checkpoints of all an execution's timelines, oldest first.
-func (c *Control) Checkpoints(ctx context.Context, found execution.Found) ([]inspect.Seal, error) {
-	s, err := c.shadow(ctx, found)
+// Checkpoints implements Execution.
+func (v *view) Checkpoints(ctx context.Context) ([]inspect.Seal, error) {
+	s, err := v.openShadow(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return s.Seals, s.Close()
+	defer s.Close()
+	return s.Seals, nil
 }
 
-// Diff is inspect.Shadow.Diff of an execution.
-func (c *Control) Diff(ctx context.Context, found execution.Found, first, second string, patch io.Writer) ([]checkpoint.Change, error) {
-	s, err := c.shadow(ctx, found)
+// Diff implements Execution.
+func (v *view) Diff(ctx context.Context, first, second string, patch io.Writer) ([]checkpoint.Change, error) {
+	s, err := v.openShadow(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -55,45 +40,52 @@ func (c *Control) Diff(ctx context.Context, found execution.Found, first, second
 	return s.Diff(ctx, first, second, patch)
 }
 
-// Outputs is inspect.Shadow.CopyOutputs of an execution.
-func (c *Control) Outputs(ctx context.Context, found execution.Found, dir string, overwrite bool) ([]string, error) {
-	s, err := c.shadow(ctx, found)
+// CopyOutputs implements Execution.
+func (v *view) CopyOutputs(ctx context.Context, dir string, overwrite bool) ([]string, error) {
+	s, err := v.openShadow(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer s.Close()
-	return s.CopyOutputs(ctx, c.abs(dir), overwrite)
+	return s.CopyOutputs(ctx, dir, overwrite)
 }
 
 // Comparable brings an execution up to date for inspect.Compare.
-func (c *Control) Comparable(ctx context.Context, found execution.Found) (inspect.Subject, error) {
-	return c.subject(ctx, found, mirror.Record|mirror.Checkpoints)
+func Comparable(ctx context.Context, e Execution) (inspect.Subject, error) {
+	return subject(ctx, e, mirror.Record|mirror.Checkpoints)
 }
 
-// OpenReport gathers what an execution's report is made from.
-func (c *Control) OpenReport(ctx context.Context, found execution.Found) (*inspect.Report, error) {
-	subject, err := c.subject(ctx, found, mirror.All)
+// OpenReport gathers what an execution's report is made from. The secrets in environ are masked in it.
+func OpenReport(ctx context.Context, e Execution, environ []string) (*inspect.Report, error) {
+	s, err := subject(ctx, e, mirror.All)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.fetchBundle(ctx, found); err != nil {
+	// Loading the bundle brings it to this machine.
+	if _, err := e.Bundle(ctx); err != nil {
 		return nil, err
 	}
-	return inspect.OpenReport(ctx, subject, c.Environ)
+	return inspect.OpenReport(ctx, s, environ)
 }
 
-// fetchBundle brings the bundle in force to this machine. A local execution has it.
-func (c *Control) fetchBundle(ctx context.Context, found execution.Found) error {
-	if !found.Meta.Pooled() {
-		return nil
-	}
-	current, err := record.ReadCurrent(found.Dir.State())
-	if err != nil || current.Bundle == "" {
-		return err
-	}
-	store, err := objects.OpenDir(found.Dir.Store())
+// subject reads an execution's status, and brings parts of it to this machine.
+func subject(ctx context.Context, e Execution, parts mirror.Parts) (inspect.Subject, error) {
+	s, err := e.Status(ctx)
 	if err != nil {
-		return err
+		return inspect.Subject{}, err
 	}
-	return upload.FetchObjects(ctx, c.pool.bucket, current.Bundle, store)
+	if err := e.Fetch(ctx, parts); err != nil {
+		return inspect.Subject{}, err
+	}
+	heading := inspect.Heading{
+		ID:         s.ID,
+		Name:       s.Name,
+		State:      s.State,
+		Failure:    s.Failure,
+		ForkedFrom: s.ForkedFrom,
+		Rehearsal:  s.Rehearsal,
+		Outputs:    s.Outputs,
+		Warnings:   s.Warnings,
+	}
+	return inspect.Subject{Dir: e.Info().Dir, Heading: heading}, nil
 }

@@ -6,11 +6,14 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/pool/mirror"
 	"github.com/hankloom/hankloom/internal/storage/bucket"
 )
+
+// summarizer is an execution that can be listed.
+type summarizer interface {
+	summary(ctx context.Context) (Summary, error)
+}
 
 // List summarizes this person's executions and the pool's, newest first.
 func (c *Control) List(ctx context.Context) ([]Summary, error) {
@@ -18,23 +21,22 @@ func (c *Control) List(ctx context.Context) ([]Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	pooled, err := c.listPooled(ctx)
+	onPool, err := c.listPooled(ctx)
 	if err != nil {
 		return nil, err
 	}
+	var local []summarizer
+	for _, found := range home.List() {
+		local = append(local, c.attach(found))
+	}
+
 	all := []Summary{}
-	for _, found := range append(home.List(), pooled...) {
-		var total record.Sum
-		t, err := record.ReadCurrent(found.Dir.State())
-		if err == nil {
-			err = record.Entries(found.Dir.State(), total.Add)
-		}
+	for _, e := range slices.Concat(local, onPool) {
+		s, err := e.summary(ctx)
 		if err != nil {
 			c.noticef("Warning: %v", err)
 			continue
 		}
-		s := summarize(found, t, total.Total)
-		c.observe(ctx, &s, found, t)
 		all = append(all, s)
 	}
 	slices.SortStableFunc(all, func(a, b Summary) int { return b.CreatedAt.Compare(a.CreatedAt.Time) })
@@ -42,11 +44,12 @@ func (c *Control) List(ctx context.Context) ([]Summary, error) {
 }
 
 // listPooled lists the executions that a worker has opened.
-func (c *Control) listPooled(ctx context.Context) ([]execution.Found, error) {
+func (c *Control) listPooled(ctx context.Context) ([]summarizer, error) {
 	p, err := c.connect(ctx)
 	if errors.Is(err, ErrNoPool) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	keys, err := mirror.List(ctx, p.bucket, "")
@@ -54,17 +57,21 @@ func (c *Control) listPooled(ctx context.Context) ([]execution.Found, error) {
 		return nil, err
 	}
 	var mu sync.Mutex
-	var all []execution.Found
+	var all []summarizer
 	err = bucket.Each(ctx, keys, func(ctx context.Context, key string) error {
 		found, err := p.copyOf(ctx, key)
 		mu.Lock()
 		defer mu.Unlock()
-		if err == nil {
-			all = append(all, found)
-		} else if !errors.Is(err, mirror.ErrNone) {
+		switch {
+		case err == nil:
+			all = append(all, newPooled(c, p, found))
+		case !errors.Is(err, mirror.ErrNone):
 			c.noticef("Warning: %s: %v", key, err)
 		}
 		return ctx.Err()
 	})
-	return all, err
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
 }

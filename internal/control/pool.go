@@ -3,14 +3,13 @@ package control
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/url"
-	"os"
 	"path/filepath"
-	"strings"
+	"sync"
+	"time"
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
@@ -36,28 +35,21 @@ type PoolFlags struct {
 // ErrNoPool means that nothing names a pool, and no local server has run.
 var ErrNoPool = errors.New(`no pool is named; start one here with "hankloom server", or give --address and --store`)
 
-// serverInfo is what "hankloom server" leaves in its folder for the other commands.
-type serverInfo struct {
-	Address   string `json:"address"`
-	UI        string `json:"ui"`
-	Store     string `json:"store"`
-	TaskQueue string `json:"taskQueue"`
-}
-
-func serverInfoPath(home execution.Home) string {
-	return filepath.Join(home.Root, "server", "server.json")
-}
-
 // pool is a connection to a pool's store and, once it is needed, its Temporal.
 type pool struct {
-	options       client.Options
-	location      string // of the store
+	options client.Options
+	// location names the store, and bucket reaches it, waiting out an outage.
+	location      string
 	bucket        bucket.Bucket
 	taskQueue, ui string
 	// copies holds this machine's copies of the pool's executions.
-	copies      string
-	client      client.Client
+	copies string
+
+	mu     sync.Mutex
+	client client.Client
+	// unreachable is why the last dial failed. It stands until redial, so that a command does not wait for each execution in turn.
 	unreachable error
+	redial      time.Time
 }
 
 // PoolChosen reports whether the command has been pointed at a pool. Temporal's
@@ -66,6 +58,7 @@ func (c *Control) PoolChosen() bool {
 	return c.Pool.Address != "" || c.Pool.Profile != "" || c.Pool.Store != "" || c.getenv("HANKLOOM_STORE") != ""
 }
 
+// connect opens the pool's store, the first time that it is called.
 func (c *Control) connect(ctx context.Context) (*pool, error) {
 	if c.pool != nil {
 		return c.pool, nil
@@ -74,24 +67,13 @@ func (c *Control) connect(ctx context.Context) (*pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	options, err := envconfig.LoadClientOptions(envconfig.LoadClientOptionsRequest{ConfigFileProfile: c.Pool.Profile})
-	if c.Pool.own {
-		options, err = client.Options{}, nil
-	}
+	options, err := c.temporalOptions()
 	if err != nil {
-		return nil, fmt.Errorf("read Temporal's settings: %w", err)
+		return nil, err
 	}
-	options.HostPort = cmp.Or(c.Pool.Address, options.HostPort)
-	options.Namespace = cmp.Or(c.Pool.Namespace, options.Namespace, client.DefaultNamespace)
-	location := cmp.Or(c.Pool.Store, c.getenv("HANKLOOM_STORE"))
-
-	var server serverInfo
-	if data, err := os.ReadFile(serverInfoPath(home)); err == nil && json.Unmarshal(data, &server) == nil {
-		if named := strings.Replace(options.HostPort, "localhost:", "127.0.0.1:", 1); named != "" && named != server.Address {
-			server = serverInfo{}
-		}
-	}
-	options.HostPort, location = cmp.Or(options.HostPort, server.Address), cmp.Or(location, server.Store)
+	local := readServerInfo(home, options.HostPort)
+	options.HostPort = cmp.Or(options.HostPort, local.Address)
+	location := cmp.Or(c.Pool.Store, c.getenv("HANKLOOM_STORE"), local.Store)
 	switch {
 	case location == "" && (options.HostPort == "" || !c.PoolChosen()):
 		return nil, ErrNoPool
@@ -100,95 +82,144 @@ func (c *Control) connect(ctx context.Context) (*pool, error) {
 	case options.HostPort == "":
 		return nil, errors.New("a pool needs its Temporal; give --address, or set TEMPORAL_ADDRESS")
 	}
-	p := &pool{
-		options: options, location: location, ui: server.UI, taskQueue: cmp.Or(c.Pool.TaskQueue, server.TaskQueue, api.TaskQueue),
-		copies: filepath.Join(home.Root, "pools", bundle.Digest(location)),
-	}
+
 	store, err := bucket.Open(ctx, location)
 	if err != nil {
 		return nil, err
 	}
-	p.bucket = bucket.Retrying(store, func(err error) { c.noticef("Waiting for the store: %v", err) })
-	c.pool = p
-	return p, home.Prepare()
-}
-
-func (p *pool) temporal(ctx context.Context) (client.Client, error) {
-	if p.client == nil && p.unreachable == nil {
-		p.client, p.unreachable = dial.Temporal(ctx, p.options, slog.New(slog.DiscardHandler))
+	if err := home.Prepare(); err != nil {
+		return nil, err
 	}
-	return p.client, p.unreachable
+	c.pool = &pool{
+		options:   options,
+		location:  location,
+		bucket:    bucket.Retrying(store, func(err error) { c.noticef("Waiting for the store: %v", err) }),
+		taskQueue: cmp.Or(c.Pool.TaskQueue, local.TaskQueue, api.TaskQueue),
+		ui:        local.UI,
+		copies:    filepath.Join(home.Root, "pools", bundle.Digest(location)),
+	}
+	return c.pool, nil
 }
 
-// describe returns the newest run of an execution's workflow, or nil if Temporal
-// has none. Taken is set when another execution now has the workflow's id.
-func (p *pool) describe(ctx context.Context, meta execution.Meta) (d *dial.Description, taken bool, err error) {
+// temporalOptions puts the flags over Temporal's own variables and profiles.
+func (c *Control) temporalOptions() (client.Options, error) {
+	var options client.Options
+	if !c.Pool.own {
+		loaded, err := envconfig.LoadClientOptions(envconfig.LoadClientOptionsRequest{ConfigFileProfile: c.Pool.Profile})
+		if err != nil {
+			return client.Options{}, fmt.Errorf("read Temporal's settings: %w", err)
+		}
+		options = loaded
+	}
+	options.HostPort = cmp.Or(c.Pool.Address, options.HostPort)
+	options.Namespace = cmp.Or(c.Pool.Namespace, options.Namespace, client.DefaultNamespace)
+	return options, nil
+}
+
+// temporal dials the pool's Temporal, unless that is done or has just failed.
+func (p *pool) temporal(ctx context.Context) (client.Client, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.client != nil {
+		return p.client, nil
+	}
+	began := time.Now()
+	if began.Before(p.redial) {
+		return nil, p.unreachable
+	}
+	c, err := dial.Temporal(ctx, p.options, slog.New(slog.DiscardHandler))
+	if err != nil {
+		p.unreachable = err
+		p.redial = time.Now().Add(time.Second + time.Since(began))
+		return nil, err
+	}
+	p.client = c
+	return c, nil
+}
+
+func (p *pool) hasConnected() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.client != nil
+}
+
+func (p *pool) workflow(ctx context.Context, id string) (workflow, error) {
 	c, err := p.temporal(ctx)
 	if err != nil {
-		return nil, false, err
+		return workflow{}, err
 	}
-	if d, err = dial.Describe(ctx, c, meta.ID, ""); d != nil && upload.KeyOf(d) != meta.Key {
-		return nil, true, nil
-	}
-	return d, false, err
+	return workflow{client: c, namespace: p.options.Namespace, id: id}, nil
 }
 
-// find resolves a workflow id, or the start of an execution's key.
+// remote is the place in the store of the execution that has a copy in dir.
+func (p *pool) remote(key string, dir execution.Dir) remote {
+	return storeRemote{bucket: p.bucket, key: key, dir: dir}
+}
+
+// find resolves a workflow id, or the start of an execution's key. The store alone is enough for one that has been opened.
 func (p *pool) find(ctx context.Context, name string) (execution.Found, error) {
-	c, unreachable := p.temporal(ctx)
+	w, unreachable := p.workflow(ctx, name)
 	if unreachable == nil {
-		d, err := dial.Describe(ctx, c, name, "")
+		d, err := w.describe(ctx)
 		if err != nil {
 			return execution.Found{}, err
-		} else if d != nil && d.GetWorkflowExecutionInfo().GetType().GetName() == api.WorkflowType {
-			found, err := p.copyOf(ctx, upload.KeyOf(d))
-			if errors.Is(err, mirror.ErrNone) { // no worker has opened it yet
-				found.Meta.Own, err = execution.Own{ID: name, Key: upload.KeyOf(d), Name: name}, nil
-			}
-			return found, err
+		}
+		if d.GetWorkflowExecutionInfo().GetType().GetName() == api.WorkflowType {
+			return p.findStarted(ctx, name, upload.KeyOf(d))
 		}
 	}
-	keys, err := mirror.List(ctx, p.bucket, protocol.KeyPrefix(name)+".")
-	if err == nil && len(keys) == 0 && bucket.CheckName(name) == nil {
-		keys, err = mirror.List(ctx, p.bucket, name)
-	}
+	keys, err := p.keysFor(ctx, name)
 	switch {
 	case err != nil:
 		return execution.Found{}, err
+	case len(keys) == 0 && unreachable != nil:
+		return execution.Found{}, unreachable
 	case len(keys) == 0:
-		return execution.Found{}, cmp.Or(unreachable, execution.NotFound(name))
+		return execution.Found{}, execution.NotFound(name)
 	case len(keys) > 1:
 		return execution.Found{}, fmt.Errorf("%q starts %d executions, such as %s and %s; give more of it", name, len(keys), keys[0], keys[1])
 	}
 	return p.copyOf(ctx, keys[0])
 }
 
-// copyOf brings this machine's copy of an execution's record up to date.
-func (p *pool) copyOf(ctx context.Context, key string) (found execution.Found, err error) {
-	if err := bucket.CheckName(key); err != nil {
-		return found, err
+// findStarted returns the execution of a workflow, which has only its names until a worker opens it.
+func (p *pool) findStarted(ctx context.Context, id, key string) (execution.Found, error) {
+	found, err := p.copyOf(ctx, key)
+	if errors.Is(err, mirror.ErrNone) {
+		return execution.Found{Dir: p.copyDir(key), Meta: execution.Meta{Own: execution.Own{ID: id, Key: key, Name: id}}}, nil
 	}
-	found.Dir, found.Meta.Key = execution.Dir(filepath.Join(p.copies, key)), key
-	if err := p.pull(ctx, found, mirror.Record); err != nil {
-		return found, err
-	}
-	found.Meta, err = found.Dir.Meta()
 	return found, err
 }
 
-func (p *pool) pull(ctx context.Context, found execution.Found, parts mirror.Parts) error {
-	return mirror.New(p.bucket, found.Meta.Key, found.Dir.State()).Pull(ctx, parts)
+// keysFor lists the executions that have had a workflow id or, if none has, those whose key starts with it.
+func (p *pool) keysFor(ctx context.Context, name string) ([]string, error) {
+	keys, err := mirror.List(ctx, p.bucket, protocol.KeyPrefix(name)+".")
+	if err != nil {
+		return nil, err
+	}
+	canStartKey := bucket.CheckName(name) == nil
+	if len(keys) == 0 && canStartKey {
+		return mirror.List(ctx, p.bucket, name)
+	}
+	return keys, nil
 }
 
-// pull brings parts of a pool's execution to this machine. A local one has them all.
-func (c *Control) pull(ctx context.Context, found execution.Found, parts mirror.Parts) error {
-	if !found.Meta.Pooled() {
-		return nil
+func (p *pool) copyDir(key string) execution.Dir { return execution.Dir(filepath.Join(p.copies, key)) }
+
+// copyOf brings this machine's copy of an execution's record up to date.
+func (p *pool) copyOf(ctx context.Context, key string) (execution.Found, error) {
+	if err := bucket.CheckName(key); err != nil {
+		return execution.Found{}, err
 	}
-	if err := c.pool.pull(ctx, found, parts); !errors.Is(err, mirror.ErrNone) {
-		return err
+	dir := p.copyDir(key)
+	if err := mirror.New(p.bucket, key, dir.State()).Pull(ctx, mirror.Record); err != nil {
+		return execution.Found{}, err
 	}
-	return nil // it is not opened yet, and so has nothing
+	meta, err := dir.Meta()
+	if err != nil {
+		return execution.Found{}, err
+	}
+	return execution.Found{Dir: dir, Meta: meta}, nil
 }
 
 // page is an execution's URL in the Temporal UI, if that is known.

@@ -25,12 +25,12 @@ func (c *Control) Work(ctx context.Context, o worker.Options, log *slog.Logger) 
 	if err != nil {
 		return err
 	}
-	client, err := dial.Temporal(ctx, p.options, slog.New(atLeast{log.Handler(), slog.LevelWarn}))
+	connection, err := dial.Temporal(ctx, p.options, slog.New(atLeast{Handler: log.Handler(), level: slog.LevelWarn}))
 	if err != nil {
 		return err
 	}
-	defer client.Close()
-	o.Client = client
+	defer connection.Close()
+	o.Client = connection
 	o.Namespace = p.options.Namespace
 	o.TaskQueue = p.taskQueue
 	o.Store = p.location
@@ -49,56 +49,52 @@ type atLeast struct {
 func (h atLeast) Enabled(_ context.Context, level slog.Level) bool { return level >= h.level }
 
 func (h atLeast) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return atLeast{h.Handler.WithAttrs(attrs), h.level}
+	return atLeast{Handler: h.Handler.WithAttrs(attrs), level: h.level}
 }
 
 // SharedTemporal is a server that many executions share.
 type SharedTemporal interface {
 	Address() string
 	UI() string
+	// Stop is called once.
 	Stop() error
 }
 
+// StartShared serves the Temporal database in dir. onFault hears of a problem that the server cannot mend.
+type StartShared func(dir string, onFault func(error)) (SharedTemporal, error)
+
 // Serve runs a shared Temporal server under the home until ctx ends, with a
 // worker unless o is nil. The other commands on this machine then find it by themselves.
-func (c *Control) Serve(ctx context.Context, start func(dir string, onFault func(error)) (SharedTemporal, error), o *worker.Options, log *slog.Logger) (err error) {
+func (c *Control) Serve(ctx context.Context, start StartShared, o *worker.Options, log *slog.Logger) (err error) {
+	if c.Pool.Address != "" || c.Pool.Namespace != "" || c.Pool.Profile != "" {
+		return errors.New(`the server is its own Temporal; to join another, use "hankloom worker"`)
+	}
 	home, err := c.home()
 	if err != nil {
 		return err
 	}
-	dir := filepath.Dir(serverInfoPath(home))
-	if err := errors.Join(home.Prepare(), os.MkdirAll(dir, 0o700)); err != nil {
-		return err
-	}
-	lock, err := execution.Dir(dir).Lock()
-	if _, busy := errors.AsType[*execution.BusyError](err); busy {
-		return fmt.Errorf("a server is running on %s already; stop it, or give this one another HANKLOOM_HOME", home.Root)
-	} else if err != nil {
+	lock, err := lockServer(home)
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, lock.Release()) }()
 
-	info := serverInfo{
-		Store:     cmp.Or(c.Pool.Store, c.getenv("HANKLOOM_STORE"), filepath.Join(home.Root, "store")),
-		TaskQueue: cmp.Or(c.Pool.TaskQueue, api.TaskQueue),
+	store := cmp.Or(c.Pool.Store, c.getenv("HANKLOOM_STORE"), filepath.Join(home.Root, "store"))
+	if !strings.Contains(store, "://") {
+		store = c.abs(store)
 	}
-	if !strings.Contains(info.Store, "://") {
-		info.Store = c.abs(info.Store)
-	}
-	if _, err := bucket.Open(ctx, info.Store); err != nil {
+	if _, err := bucket.Open(ctx, store); err != nil {
 		return err
 	}
-	server, err := start(filepath.Join(dir, "temporal"), func(err error) { log.Error("the server cannot go on until this is mended", "error", err) })
+	onFault := func(err error) { log.Error("the server cannot go on until this is mended", "error", err) }
+	shared, err := start(filepath.Join(serverDir(home), "temporal"), onFault)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, server.Stop()) }()
-	info.Address, info.UI = server.Address(), server.UI()
-	data, err := json.Marshal(info)
-	if err == nil {
-		err = durable.WriteFile(serverInfoPath(home), data, 0o600)
-	}
-	if err != nil {
+	defer func() { err = errors.Join(err, shared.Stop()) }()
+
+	info := serverInfo{Address: shared.Address(), UI: shared.UI(), Store: store, TaskQueue: cmp.Or(c.Pool.TaskQueue, api.TaskQueue)}
+	if err := writeServerInfo(home, info); err != nil {
 		return err
 	}
 	log.Info("server started", "address", info.Address, "ui", info.UI, "store", info.Store)
@@ -108,4 +104,55 @@ func (c *Control) Serve(ctx context.Context, start func(dir string, onFault func
 	}
 	c.Pool = PoolFlags{Address: info.Address, Store: info.Store, own: true}
 	return c.Work(ctx, *o, log)
+}
+
+func serverDir(home execution.Home) string { return filepath.Join(home.Root, "server") }
+
+// lockServer keeps a second server out of the home.
+func lockServer(home execution.Home) (*execution.Lock, error) {
+	if err := home.Prepare(); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(serverDir(home), 0o700); err != nil {
+		return nil, err
+	}
+	lock, err := execution.Dir(serverDir(home)).Lock()
+	if _, busy := errors.AsType[*execution.BusyError](err); busy {
+		return nil, fmt.Errorf("a server is running on %s already; stop it, or give this one another HANKLOOM_HOME", home.Root)
+	}
+	return lock, err
+}
+
+// serverInfo is what "hankloom server" leaves in its folder for the other commands.
+type serverInfo struct {
+	Address   string `json:"address"`
+	UI        string `json:"ui"`
+	Store     string `json:"store"`
+	TaskQueue string `json:"taskQueue"`
+}
+
+func serverInfoPath(home execution.Home) string { return filepath.Join(serverDir(home), "server.json") }
+
+func writeServerInfo(home execution.Home, info serverInfo) error {
+	data, err := json.Marshal(info)
+	if err != nil {
+		return err
+	}
+	return durable.WriteFile(serverInfoPath(home), data, 0o600)
+}
+
+// readServerInfo returns nothing if no server has run here, or an address is named that is not its.
+func readServerInfo(home execution.Home, address string) serverInfo {
+	data, err := os.ReadFile(serverInfoPath(home))
+	if err != nil {
+		return serverInfo{}
+	}
+	var info serverInfo
+	if err := json.Unmarshal(data, &info); err != nil {
+		return serverInfo{}
+	}
+	if address != "" && strings.Replace(address, "localhost:", "127.0.0.1:", 1) != info.Address {
+		return serverInfo{}
+	}
+	return info
 }

@@ -2,39 +2,44 @@ package control
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/hankloom/hankloom/api"
-	"github.com/hankloom/hankloom/internal/execution"
-	"github.com/hankloom/hankloom/internal/execution/record"
-	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
-// Step closes jobs, and takes a local execution as far as it goes without a
-// person. The jobs in its outcome count as handed out from then on.
-func (c *Control) Step(ctx context.Context, found execution.Found, closings []api.Answer, w Watcher) (*Outcome, error) {
-	if found.Meta.Pooled() {
-		return nil, fmt.Errorf("the execution %s is on a pool, whose workers drive it; \"hankloom attach\" watches it", found.Meta.ID)
-	}
-	for _, closing := range closings {
-		if err := c.answerStopped(ctx, found, closing); err != nil {
-			return nil, err
+// Step implements Execution.
+func (e *attached) Step(ctx context.Context, closings []api.Answer, w Watcher) (Status, error) {
+	for _, answer := range closings {
+		if err := e.keepAnswer(ctx, answer); err != nil {
+			return Status{}, err
 		}
 	}
-	outcome, err := c.Run(ctx, Request{Dir: string(found.Dir), Options: execution.Options{Rehearse: found.Meta.Options.Rehearse}}, w)
-	if err != nil || outcome.State != Asking {
-		return outcome, err
-	}
-	h, err := c.lockAndHold(found, "step")
+	run, err := e.control.startRun(ctx, Request{}.Resuming(e), false)
 	if err != nil {
-		return nil, err
+		return Status{}, err
 	}
-	err = h.record.Update(func(t *record.Current) {
-		for _, q := range t.Questions {
-			q.HandedOut = q.Kind == event.Job
-			t.Ask(q)
+	outcome := run.Watch(ctx, w)
+	if outcome.Err != nil {
+		return Status{}, outcome.Err
+	}
+	if outcome.State == Asking {
+		if err := e.handOutJobs(); err != nil {
+			return Status{}, err
 		}
-	})
-	return outcome, errors.Join(err, h.close())
+	}
+	return outcome.Status, nil
+}
+
+func (e *attached) handOutJobs() (err error) {
+	l, err := e.control.lock(e.found, "step")
+	if err != nil {
+		return err
+	}
+	defer closing(l, &err)
+	return l.Record.HandOutJobs()
+}
+
+// Step implements Execution.
+func (e *pooled) Step(context.Context, []api.Answer, Watcher) (Status, error) {
+	return Status{}, fmt.Errorf("the execution %s is on a pool, whose workers drive it; \"hankloom attach\" watches it", e.found.Meta.ID)
 }

@@ -47,96 +47,149 @@ type Submitted struct {
 // Submit sends a hank and its data to the shared store, and starts it on the
 // pool. With no data named the run gets none, rather than the current directory.
 func (c *Control) Submit(ctx context.Context, req Request, s Submission) (Submitted, error) {
+	if err := req.checkForPool(); err != nil {
+		return Submitted{}, err
+	}
 	t, err := c.locate(ctx, req)
 	if err != nil {
 		return Submitted{}, err
 	}
-	t.meta.Options.Output, t.meta.Options.OverwriteOutput = "", false // those are this machine's
-	checked, err := prepare.Check(c.Environ, t.meta, nil)
+	b, err := c.checkSubmission(t)
 	if err != nil {
-		return Submitted{}, err
-	}
-	b := checked.Bundle
-	b.Settings.Output, t.meta.Name = "", prepare.Name(b.Hank)
-	// A worker chooses them again; this only refuses a harness that cannot run the hank.
-	if err := cmp.Or(prepare.ChooseHarnesses(b, t.meta.Options.Harness, false, nil), prepare.RefuseExternal(b), c.accept(checked)); err != nil {
 		return Submitted{}, err
 	}
 	p, err := c.connect(ctx)
 	if err != nil {
 		return Submitted{}, err
 	}
-	if _, err := p.temporal(ctx); err != nil {
-		return Submitted{}, err
-	}
-
-	s.ID = cmp.Or(s.ID, record.NewID(6))
-	user := upload.Submitter(s.ID)
-	if s.Cron != "" {
-		user = upload.Scheduler(s.ID)
-	}
-	id, err := c.send(ctx, t, b, user)
+	w, err := p.workflow(ctx, cmp.Or(s.ID, record.NewID(6)))
 	if err != nil {
 		return Submitted{}, err
 	}
-	options := startOptions(t.meta.Name, s.ID, p.taskQueue)
-	options.Memo = map[string]any{contentMemo: bundle.Digest(bundle.Digest(b), t.meta.Data)}
+
+	owner := upload.Submitter(w.id)
 	if s.Cron != "" {
-		return p.schedule(ctx, s, options, workflows.Input{Ticket: id})
+		owner = upload.Scheduler(w.id)
 	}
-	return p.startOnce(ctx, options, workflows.Input{Ticket: id})
+	id, err := p.send(ctx, t, b, owner)
+	if err != nil {
+		return Submitted{}, err
+	}
+	in := workflows.Input{Ticket: id}
+	options := startOptions(t.meta.Name, w.id, p.taskQueue)
+	if s.Cron != "" {
+		if err := w.schedule(ctx, s.Cron, options, in); err != nil {
+			return Submitted{}, err
+		}
+		return Submitted{ID: w.id, Schedule: true}, nil
+	}
+	existed, err := w.startOnce(ctx, bundle.Digest(bundle.Digest(b), t.meta.Data), options, in)
+	if err != nil {
+		return Submitted{}, err
+	}
+	return Submitted{ID: w.id, Existed: existed, Page: p.page(w.id)}, nil
 }
 
-func (c *Control) send(ctx context.Context, t *target, b *bundle.Bundle, user string) (string, error) {
+// checkSubmission reads the target's hank, and refuses one that no pool could run.
+func (c *Control) checkSubmission(t *target) (*bundle.Bundle, error) {
+	t.meta.Options = withoutOutput(t.meta.Options)
+	checked, err := prepare.Check(c.Environ, t.meta, nil)
+	if err != nil {
+		return nil, err
+	}
+	b := checked.Bundle
+	b.Settings.Output = ""
+	t.meta.Name = prepare.Name(b.Hank)
+	// A worker chooses them again; this only refuses a harness that cannot run the hank.
+	if err := prepare.ChooseHarnesses(b, t.meta.Options.Harness, false, nil); err != nil {
+		return nil, err
+	}
+	if err := prepare.RefuseExternal(b); err != nil {
+		return nil, err
+	}
+	if err := c.accept(checked); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+// send uploads the hank's files and the data, and returns the id of the submission that names them.
+func (p *pool) send(ctx context.Context, t *target, b *bundle.Bundle, owner string) (string, error) {
 	scratch, err := os.MkdirTemp("", "hankloom-submit-")
 	if err != nil {
 		return "", err
 	}
 	defer os.RemoveAll(scratch)
-	objects := objects.Dir(filepath.Join(scratch, "store"))
-	if b.Files, err = bundle.Freeze(ctx, objects, b.Hank); err != nil {
+	store := objects.Dir(filepath.Join(scratch, "store"))
+	b.Files, err = bundle.Freeze(ctx, store, b.Hank)
+	if err != nil {
 		return "", err
 	}
-	if t.Text != nil {
-		t.meta.DataPath, err = execution.Home{Root: scratch}.SaveInput(t.TextKind, t.Text)
-	} else if t.Data == "" {
-		t.meta.DataPath = ""
-	}
-	if err == nil && t.meta.DataPath != "" {
-		t.meta.Data, err = upload.SendTree(ctx, c.pool.bucket, t.meta.DataPath, t.unhashed(nil, t.Options.Output), user)
-	}
-	if err != nil {
+	if err := p.sendData(ctx, t, scratch, owner); err != nil {
 		return "", fmt.Errorf("send the data: %w", err)
 	}
-	return upload.Submission{Meta: t.meta, Bundle: b}.Send(ctx, c.pool.bucket, objects, user)
+	return upload.Submission{Meta: t.meta, Bundle: b}.Send(ctx, p.bucket, store, owner)
 }
 
-func (p *pool) startOnce(ctx context.Context, options client.StartWorkflowOptions, in workflows.Input) (Submitted, error) {
-	submitted := Submitted{ID: options.ID, Page: p.page(options.ID)}
-	options.WorkflowIDReusePolicy, options.WorkflowExecutionErrorWhenAlreadyStarted = enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE, true
-	_, err := p.client.ExecuteWorkflow(ctx, options, api.WorkflowType, in)
-	if _, submitted.Existed = errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); !submitted.Existed {
-		return submitted, err
+// sendData uploads the target's data, if it names any, and notes the upload in its metadata.
+func (p *pool) sendData(ctx context.Context, t *target, scratch, owner string) error {
+	if t.Text == nil && t.Data == "" {
+		t.meta.DataPath = ""
+		return nil
 	}
-	d, err := dial.Describe(ctx, p.client, options.ID, "")
-	if err == nil && dial.Memo(d, contentMemo) != options.Memo[contentMemo] {
-		err = fmt.Errorf("the id %s belongs to a run of another hank, other data or other settings; choose another --id", options.ID)
+	if t.Text != nil {
+		path, err := execution.Home{Root: scratch}.SaveInput(t.TextKind, t.Text)
+		if err != nil {
+			return err
+		}
+		t.meta.DataPath = path
 	}
-	return submitted, err
+	id, err := upload.SendTree(ctx, p.bucket, t.meta.DataPath, t.unhashed(nil, t.Options.Output), owner)
+	if err != nil {
+		return err
+	}
+	t.meta.Data = id
+	return nil
 }
 
-func (p *pool) schedule(ctx context.Context, s Submission, options client.StartWorkflowOptions, in workflows.Input) (Submitted, error) {
-	_, err := p.client.ScheduleClient().Create(ctx, client.ScheduleOptions{
-		ID: s.ID, Spec: client.ScheduleSpec{CronExpressions: []string{s.Cron}}, Overlap: enumspb.SCHEDULE_OVERLAP_POLICY_SKIP,
+// startOnce starts the workflow, or reports that it exists already with the same content.
+func (w workflow) startOnce(ctx context.Context, content string, options client.StartWorkflowOptions, in workflows.Input) (bool, error) {
+	options.Memo = map[string]any{contentMemo: content}
+	options.WorkflowIDReusePolicy = enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE
+	options.WorkflowExecutionErrorWhenAlreadyStarted = true
+	_, err := w.client.ExecuteWorkflow(ctx, options, api.WorkflowType, in)
+	if _, existed := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); !existed {
+		return false, err
+	}
+	d, err := w.describe(ctx)
+	if err != nil {
+		return false, err
+	}
+	if dial.Memo(d, contentMemo) != content {
+		return false, fmt.Errorf("the id %s belongs to a run of another hank, other data or other settings; choose another --id", w.id)
+	}
+	return true, nil
+}
+
+func (w workflow) schedule(ctx context.Context, cron string, options client.StartWorkflowOptions, in workflows.Input) error {
+	_, err := w.client.ScheduleClient().Create(ctx, client.ScheduleOptions{
+		ID:      w.id,
+		Spec:    client.ScheduleSpec{CronExpressions: []string{cron}},
+		Overlap: enumspb.SCHEDULE_OVERLAP_POLICY_SKIP,
 		Action: &client.ScheduleWorkflowAction{
-			ID: s.ID, Workflow: api.WorkflowType, Args: []any{in}, TaskQueue: options.TaskQueue,
-			WorkflowTaskTimeout: options.WorkflowTaskTimeout, StaticSummary: options.StaticSummary,
+			ID:                  w.id,
+			Workflow:            api.WorkflowType,
+			Args:                []any{in},
+			TaskQueue:           options.TaskQueue,
+			WorkflowTaskTimeout: options.WorkflowTaskTimeout,
+			StaticSummary:       options.StaticSummary,
 		},
 	})
 	if errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
-		err = fmt.Errorf("there is a schedule %s already; choose another --id, or delete it with \"temporal schedule delete\"", s.ID)
-	} else if _, invalid := errors.AsType[*serviceerror.InvalidArgument](err); invalid {
-		err = fmt.Errorf("--cron: %w; give five fields such as \"0 3 * * *\", or \"@every 1h\"", err)
+		return fmt.Errorf("there is a schedule %s already; choose another --id, or delete it with \"temporal schedule delete\"", w.id)
 	}
-	return Submitted{ID: s.ID, Schedule: true}, err
+	if _, invalid := errors.AsType[*serviceerror.InvalidArgument](err); invalid {
+		return fmt.Errorf("--cron: %w; give five fields such as \"0 3 * * *\", or \"@every 1h\"", err)
+	}
+	return err
 }

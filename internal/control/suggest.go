@@ -23,32 +23,41 @@ func (c *Control) known() []execution.Found {
 	if err != nil {
 		return nil
 	}
-	all, root := home.List(), filepath.Join(home.Root, "pools")
+	all := home.List()
+	root := filepath.Join(home.Root, "pools")
 	pools, _ := os.ReadDir(root)
 	for _, p := range pools {
-		copies := execution.Home{Root: filepath.Join(root, p.Name()), Base: filepath.Join(root, p.Name())}
+		dir := filepath.Join(root, p.Name())
+		copies := execution.Home{Root: dir, Base: dir}
 		all = append(all, copies.List()...)
 	}
 	return all
 }
 
 func (c *Control) findKnown(name string) (execution.Found, bool) {
-	if found, err := c.FindLocal(name); err == nil {
+	if found, err := c.findLocal(name); err == nil {
 		return found, true
 	}
-	all := slices.DeleteFunc(c.known(), func(f execution.Found) bool { return !strings.HasPrefix(f.Meta.ID, name) })
-	i := slices.IndexFunc(all, func(f execution.Found) bool { return f.Meta.ID == name || len(all) == 1 })
-	if i < 0 {
+	var matches []execution.Found
+	for _, found := range c.known() {
+		if found.Meta.ID == name {
+			return found, true
+		}
+		if strings.HasPrefix(found.Meta.ID, name) {
+			matches = append(matches, found)
+		}
+	}
+	if len(matches) != 1 {
 		return execution.Found{}, false
 	}
-	return all[i], true
+	return matches[0], true
 }
 
 // SuggestExecutions lists the ids of executions.
 func (c *Control) SuggestExecutions() []Suggestion {
 	var all []Suggestion
 	for _, found := range c.known() {
-		all = append(all, Suggestion{found.Meta.ID, found.Meta.Name})
+		all = append(all, Suggestion{Word: found.Meta.ID, About: found.Meta.Name})
 	}
 	return all
 }
@@ -59,15 +68,19 @@ func (c *Control) SuggestCodons(name string) []Suggestion {
 	if !ok {
 		return nil
 	}
-	r, err := record.Read(found.Dir.State())
+	var all []Suggestion
+	for _, codon := range begunCodons(found.Dir) {
+		all = append(all, Suggestion{Word: codon.ID, About: codon.Status})
+	}
+	return all
+}
+
+func begunCodons(dir execution.Dir) []record.Codon {
+	r, err := record.Read(dir.State())
 	if err != nil {
 		return nil
 	}
-	var all []Suggestion
-	for _, codon := range r.Codons() {
-		all = append(all, Suggestion{codon.ID, codon.Status})
-	}
-	return all
+	return r.Codons()
 }
 
 // SuggestPoints lists an execution's points, by codon.
@@ -76,27 +89,36 @@ func (c *Control) SuggestPoints(name string) []Suggestion {
 	if !ok {
 		return nil
 	}
-	var sealed []checkpoint.Checkpoint
-	if found.Meta.Pooled() { // its copy may have no checkpoints
-		for i, codon := range c.SuggestCodons(name) {
-			if sealed = append(sealed, checkpoint.Checkpoint{Codon: codon.Word, Type: codon.About}); i > 0 {
-				sealed[i].Parent = sealed[i-1].Codon
-			}
-		}
-	} else if repo, err := checkpoint.OpenReadOnly(found.Dir.Shadow().Git); err == nil {
-		defer repo.Close()
-		sealed, _ = repo.Checkpoints()
-	}
 	var all []Suggestion
-	for _, seal := range sealed {
+	for _, seal := range knownSeals(found) {
 		if seal.Type == event.RigCheckpoint || seal.Parent != "" {
-			all = append(all, Suggestion{seal.Codon + ":start", "where its agent started"})
+			all = append(all, Suggestion{Word: seal.Codon + ":start", About: "where its agent started"})
 		}
 		if slices.Contains([]string{event.Completed, event.Skipped, record.Exceeded}, seal.Type) {
-			all = append(all, Suggestion{seal.Codon, seal.Name}, Suggestion{"last", "the last completed codon"})
+			all = append(all, Suggestion{Word: seal.Codon, About: seal.Name})
+			all = append(all, Suggestion{Word: "last", About: "the last completed codon"})
 		}
 	}
 	return all
+}
+
+func knownSeals(found execution.Found) []checkpoint.Checkpoint {
+	var seals []checkpoint.Checkpoint
+	if found.Meta.Pooled() { // its copy may have no checkpoints, so its codons stand in for them
+		parent := ""
+		for _, codon := range begunCodons(found.Dir) {
+			seals = append(seals, checkpoint.Checkpoint{Codon: codon.ID, Type: codon.Status, Parent: parent})
+			parent = codon.ID
+		}
+		return seals
+	}
+	repo, err := checkpoint.OpenReadOnly(found.Dir.Shadow().Git)
+	if err != nil {
+		return nil
+	}
+	defer repo.Close()
+	seals, _ = repo.Checkpoints()
+	return seals
 }
 
 // SuggestQuestions lists the waiting steps that a verb answers.
@@ -105,11 +127,11 @@ func (c *Control) SuggestQuestions(name, verb string) []Suggestion {
 	if !ok {
 		return nil
 	}
-	t, _ := record.ReadCurrent(found.Dir.State())
+	current, _ := record.ReadCurrent(found.Dir.State())
 	var all []Suggestion
-	for _, q := range openQuestions(found, t) {
+	for _, q := range openQuestions(current) {
 		if event.CheckAnswer(api.Answer{Verb: verb, Outcome: event.Completed}, q.Kind) == nil {
-			all = append(all, Suggestion{q.ID(), q.Message})
+			all = append(all, Suggestion{Word: q.ID(), About: q.Message})
 		}
 	}
 	return all

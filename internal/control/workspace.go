@@ -14,39 +14,76 @@ import (
 	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
+// placeInput puts the data in a local workspace if it is new or missing, and notes in the target's metadata where it is from.
+func (l *locked) placeInput(t *target, newData bool) error {
+	if t.Text != nil {
+		home, err := l.control.home()
+		if err != nil {
+			return err
+		}
+		t.meta.DataPath, err = home.SaveInput(t.TextKind, t.Text)
+		if err != nil {
+			return err
+		}
+	}
+	if newData || !l.Dir.HasInput() {
+		if err := l.Dir.PlaceInput(t.meta.DataPath, t.meta.LinkType); err != nil {
+			return err
+		}
+	}
+	t.meta.ResolvedDataPath = paths.Resolved(t.meta.DataPath)
+	return nil
+}
+
 // checkWorkspace gives up a session whose files have been deleted, rather than
 // take the deletion for an edit and pay an agent to work in an empty folder.
-func (h *held) checkWorkspace() error {
-	if t := h.record.Current(); t.Head.State.Files.Snapshot == "" || t.Ended == event.Completed || paths.Exists(h.Dir.Workspace()) {
+func (l *locked) checkWorkspace() error {
+	current := l.Record.Current()
+	if current.Head.State.Files.Snapshot == "" || current.Ended == event.Completed || paths.Exists(l.Dir.Workspace()) {
 		return nil
 	}
-	h.Notice("The workspace is gone, so the run goes on from its last seal")
-	return h.record.Update(func(t *record.Current) { t.Owner, t.Stop = "", "" })
+	l.control.Notice("The workspace is gone, so the run goes on from its last seal")
+	return l.Record.Disown()
 }
 
-// standAt makes a local workspace what it was at a checkpoint, and notes that as a stop.
-func (h *held) standAt(ctx context.Context, c checkpoint.Checkpoint) (notice string, err error) {
-	if notice, err = edits.Restore(ctx, h.repo, c.Snapshot, h.record.Current().Edits); err != nil {
+// restoreWorkspace makes a local workspace what it was at a checkpoint, and
+// notes that as a stop. The notice says what had to be rescued, if anything.
+func (l *locked) restoreWorkspace(ctx context.Context, to checkpoint.Checkpoint) (notice string, err error) {
+	notice, err = edits.Restore(ctx, l.Repo, to.Snapshot, l.Record.Current().Edits)
+	if err != nil {
 		return "", err
 	}
-	return notice, edits.Mark(ctx, h.repo, h.record)
+	if err := edits.Mark(ctx, l.Repo, l.Record); err != nil {
+		return "", err
+	}
+	return notice, nil
 }
 
-// catchUp gives an output folder what the timeline has exported and the folder lacks.
-func (h *held) catchUp(ctx context.Context, dir string, overwrite bool) error {
-	behind := false
-	for _, e := range h.record.Exports() {
-		gone := func(o record.Output) bool {
-			_, err := os.Lstat(filepath.Join(dir, o.Name))
-			return err != nil
-		}
-		// What follows a repeated export is repeated too, so that the newest file wins.
-		if behind = behind || e.Dir != dir || slices.ContainsFunc(e.Outputs, gone); behind && dir != "" {
-			e.Dir = dir
-			if _, err := export.Deliver(ctx, h.repo, h.record, e, overwrite); err != nil {
-				return err
-			}
+// catchUpOutputs gives an output folder what the timeline has exported and the folder lacks.
+func (l *locked) catchUpOutputs(ctx context.Context, dir string, overwrite bool) error {
+	if dir == "" {
+		return nil
+	}
+	exports := l.Record.Exports()
+	first := slices.IndexFunc(exports, func(e record.Export) bool { return !delivered(e, dir) })
+	if first < 0 {
+		return nil
+	}
+	// What follows a repeated export is repeated too, so that the newest file wins.
+	for _, e := range exports[first:] {
+		e.Dir = dir
+		if _, err := export.Deliver(ctx, l.Repo, l.Record, e, overwrite); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// delivered reports whether an export went to a folder, and is still there.
+func delivered(e record.Export, dir string) bool {
+	gone := func(o record.Output) bool {
+		_, err := os.Lstat(filepath.Join(dir, o.Name))
+		return err != nil
+	}
+	return e.Dir == dir && !slices.ContainsFunc(e.Outputs, gone)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,42 +27,60 @@ func (a *app) addCompletion(cmd *cobra.Command) {
 			if len(args) >= len(operands) {
 				return nil, cobra.ShellCompDirectiveNoFileComp
 			}
-			return a.suggest(cmd, strings.Trim(operands[len(args)], "[]"), args, typed)
+			return a.complete(cmd, strings.Trim(operands[len(args)], "[]"), args, typed)
 		}
 	}
 	for flag, operand := range flagOperands {
-		// It fails for a flag that the verb does not have.
-		_ = cmd.RegisterFlagCompletionFunc(flag, func(_ *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-			return a.suggest(cmd, operand, args, typed)
-		})
+		complete := func(_ *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			return a.complete(cmd, operand, args, typed)
+		}
+		_ = cmd.RegisterFlagCompletionFunc(flag, complete) // it fails for a flag that the verb does not have
 	}
 	for _, verb := range cmd.Commands() {
 		a.addCompletion(verb)
 	}
 }
 
-func (a *app) suggest(cmd *cobra.Command, operand string, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	var all []control.Suggestion
-	directive := cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+func (a *app) complete(cmd *cobra.Command, operand string, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	const onlyThese = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 	switch {
 	case operand == "EXEC":
-		all, directive = a.SuggestExecutions(), cobra.ShellCompDirectiveKeepOrder // failing an id, the shell offers folders
+		// Failing an id, the shell offers folders.
+		return completions(a.control.SuggestExecutions(), typed), cobra.ShellCompDirectiveKeepOrder
 	case strings.Contains(operand, "|"):
-		for word := range strings.SplitSeq(operand, "|") {
-			all = append(all, control.Suggestion{Word: word})
-		}
-	case operand != "POINT" && operand != "CODON" && operand != "ID" && operand != "JOB":
+		return completions(choices(operand), typed), onlyThese
+	case !slices.Contains([]string{"POINT", "CODON", "ID", "JOB"}, operand):
 		return nil, cobra.ShellCompDirectiveDefault
 	case len(args) == 0:
-	case operand == "POINT":
-		all = a.SuggestPoints(args[0])
-	case operand == "CODON":
-		all = a.SuggestCodons(args[0])
-	case operand == "ID":
-		all = a.SuggestQuestions(args[0], cmd.Name())
-	case operand == "JOB":
-		all = a.SuggestQuestions(args[0], event.Close)
+		return nil, onlyThese
 	}
+	return completions(a.suggestIn(args[0], operand, cmd.Name()), typed), onlyThese
+}
+
+// suggestIn lists what fits an operand that names a part of an execution.
+func (a *app) suggestIn(name, operand, verb string) []control.Suggestion {
+	switch operand {
+	case "POINT":
+		return a.control.SuggestPoints(name)
+	case "CODON":
+		return a.control.SuggestCodons(name)
+	case "JOB":
+		return a.control.SuggestQuestions(name, event.Close)
+	}
+	return a.control.SuggestQuestions(name, verb)
+}
+
+// choices lists the words of an operand such as completed|absent.
+func choices(operand string) []control.Suggestion {
+	var all []control.Suggestion
+	for word := range strings.SplitSeq(operand, "|") {
+		all = append(all, control.Suggestion{Word: word})
+	}
+	return all
+}
+
+// completions keeps each suggestion once, if it starts with what is typed and a shell can show it.
+func completions(all []control.Suggestion, typed string) []cobra.Completion {
 	var words []cobra.Completion
 	seen := map[string]bool{}
 	for _, s := range all {
@@ -71,5 +90,5 @@ func (a *app) suggest(cmd *cobra.Command, operand string, args []string, typed s
 			words = append(words, cobra.CompletionWithDesc(s.Word, console.Text(excerpt.Line(s.About, 60))))
 		}
 	}
-	return words, directive
+	return words
 }

@@ -16,11 +16,13 @@ func (a *app) addVerbs(root *cobra.Command) {
 	const setUp = "Set up"
 	group("Write and run a hank", a.initCommand(), a.validateCommand(), a.runCommand())
 	group("Watch", a.listCommand(), a.statusCommand(), a.attachCommand(), a.logsCommand(), a.uiCommand())
-	group("Steer", a.pauseCommand(), a.resumeCommand(), a.skipCommand(), a.cancelCommand(), a.rollbackCommand(), a.forkCommand(), a.cleanupCommand())
+	group("Steer", a.pauseCommand(), a.resumeCommand(), a.skipCommand(), a.cancelCommand(),
+		a.rollbackCommand(), a.forkCommand(), a.cleanupCommand())
 	group("Answer a waiting run", a.answerCommands()...)
-	group("Judge the result", a.reportCommand(), a.compareCommand(), a.costCommand(), a.checkpointsCommand(), a.diffCommand(), a.outputsCommand())
+	group("Judge the result", a.reportCommand(), a.compareCommand(), a.costCommand(),
+		a.checkpointsCommand(), a.diffCommand(), a.outputsCommand())
 	group("Run a pool", a.serverCommand(), a.workerCommand(), a.submitCommand())
-	group(setUp, a.doctorCommand(), schemaCommand(), versionCommand())
+	group(setUp, a.doctorCommand(), a.schemaCommand(), a.versionCommand())
 
 	root.SetCompletionCommandGroupID(setUp)
 	root.SetHelpCommandGroupID(setUp)
@@ -33,7 +35,8 @@ func (a *app) addVerbs(root *cobra.Command) {
 			verb.Example = "  source <(hankloom completion bash)\n  hankloom completion zsh > \"${fpath[1]}/_hankloom\"\n" +
 				"  hankloom completion fish > ~/.config/fish/completions/hankloom.fish"
 		case "help":
-			verb.Short, verb.Example = "Show a verb's flags and examples", "  hankloom help fork"
+			verb.Short = "Show a verb's flags and examples"
+			verb.Example = "  hankloom help fork"
 		}
 	}
 }

@@ -26,7 +26,7 @@ type Progress struct {
 }
 
 // Started implements control.Watcher.
-func (p *Progress) Started(s control.Start) {
+func (p *Progress) Started(s control.Info) {
 	p.handle = Quote(s.Meta.ID)
 	if !s.Meta.Pooled() && filepath.Base(string(s.Dir)) != s.Meta.ID {
 		p.handle = Quote(string(s.Dir))

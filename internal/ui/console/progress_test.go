@@ -32,7 +32,7 @@ func TestProgress(t *testing.T) {
 		{"\x1b]0;x\a", event.RigOutput{Line: "\u009b2J"}, `[\x1b]0;x\a]     \u009b2J`},
 	} {
 		var out strings.Builder
-		var start control.Start
+		var start control.Info
 		start.Dir, start.Meta.ID = "/my exec", "1798"
 		p := Progress{Console: New(&out, false)}
 		p.Started(start)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hankloom/hankloom/internal/control"
 	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/plan/event"
 )
@@ -26,7 +27,7 @@ var sealsMeant = map[string][][]string{
 // rollback makes a command of a way to pick a checkpoint's id from all of them, oldest first.
 func rollback(pick func([]inspect.Seal, arguments) (string, error)) func(*client, arguments) error {
 	return func(c *client, a arguments) error {
-		seals, err := c.desk.Checkpoints(c.life)
+		seals, err := c.run.Checkpoints(c.life)
 		if err != nil {
 			return err
 		}
@@ -34,7 +35,8 @@ func rollback(pick func([]inspect.Seal, arguments) (string, error)) func(*client
 		if err != nil {
 			return err
 		}
-		return c.desk.Rollback(c.life, id, a.AutoRestart)
+		_, err = c.run.Rollback(c.life, control.Rollback{Point: id, GoOn: a.AutoRestart})
+		return err
 	}
 }
 
@@ -91,21 +93,21 @@ var statusAt = map[string]string{
 }
 
 func (c *client) listCheckpoints(a arguments) error {
-	run := cmp.Or(a.RunID, c.desk.Run())
+	run := cmp.Or(a.RunID, c.run.RunID())
 	if run == "" {
 		return errors.New("no run has started yet")
 	}
-	seals, err := c.desk.Checkpoints(c.life)
+	seals, err := c.run.Checkpoints(c.life)
 	if err != nil {
 		return err
 	}
 	list := event.CheckpointList{RunID: run, CurrentBranch: "run-" + run, Checkpoints: listed(seals, a.RunID)}
-	if len(list.Checkpoints) == 0 && run != c.desk.Run() {
+	if len(list.Checkpoints) == 0 && run != c.run.RunID() {
 		if err := c.checkRun(run); err != nil {
 			return err
 		}
 	}
-	return c.desk.Tell(list)
+	return c.run.Emit(list)
 }
 
 // listed has the checkpoints of a run, or of all for "", newest first.
@@ -130,7 +132,7 @@ func listed(seals []inspect.Seal, run string) []event.ListedCheckpoint {
 
 func (c *client) checkRun(run string) error {
 	known := false
-	err := c.desk.Journal().Next(func(e event.Event) {
+	err := c.run.Journal().Next(func(e event.Event) {
 		t, _ := event.As[event.StateTransition](e)
 		known = known || t.RunID == run
 	})

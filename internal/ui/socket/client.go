@@ -146,7 +146,7 @@ func (c *client) shakeHands(data json.RawMessage) error {
 	if err != nil {
 		return fmt.Errorf("handshake: %w", err)
 	}
-	tail := c.desk.Journal()
+	tail := c.run.Journal()
 	welcome, newest, err := readWelcome(tail, terms)
 	if err != nil {
 		return fmt.Errorf("read the journal: %w", err)
@@ -156,30 +156,34 @@ func (c *client) shakeHands(data json.RawMessage) error {
 		if *after < 0 || *after > newest {
 			return fmt.Errorf("handshake: data.afterSeq must be from 0 to %d, the newest event of this execution", newest)
 		}
-		tail = c.desk.Journal() // from the start again
+		tail = c.run.Journal() // from the start again
 		newest = *after
 	}
 
-	start := c.desk.Start()
+	b, err := c.run.Bundle(c.life)
+	if err != nil {
+		return fmt.Errorf("read the stored hank: %w", err)
+	}
+	start := c.run.Info()
 	c.terms = terms
 	c.inTurn(func() {
 		write(c, response{Type: "handshake.response", Data: welcome})
 		write(c, envelop(event.Ready{
 			ServerVersion: version.String(), ExecutionPath: string(start.Dir),
 			AgentRootPath: start.Dir.Workspace(), DataPath: start.Dir.Input(),
-			Port: c.desk.Listener().Addr().(*net.TCPAddr).Port, OutputDirectory: c.desk.Bundle().Settings.Output,
+			Port: c.run.Listener().Addr().(*net.TCPAddr).Port, OutputDirectory: b.Settings.Output,
 		}))
 		c.tail = tail
 		c.sent = newest
 	})
-	c.desk.Greet()
+	c.run.Greet()
 	return nil
 }
 
 // syncHistory holds each event back until it is known whether another follows.
 func (c *client) syncHistory() error {
 	held := []event.Event{}
-	err := c.desk.Journal().Next(func(e event.Event) {
+	err := c.run.Journal().Next(func(e event.Event) {
 		if len(held) > 0 {
 			c.sending.Lock()
 			write(c, envelop(event.HistoryBatch{Events: held, HasMore: true}))

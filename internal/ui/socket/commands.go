@@ -27,10 +27,10 @@ type command struct {
 }
 
 var commands = map[string]command{
-	"codon.start":     {writes, func(c *client, a arguments) error { return c.desk.StartCodon(c.life, a.CodonID, a.SkipPreCommands) }},
-	"codon.next":      {writes, func(c *client, _ arguments) error { return c.desk.Next(c.life) }},
-	"codon.skip":      {writes, func(c *client, _ arguments) error { return c.desk.Skip(c.life) }},
-	"codon.redo":      {writes, func(c *client, _ arguments) error { return c.desk.Redo(c.life) }},
+	"codon.start":     {writes, func(c *client, a arguments) error { return c.run.StartCodon(c.life, a.CodonID, a.SkipPreCommands) }},
+	"codon.next":      {writes, func(c *client, _ arguments) error { return c.run.Next(c.life) }},
+	"codon.skip":      {writes, (*client).skip},
+	"codon.redo":      {writes, func(c *client, _ arguments) error { return c.run.Redo(c.life) }},
 	"codon.forceStop": {writes, (*client).forceStop},
 
 	"rollback.toCheckpoint":  {rewinds, rollback(byPrefix)},
@@ -170,7 +170,7 @@ func (c *client) conclude(r request, err error) {
 		return
 	}
 	e := event.Error{Message: fmt.Sprintf("Cannot do %s: %s", r.Type, excerpt.Line(err.Error(), 1000)), Severity: event.OfOperation}
-	if c.desk.Tell(e) != nil {
+	if c.run.Emit(e) != nil {
 		c.send(e)
 	}
 	c.acknowledge(r, e.Message)
@@ -183,14 +183,14 @@ func (c *client) acknowledge(r request, refusal string) {
 }
 
 func (c *client) forceStop(a arguments) error {
-	if err := c.desk.ForceStop(c.life); err != nil {
+	if err := c.run.Cancel(c.life); err != nil {
 		return err
 	}
-	return c.desk.Tell(because("A client has force-stopped the run", a.Reason))
+	return c.run.Emit(because("A client has force-stopped the run", a.Reason))
 }
 
 func (c *client) announceShutdown(a arguments) error {
-	_ = c.desk.Tell(because("A client has asked for a shutdown", a.Reason)) // a journal that fails must not prevent it
+	_ = c.run.Emit(because("A client has asked for a shutdown", a.Reason)) // a journal that fails must not prevent it
 	return nil
 }
 
@@ -207,4 +207,9 @@ func because(what, reason string) event.Info {
 		what += ": " + excerpt.Line(reason, 500)
 	}
 	return event.Info{Message: what}
+}
+
+func (c *client) skip(arguments) error {
+	_, err := c.run.Skip(c.life)
+	return err
 }

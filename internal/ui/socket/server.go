@@ -1,5 +1,5 @@
 // Package socket speaks Hankweave's WebSocket protocol for a hosted run. It only
-// translates: what a command does is up to the desk.
+// translates: what a command does is up to the run.
 package socket
 
 import (
@@ -29,15 +29,15 @@ const (
 
 // Exits are the ways in which a client may end the process.
 type Exits struct {
-	// Orderly asks for the desk to be closed, and returns at once.
+	// Orderly asks for the run to be closed, and returns at once.
 	Orderly func()
 	// Forced does not return.
 	Forced func()
 }
 
-// Server serves one desk.
+// Server serves one run.
 type Server struct {
-	desk  *control.Desk
+	run   *control.LocalRun
 	exits Exits
 	http  *http.Server
 	// life ends when Close has waited long enough, and parting when Close begins.
@@ -54,18 +54,18 @@ type Server struct {
 	serving sync.WaitGroup
 }
 
-// Serve answers on the desk's listener until Close.
-func Serve(desk *control.Desk, exits Exits) *Server {
-	s := &Server{desk: desk, exits: exits, parting: make(chan struct{}), clients: map[*client]bool{}}
+// Serve answers on the run's listener until Close.
+func Serve(run *control.LocalRun, exits Exits) *Server {
+	s := &Server{run: run, exits: exits, parting: make(chan struct{}), clients: map[*client]bool{}}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.http = &http.Server{Handler: http.HandlerFunc(s.accept), ReadHeaderTimeout: writeTime}
-	go func() { _ = s.http.Serve(desk.Listener()) }() // ends when the listener is closed
+	go func() { _ = s.http.Serve(run.Listener()) }() // ends when the listener is closed
 	return s
 }
 
-// Close sends each client the rest of the journal, and so comes after the desk's.
+// Close sends each client the rest of the journal, and so comes after the run's.
 func (s *Server) Close() {
-	_ = s.http.Close() // the desk has closed the listener
+	_ = s.http.Close() // the run has closed the listener
 	s.mu.Lock()
 	s.clients = nil
 	s.mu.Unlock()

@@ -35,9 +35,9 @@ func (d *fakeDesk) note(order string) error {
 	return d.refusal
 }
 
-func (d *fakeDesk) Start() control.Start { return control.Start{} }
-func (d *fakeDesk) Hosted() bool         { return true }
-func (d *fakeDesk) Hank() *hank.Hank     { return &d.hank }
+func (d *fakeDesk) Info() control.Info { return control.Info{} }
+func (d *fakeDesk) Hosted() bool       { return true }
+func (d *fakeDesk) Hank() *hank.Hank   { return &d.hank }
 func (d *fakeDesk) Plan() plan.Step {
 	return plan.Step{Budget: policy.Budget{MaxDollars: 5, MaxTimeSeconds: 1800}}
 }

@@ -188,7 +188,7 @@ func (s *screen) help() *dialog {
 	lines = append(lines, "",
 		"○ to come  ▶ running  ? waiting  ✓ done  – skipped  ! incomplete  ✗ failed",
 		"■ stopped    ● agent  › tool  └ result  │ command  ◆ sentinel  ~ thinking")
-	if page := s.desk.Start().Page; page != "" {
+	if page := s.desk.Info().Page; page != "" {
 		lines = append(lines, "", "Temporal UI", page)
 	}
 	return &dialog{panel: panel{title: "Keys", style: cyan}, list: listOf(lines...), hints: []string{"Esc close", "↑↓ scroll"}}

@@ -61,7 +61,7 @@ func newScreen(ctx context.Context, desk Desk, o Options) *screen {
 		events: make(chan event.Event, batchSize), stale: make(chan struct{}, 1),
 		outline: outline{opened: map[string]bool{}, shown: map[string]bool{}},
 	}
-	meta := desk.Start().Meta
+	meta := desk.Info().Meta
 	s.status.ID = meta.ID
 	s.status.Name = meta.Name
 	s.status.Rehearsal = meta.Options.Rehearse

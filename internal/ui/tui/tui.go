@@ -20,7 +20,7 @@ import (
 
 // Desk is one execution, to watch and steer.
 type Desk interface {
-	Start() control.Start
+	Info() control.Info
 	// Hosted reports whether the run stops when this process does.
 	Hosted() bool
 	Plan() plan.Step

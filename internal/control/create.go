@@ -1,0 +1,121 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/execution/prepare"
+	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/sys/durable"
+	"github.com/hankloom/hankloom/internal/sys/paths"
+)
+
+// createRun makes the execution for a hank that has been checked.
+func (c *Control) createRun(ctx context.Context, t *target, checked *Checked) (*locked, error) {
+	t.meta.Name = prepare.Name(checked.Bundle.Hank)
+	t.meta.Unhashed = t.unhashed(nil, c.ownFiles(t, checked)...)
+	hash, err := t.hash(ctx, t.meta.Unhashed)
+	if err != nil {
+		return nil, err
+	}
+	t.meta.DataHash = hash
+
+	settings := checked.Bundle.Settings
+	if !isEmpty(settings.Output) && !settings.OverwriteOutput {
+		c.noticef("Warning: the output folder %s is not empty; an output whose name is taken gets a numbered one", settings.Output)
+	}
+	// The hank goes in afterwards, by the path that a resume takes too.
+	return c.createLocal(t, "run", func(*locked) error { return nil })
+}
+
+// createLocal gives a target an id and a folder, and makes an execution there with the content that fill gives it.
+func (c *Control) createLocal(t *target, verb string, fill func(*locked) error) (*locked, error) {
+	t.meta.ID = record.NewID(4) + "-" + t.meta.DataHash[:6]
+	if err := c.makeFolder(t); err != nil {
+		return nil, err
+	}
+	lock, err := t.dir.Lock()
+	if err != nil {
+		return nil, err
+	}
+	if err := c.makeRoom(t); err != nil {
+		return nil, errors.Join(err, lock.Release())
+	}
+
+	l := &locked{control: c, remote: noRemote{}, lock: lock}
+	_, err = execution.Create(t.dir, t.meta, execution.OpenOptions{Lock: lock}, func(h *execution.Handle) error {
+		l.Handle = h
+		if err := lock.Announce(execution.Holder{Verb: verb}); err != nil {
+			return err
+		}
+		return fill(l)
+	})
+	if err != nil {
+		return nil, errors.Join(err, lock.Release())
+	}
+	t.meta = l.Meta
+	return l, nil
+}
+
+// makeFolder makes the target's folder, which is among the managed executions unless the request names one.
+func (c *Control) makeFolder(t *target) error {
+	if t.dir == "" {
+		home, err := c.home()
+		if err != nil {
+			return err
+		}
+		if err := home.Prepare(); err != nil {
+			return fmt.Errorf("%w; set HANKLOOM_HOME to a folder that can be written to, or name one with --execution", err)
+		}
+		t.dir = execution.Dir(filepath.Join(home.Base, t.meta.ID))
+	}
+	if err := durable.MkdirAll(string(t.dir)); err != nil {
+		return fmt.Errorf("create the execution: %w", err)
+	}
+	return nil
+}
+
+// makeRoom deals with what is in a new execution's folder already.
+func (c *Control) makeRoom(t *target) error {
+	if !holdsExecution(t.dir) {
+		return c.confirmFolder(t)
+	}
+	if !t.StartNew || !t.Force {
+		return fmt.Errorf("%s holds an execution already; "+
+			"resume it without --start-new, replace it with --start-new --force, or name another folder", t.dir)
+	}
+	backup, err := t.dir.SetAside(t.NoWipe)
+	if err != nil {
+		return err
+	}
+	c.noticef("The execution that was here is kept in %s", backup)
+	return nil
+}
+
+// confirmFolder asks before --start-new puts an execution among a person's own files.
+func (c *Control) confirmFolder(t *target) error {
+	hasOtherFiles := !isEmpty(string(t.dir)) && !paths.Exists(t.dir.State())
+	if !t.StartNew || !hasOtherFiles || t.Yes || t.Force {
+		return nil
+	}
+	if c.Confirm(fmt.Sprintf("%s is not empty. Start an execution there?", t.dir)) {
+		return nil
+	}
+	return fmt.Errorf("%s is not empty; pass -y to start an execution there all the same", t.dir)
+}
+
+// holdsExecution is true also for one that cannot be read.
+func holdsExecution(dir execution.Dir) bool {
+	_, err := dir.Meta()
+	return !errors.Is(err, execution.ErrNone)
+}
+
+// isEmpty is true also for a folder that is not there.
+func isEmpty(dir string) bool {
+	entries, _ := os.ReadDir(dir)
+	return len(entries) == 0
+}

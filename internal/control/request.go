@@ -1,0 +1,78 @@
+package control
+
+import (
+	"errors"
+
+	"github.com/hankloom/hankloom/internal/execution"
+)
+
+// Request is a command line's choice of hank, data and execution. Paths are as typed.
+type Request struct {
+	Hank, Data string
+	// Text, if not nil, is the data itself, and TextKind says where it came from.
+	Text     []byte
+	TextKind string
+	Copy     bool
+	// Dir is the execution's folder; empty lets Hankloom choose.
+	Dir                          string
+	StartNew, Force, Yes, NoWipe bool
+	IgnoreDataMismatch           bool
+	// Wait stays with a run that waits for a person, instead of leaving it stopped.
+	Wait bool
+	// Follow says that the caller will watch a pool's run to its end, and take its outputs.
+	Follow  bool
+	Clients Clients
+	Options execution.Options
+}
+
+// Clients is what a command line says about other programs that steer a local run.
+// What it leaves out comes from the variables and hankweave.json.
+type Clients struct {
+	Port        int
+	NoAutostart bool
+}
+
+// Resuming returns the request with which Control.Run goes on with an execution.
+func (r Request) Resuming(e Execution) Request {
+	info := e.Info()
+	r.Dir = string(info.Dir)
+	r.Options.Rehearse = info.Meta.Options.Rehearse
+	return r
+}
+
+// amends reports whether the request changes the hank or its settings.
+func (r Request) amends() bool { return !r.Options.IsZero() || r.Hank != "" }
+
+// checkNoClients refuses the flags that only a run on this machine can obey.
+func (r Request) checkNoClients() error {
+	if r.Clients == (Clients{}) {
+		return nil
+	}
+	return errors.New(`--port and --no-autostart are for a run on this machine; steer a pool's with "hankloom pause" and "hankloom resume"`)
+}
+
+// checkForPool refuses a request that a run on a pool cannot honour.
+func (r Request) checkForPool() error {
+	if err := r.checkNoClients(); err != nil {
+		return err
+	}
+	if r.Options.Output != "" && !r.Follow {
+		return errors.New(`on a pool, --output needs --follow; or take the outputs later with "hankloom outputs"`)
+	}
+	return nil
+}
+
+// absOptions returns a request whose options name their paths from the root.
+func (c *Control) absOptions(req Request) Request {
+	req.Options.Root = c.abs(req.Options.Root)
+	req.Options.Output = c.abs(req.Options.Output)
+	req.Options.RehearseScript = c.abs(req.Options.RehearseScript)
+	return req
+}
+
+// withoutOutput drops the output folder, which belongs to one machine and one execution.
+func withoutOutput(o execution.Options) execution.Options {
+	o.Output = ""
+	o.OverwriteOutput = false
+	return o
+}

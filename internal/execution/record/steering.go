@@ -1,0 +1,96 @@
+package record
+
+import (
+	"time"
+
+	"github.com/hankloom/hankloom/api"
+	"github.com/hankloom/hankloom/internal/plan"
+	"github.com/hankloom/hankloom/internal/plan/event"
+)
+
+// These are the changes to the timeline that people make, through the process
+// that has the execution locked. Each is one durable write, and may be repeated.
+
+// Amend puts a bundle in force.
+func (r *Record) Amend(bundle string) error {
+	return r.Update(func(t *Current) { t.Bundle = bundle })
+}
+
+// GiveAnswer keeps an answer with its question, until a run takes it.
+func (r *Record) GiveAnswer(q Question, answer api.Answer) error {
+	q.Given = &answer
+	return r.Update(func(t *Current) { t.Ask(q) })
+}
+
+// HandOutJobs notes that a person has been shown the open jobs.
+func (r *Record) HandOutJobs() error {
+	return r.Update(func(t *Current) {
+		for _, q := range t.Questions {
+			q.HandedOut = q.Kind == event.Job
+			t.Ask(q)
+		}
+	})
+}
+
+// Disown gives up the workflow and the files of the last stop, so that the next run starts from the head.
+func (r *Record) Disown() error {
+	return r.Update(func(t *Current) {
+		t.Owner = ""
+		t.Stop = ""
+	})
+}
+
+// StartAsFork gives a new execution its bundle, and the state to go on from. Unsaved is what that state's snapshot leaves out.
+func (r *Record) StartAsFork(bundle string, state plan.State, unsaved []string) error {
+	return r.Update(func(t *Current) {
+		t.Bundle = bundle
+		t.Head = Head{State: state}
+		t.Unsaved = unsaved
+	})
+}
+
+// Rewinding is a rollback.
+type Rewinding struct {
+	Head    Head
+	Started event.RollbackStarted
+	// Unsaved is what the head's snapshot leaves out.
+	Unsaved []string
+	// Paused has the next run start paused.
+	Paused bool
+}
+
+// Rewind leaves the present run for an earlier head.
+func (r *Record) Rewind(to Rewinding) error {
+	return r.Update(func(t *Current) {
+		t.leaveRunFor(to.Head)
+		t.Rewind = &to.Started
+		t.Unsaved = to.Unsaved
+		t.Paused = to.Paused
+	})
+}
+
+// JumpTo leaves the present run for a state that no run has reached. With a
+// failure, the present run counts as failed for that reason, which makes the next a retry.
+func (r *Record) JumpTo(state plan.State, failure string) error {
+	return r.Update(func(t *Current) {
+		t.leaveRunFor(Head{State: state})
+		if failure != "" {
+			t.Ended = event.Failed
+			t.Failure = failure
+		}
+	})
+}
+
+// leaveRunFor moves the head, and forgets all that held only at the old one.
+func (t *Current) leaveRunFor(head Head) {
+	t.Head = head
+	t.Owner = ""
+	t.Ended = ""
+	t.Failure = ""
+	t.Rewind = nil
+	t.WaitUntil = time.Time{}
+	t.Paused = false
+	t.Questions = nil
+	t.Stop = ""
+	t.Edits = nil
+}
