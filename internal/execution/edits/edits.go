@@ -44,7 +44,7 @@ func Keep(ctx context.Context, repo *checkpoint.Repo, r *record.Record) (notice 
 	}
 	return notice, r.Update(func(t *record.Current) {
 		t.Stop = ""
-		if len(changes) > 0 {
+		if now.ID != stop { // also for a file that was only touched
 			t.Edits = append(t.Edits, checkpoint.Edit{From: stop, To: now.ID})
 		}
 	})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/hankloom/hankloom/internal/storage/checkpoint/odb"
 )
@@ -95,8 +96,10 @@ func (r *Repo) goal(snapshot string, edits []Edit) (*node, error) {
 // path by path. Where base differs too, the change wins.
 func (r *Repo) overlay(base, from, to *node) (*node, error) {
 	switch {
-	case same(from, to):
+	case identical(from, to):
 		return base, nil
+	case same(from, to) && !(to.is(directory) && base.is(directory)):
+		return touched(base, from, to), nil
 	case to.isLeaf() || to.omitted():
 		return to, nil
 	case to == nil && !from.is(directory):
@@ -137,5 +140,24 @@ func (r *Repo) overlay(base, from, to *node) (*node, error) {
 	default:
 		merged.perm = to.perm
 	}
+	merged.mtime = overlaidFolderTime(base, from, to)
 	return merged, nil
+}
+
+// touched returns base with the time that a change gave a file, if it is that file.
+func touched(base, from, to *node) *node {
+	if to.isLeaf() && from.mtime.known && same(base, to) {
+		return base.withTime(to.mtime)
+	}
+	return base
+}
+
+func overlaidFolderTime(base, from, to *node) moment {
+	switch {
+	case to == nil:
+		return momentAt(time.Now())
+	case base.is(directory) && from.is(directory) && (from.mtime == to.mtime || !from.mtime.known):
+		return base.mtime
+	}
+	return to.mtime
 }

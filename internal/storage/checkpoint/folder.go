@@ -89,6 +89,8 @@ func describe(name string, st *unix.Stat_t) node {
 	mode := uint32(st.Mode) //nolint:unconvert // 16 bits on macOS
 	n := node{name: name, kind: special, perm: mode & 0o7777}
 	n.stamp = stamp{size: st.Size, mtime: st.Mtim.Nano(), ctime: st.Ctim.Nano(), inode: st.Ino}
+	n.mtime = moment{nanos: n.stamp.mtime, known: true}
+	n.linked = st.Nlink > 1
 	switch mode & unix.S_IFMT {
 	case unix.S_IFREG:
 		n.kind = regular

@@ -49,11 +49,13 @@ func (m *merger) snapshots(base string, branches []string) (id odb.ID, omitted [
 		return id, nil, err
 	}
 	versions := map[string][]version{}
+	var sides []*node
 	for i, branch := range branches {
 		other, err := m.repo.openSnapshot(branch)
 		if err != nil {
 			return id, nil, err
 		}
+		sides = append(sides, other.child(workspaceName))
 		for _, name := range []string{archiveName, workspaceName} {
 			if n := other.child(name); n != nil && !same(n, root.child(name)) {
 				versions[name] = append(versions[name], version{branch: i, node: n})
@@ -67,6 +69,10 @@ func (m *merger) snapshots(base string, branches []string) (id odb.ID, omitted [
 	}
 	workspace, err := m.merge(spot{watched: true}, root.child(workspaceName), versions[workspaceName])
 	if err != nil || len(m.conflicts) > 0 {
+		return id, nil, err
+	}
+	workspace, err = m.repo.mergeTimes(workspace, root.child(workspaceName), sides)
+	if err != nil {
 		return id, nil, err
 	}
 	omitted, err = m.stillOmitted(workspace, base, branches)

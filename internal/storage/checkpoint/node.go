@@ -30,10 +30,13 @@ type node struct {
 	id       odb.ID
 	children []*node // sorted by name
 	unloaded bool    // children are still only in the store
+	mtime    moment  // no part of id; see timesName
+	times    odb.ID  // a folder's tree of times; zero if it has none, or none yet
 
 	// What only a scan knows.
 	stamp   stamp
 	settled bool // any later change will show in the stamp
+	linked  bool // it has other hard links
 	ignored bool
 	vouched bool
 	rules   *glob.Ignore // in force inside this folder
@@ -50,7 +53,7 @@ func (n *node) is(k kind) bool {
 func (n *node) isLeaf() bool  { return n.is(regular) || n.is(symlink) }
 func (n *node) omitted() bool { return n.is(overLimit) || n.is(unreadable) }
 
-// same reports whether two nodes are known to hold the same thing.
+// same reports whether two nodes are known to hold the same thing, whatever their times.
 func same(a, b *node) bool {
 	if a == nil || b == nil {
 		return a == b

@@ -20,18 +20,14 @@ var errChanged = errors.New("it keeps changing: stop the process that writes to 
 // Restore makes the three folders exactly the snapshot, with each edit's
 // workspace changes applied on top. It first keeps the files as they lie under
 // refs/hankloom/rescue, and returns that snapshot's id, even with an error, or
-// "" if nothing had to change. It may be interrupted and repeated.
+// "" if nothing but times had to change. It may be interrupted and repeated.
 //
 // It leaves alone the input, what the snapshot omitted, and what is not in the
 // snapshot and cannot be saved now.
 func (r *Repo) Restore(ctx context.Context, snapshot string, edits ...Edit) (rescue string, err error) {
-	goal, err := r.goal(snapshot, edits)
-	if err != nil {
-		return "", fmt.Errorf("restore: %w", err)
-	}
 	for range restoreAttempts {
 		err = r.write(ctx, func(b *odb.Batch) error {
-			saved, err := r.restore(ctx, b, snapshot, goal)
+			saved, err := r.restore(ctx, b, snapshot, edits)
 			rescue = cmp.Or(rescue, saved)
 			return err
 		})
@@ -45,11 +41,28 @@ func (r *Repo) Restore(ctx context.Context, snapshot string, edits ...Edit) (res
 	return rescue, nil
 }
 
-func (r *Repo) restore(ctx context.Context, b *odb.Batch, snapshot string, goal *node) (rescue string, err error) {
-	root, err := r.scan(ctx, b, goal.child(workspaceName))
+func (r *Repo) restore(ctx context.Context, b *odb.Batch, snapshot string, edits []Edit) (rescue string, err error) {
+	goal, err := r.goal(snapshot, edits)
 	if err != nil {
 		return "", err
 	}
+	want := goal.child(workspaceName)
+	root, err := r.scan(ctx, b, want)
+	if err != nil {
+		return "", err
+	}
+	have := root.child(workspaceName)
+	if err := r.chooseTimes(snapshot, have, want); err != nil {
+		return "", err
+	}
+	rescue, err = r.restoreContent(ctx, b, snapshot, root, goal)
+	if err != nil {
+		return rescue, err
+	}
+	return rescue, r.applyTimes(ctx, anywhere, r.dirs.Workspace, have, want)
+}
+
+func (r *Repo) restoreContent(ctx context.Context, b *odb.Batch, snapshot string, root, goal *node) (rescue string, err error) {
 	var steps []step
 	for _, t := range r.tops() {
 		s, err := r.plan(t.path, root.child(t.name), goal.child(t.name))

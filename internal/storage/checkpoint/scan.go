@@ -74,6 +74,12 @@ func (r *Repo) scan(ctx context.Context, b *odb.Batch, goal *node) (*node, error
 		if _, err := storeFolders(b, &n, old); err != nil {
 			return nil, err
 		}
+		n.mtime = moment{} // a top folder's own time is not kept
+		if t.name == workspaceName {
+			if err := storeTimes(b, &n, old); err != nil {
+				return nil, err
+			}
+		}
 		root.children = append(root.children, &n)
 	}
 	return root, nil

@@ -22,8 +22,8 @@ const (
 
 const format = "hankloom snapshot 1\n"
 
-// Snapshot is the folders and the workflow's state at one moment. Equal
-// snapshots have equal ids.
+// Snapshot is the folders and the workflow's state at one moment. Snapshots
+// with equal content and times have equal ids.
 type Snapshot struct {
 	ID      string
 	Omitted []string // ignored paths over the limit, and what could not be read; relative to the workspace
@@ -105,6 +105,17 @@ func putRoot(b *odb.Batch, tops []*node, omitted []string, state []byte) (id odb
 		list = fmt.Appendf(list, "%+q\n", path)
 	}
 	children := slices.Clone(tops)
+	for _, top := range tops {
+		if top.name != workspaceName {
+			continue
+		}
+		if err := storeTimes(b, top, nil); err != nil {
+			return id, err
+		}
+		if !top.times.IsZero() {
+			children = append(children, &node{name: timesName, kind: directory, perm: 0o755, id: top.times})
+		}
+	}
 	for name, data := range map[string][]byte{formatName: []byte(format), omittedName: list, stateName: state} {
 		file := &node{name: name, kind: regular, perm: 0o644}
 		file.id, err = b.Put(plumbing.BlobObject, data)
@@ -145,6 +156,9 @@ func (r *Repo) openSnapshot(text string) (*node, error) {
 	}
 	if string(version) != format {
 		return nil, fmt.Errorf("snapshot %s has the format %.40q, which this Hankloom cannot read: upgrade it", text, version)
+	}
+	if workspace, times := root.child(workspaceName), root.child(timesName); workspace != nil && times != nil {
+		workspace.times = times.id
 	}
 	return root, nil
 }

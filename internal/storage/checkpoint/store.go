@@ -113,6 +113,7 @@ func storeRegular(ctx context.Context, b *odb.Batch, d folder, n *node) error {
 	defer f.Close()
 	n.perm = found.perm
 	n.stamp = found.stamp
+	n.mtime = found.mtime
 	n.settled = found.stamp.settledAt(now)
 	size := n.stamp.size
 	if size <= streamSize {

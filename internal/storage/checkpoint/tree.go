@@ -105,6 +105,9 @@ func (r *Repo) load(nodes ...*node) error {
 				return err
 			}
 		}
+		if err := r.loadTimes(n); err != nil {
+			return err
+		}
 		n.unloaded = false
 	}
 	return nil
