@@ -53,8 +53,14 @@ func pace(timeout time.Duration) (every, lease time.Duration) {
 // does not go through the SDK's own heartbeat, which ends the activity at the
 // first that fails: through a short outage the work goes on.
 func (h *heartbeat) run(ctx context.Context) {
-	every, lease := pace(activity.GetInfo(ctx).HeartbeatTimeout)
-	expiry := time.AfterFunc(lease, func() { h.stopWork(errNoLease) })
+	timeout := activity.GetInfo(ctx).HeartbeatTimeout
+	every, lease := pace(timeout)
+	expiry := time.AfterFunc(lease, func() {
+		// A local activity has no timeout. It beats only to hear of its cancellation.
+		if timeout > 0 {
+			h.stopWork(errNoLease)
+		}
+	})
 	defer expiry.Stop()
 	stopping := activity.GetWorkerStopChannel(ctx)
 	for {

@@ -29,13 +29,21 @@ func StartLocal(c client.Client, handle *execution.Handle, environ []string, onF
 	handle.StopBranches = host.stopBranches
 	acts := newActivities("hankloom", host, environ, onFault)
 	acts.Searchable = true
-	w := sdkworker.New(c, api.TaskQueue, sdkOptions(acts))
+	lost := newLostAndFound(c, handle.Meta.ID)
+	options := sdkOptions(acts)
+	options.Interceptors = append(options.Interceptors, lost)
+	w := sdkworker.New(c, api.TaskQueue, options)
 	registerWorkflow(w)
 	acts.Register(w)
 	if err := w.Start(); err != nil {
 		return nil, fmt.Errorf("start the worker: %w", err)
 	}
+	ctx, stopWatching := context.WithCancel(context.Background())
+	var watching sync.WaitGroup
+	watching.Go(func() { lost.watch(ctx) })
 	return func() error {
+		stopWatching()
+		watching.Wait()
 		w.Stop()
 		return errors.Join(host.stopBranches(context.Background()), handle.Commands.Close())
 	}, nil
@@ -130,7 +138,7 @@ func (b *localBranch) close() error {
 }
 
 // TakeOver ends the activities that an open local workflow and its branches believe to be
-// running, instead of waiting for their heartbeats to time out. The caller must
+// running, since they have no timeout. The caller must
 // know that their worker is dead, and what its last heartbeat would have been.
 func TakeOver(ctx context.Context, c client.Client, run *dial.Description, last protocol.Heartbeat) error {
 	id := run.GetWorkflowExecutionInfo().GetExecution()
@@ -145,7 +153,7 @@ func TakeOver(ctx context.Context, c client.Client, run *dial.Description, last 
 		last.Worker = pending.GetLastWorkerIdentity()
 		err := c.CompleteActivityByID(ctx, client.DefaultNamespace, id.GetWorkflowId(), id.GetRunId(), pending.GetActivityId(),
 			nil, protocol.Interruption(last))
-		// Its timeout may have come first.
+		// One that an earlier version scheduled has a timeout, which may have come first.
 		if err != nil && !dial.IsNotFound(err) {
 			return fmt.Errorf("take over the activity %s: %w", pending.GetActivityType().GetName(), err)
 		}

@@ -111,17 +111,19 @@ func runWithFailover[In, Out any](
 }
 
 func (r *run) activityOptions(wanted lifetime, label string) workflow.ActivityOptions {
-	lease := r.carried.Opened.Lease()
 	options := workflow.ActivityOptions{
 		Summary:             summary(label),
 		StartToCloseTimeout: forever,
-		HeartbeatTimeout:    lease,
 		// Work on the files must have stopped before the next activity touches them.
 		WaitForCancellation: wanted != whileBranchesWork,
 		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
 	}
+	// A local run has no lease. Its worker and its server are one process, which may be
+	// suspended for any time, and whoever takes the execution's lock knows that both are dead.
 	if !r.input.Local {
+		lease := r.carried.Opened.Lease()
 		options.TaskQueue = r.carried.Queue
+		options.HeartbeatTimeout = lease
 		options.ScheduleToStartTimeout = lease
 	}
 	return options

@@ -127,6 +127,14 @@ func TestOtherNeedsCallForAnotherWorker(t *testing.T) {
 	equalList(t, "where it works", queuesOf(r, protocol.Session), "worker-2")
 }
 
+func TestALocalRunHasNoLease(t *testing.T) {
+	r := newRig(t, parallel("both", codon("a")))
+	r.mustComplete()
+	for _, call := range r.calls {
+		equal(t, call.String()+": the heartbeat timeout", call.options.HeartbeatTimeout, 0)
+	}
+}
+
 func TestTheLeaseTimesActivitiesOut(t *testing.T) {
 	for seconds, want := range map[float64]time.Duration{0: 15 * time.Second, 42.5: 42500 * time.Millisecond} {
 		r := newPoolRig(t, parallel("both", codon("a")))

@@ -98,7 +98,7 @@ func (c *Control) makeRoom(t *target) error {
 
 // confirmFolder asks before --start-new puts an execution among a person's own files.
 func (c *Control) confirmFolder(t *target) error {
-	hasOtherFiles := !isEmpty(string(t.dir)) && !paths.Exists(t.dir.State())
+	hasOtherFiles := !t.dir.IsEmpty() && !paths.Exists(t.dir.State())
 	if !t.StartNew || !hasOtherFiles || t.Yes || t.Force {
 		return nil
 	}

@@ -26,6 +26,9 @@ func (c *Control) Find(ctx context.Context, name string) (Execution, error) {
 
 func (c *Control) findLocal(name string) (execution.Found, error) {
 	home, err := c.home()
+	if errors.Is(err, execution.ErrNoHome) && holdsExecution(execution.Dir(c.abs(name))) {
+		return execution.Home{}.Find(c.abs(name)) // only an id needs the home
+	}
 	if err != nil {
 		return execution.Found{}, err
 	}

@@ -113,8 +113,12 @@ func (r *LocalRun) take(ctx context.Context, c *Control, serveClients bool) (*ta
 		return nil, nil, err
 	}
 	if t.Dir == "" && !t.StartNew {
+		home, err := c.home()
+		if err != nil {
+			return nil, nil, err
+		}
 		// The same command given twice at once must not make two executions.
-		chosen := execution.Choosing(t.meta.HankPath)
+		chosen := home.Choosing(t.meta.HankPath)
 		defer chosen()
 	}
 	t, err = c.choose(ctx, t)

@@ -321,6 +321,8 @@ func (r *LocalRun) awaitClose(ctx context.Context) error {
 		ended := w.client.GetWorkflow(ctx, w.id, "").Get(ctx, nil)
 		newest, err := w.describe(ctx)
 		switch {
+		case dial.IsTimeout(err) && ctx.Err() == nil:
+			continue // this process was suspended past the call's deadline
 		case err != nil:
 			return err
 		case dial.IsRunning(newest):

@@ -159,6 +159,7 @@ func (d Dir) Delete() error {
 			return err
 		}
 	}
+	_ = os.Remove(d.lockPath())
 	_ = os.Remove(string(d)) // fails when a person keeps other files there
 	return nil
 }

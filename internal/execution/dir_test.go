@@ -7,6 +7,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/hankloom/hankloom/internal/sys/flock"
 )
 
 func TestASecondHolderIsToldOfTheFirst(t *testing.T) {
@@ -27,11 +30,31 @@ func TestASecondHolderIsToldOfTheFirst(t *testing.T) {
 	equal(t, lock.Crashed, false)
 
 	check(t, lock.Announce(Holder{Verb: "run"}))
-	check(t, lock.folder.Close()) // as the death of its process would
+	check(t, lock.unlock()) // as the death of its process would
 	lock, err = d.Lock()
 	check(t, err)
 	equal(t, lock.Crashed, true)
 	check(t, lock.Release())
+}
+
+func TestTheFirstReleaseAndThisOneKeepEachOtherOut(t *testing.T) {
+	d := Dir(t.TempDir())
+	folder, err := os.Open(string(d))
+	check(t, err)
+	defer folder.Close()
+
+	lock, err := d.Lock()
+	check(t, err)
+	equal(t, d.IsEmpty(), true)
+	equal(t, flock.LockWithin(folder, flock.Exclusive, 0), flock.ErrBusy)
+	check(t, lock.Release())
+	equal(t, exists(d.lockPath()), false)
+
+	check(t, flock.LockWithin(folder, flock.Exclusive, time.Minute))
+	_, held := d.Holder()
+	equal(t, held, true)
+	_, err = d.Lock()
+	refused(t, err, "in use")
 }
 
 func TestLogNames(t *testing.T) {

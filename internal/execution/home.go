@@ -20,12 +20,15 @@ type Home struct {
 	Base string
 }
 
+// ErrNoHome means that the environment names no home.
+var ErrNoHome = errors.New("neither HANKLOOM_HOME nor HOME is set; set HANKLOOM_HOME to a folder for Hankloom's executions")
+
 // NewHome finds the home from the environment. An empty base is the default one.
 func NewHome(getenv func(string) string, base string) (Home, error) {
 	root := getenv("HANKLOOM_HOME")
 	if root == "" {
 		if getenv("HOME") == "" {
-			return Home{}, errors.New("neither HANKLOOM_HOME nor HOME is set; set HANKLOOM_HOME to a folder for Hankloom's executions")
+			return Home{}, ErrNoHome
 		}
 		root = filepath.Join(getenv("HOME"), ".hankloom")
 	}

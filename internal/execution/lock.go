@@ -1,6 +1,7 @@
 package execution
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,10 +13,11 @@ import (
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/sys/durable"
 	"github.com/hankloom/hankloom/internal/sys/flock"
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 // Holder is runtime.lock: who has the execution, and where to reach it. The
-// lock itself is the kernel's, on the folder, so it ends with its process.
+// lock itself is the kernel's, so it ends with its process.
 type Holder struct {
 	Pid       int        `json:"pid"`
 	Host      string     `json:"host"`
@@ -49,33 +51,48 @@ type Lock struct {
 	Port int
 
 	dir       Dir
-	folder    *os.File
+	unlock    func() error
 	processes *os.File
 	announced bool
 }
 
 // Lock takes the execution, and waits until nothing that a dead holder started is alive.
 func (d Dir) Lock() (*Lock, error) {
-	folder, err := os.Open(string(d))
-	if err != nil {
-		return nil, err
-	}
 	// The wait outlasts a reader that is only asking whether anyone is here.
-	if err := flock.LockWithin(folder, flock.Exclusive, 300*time.Millisecond); err != nil {
-		folder.Close()
-		if errors.Is(err, flock.ErrBusy) {
-			return nil, &BusyError{Dir: d, Holder: d.readHolder()}
-		}
+	unlock, err := lockBoth(string(d), d.lockPath(), 300*time.Millisecond)
+	if errors.Is(err, flock.ErrBusy) {
+		return nil, &BusyError{Dir: d, Holder: d.readHolder()}
+	}
+	if err != nil {
 		return nil, fmt.Errorf("lock %s: %w", d, err)
 	}
-	if old, err := os.Open(d.processesPath()); err == nil {
+	if old, err := os.OpenFile(d.processesPath(), os.O_RDWR, 0); err == nil {
 		defer old.Close()
 		if err := flock.LockWithin(old, flock.Exclusive, 20*time.Second); err != nil {
-			folder.Close()
+			_ = unlock()
 			return nil, fmt.Errorf("processes of the last run in %s are still being ended; try again in a moment: %w", d, err)
 		}
 	}
-	return &Lock{dir: d, folder: folder, Crashed: d.Crashed()}, nil
+	return &Lock{dir: d, unlock: unlock, Crashed: d.Crashed()}, nil
+}
+
+// lockBoth locks a file that stands for subject, since NFS has no exclusive lock on a folder or
+// on a file that is only read. The first release locks subject itself, so a shared lock keeps that out.
+func lockBoth(subject, standIn string, patience time.Duration) (unlock func() error, err error) {
+	f, err := os.OpenFile(subject, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := flock.LockWithin(f, flock.Shared, patience); err != nil {
+		_ = f.Close()
+		return nil, err
+	}
+	held, err := flock.Create(standIn, patience)
+	if err != nil {
+		_ = f.Close()
+		return nil, err
+	}
+	return func() error { return errors.Join(held.Release(), f.Close()) }, nil
 }
 
 // Crashed reports, of an execution that nobody holds, whether its last holder died.
@@ -120,18 +137,13 @@ func (l *Lock) Release() error {
 	if l.processes != nil {
 		errs = append(errs, l.processes.Close())
 	}
-	errs = append(errs, l.folder.Close())
+	errs = append(errs, l.unlock())
 	return errors.Join(errs...)
 }
 
 // Holder returns who has the execution now, if anyone does.
 func (d Dir) Holder() (Holder, bool) {
-	folder, err := os.Open(string(d))
-	if err != nil {
-		return Holder{}, false
-	}
-	defer folder.Close()
-	if err := flock.LockWithin(folder, flock.Shared, 0); !errors.Is(err, flock.ErrBusy) {
+	if !flock.IsHeld(d.lockPath()) && !flock.IsHeld(string(d)) {
 		return Holder{}, false
 	}
 	return d.readHolder(), true
@@ -150,17 +162,29 @@ func (d Dir) readHolder() Holder {
 	return h
 }
 
-// Choosing keeps other processes from choosing an execution for the same hank,
-// until the function that it returns is called. It locks the hank's own file, so
-// that nothing is created; where that cannot be had, the caller goes on without.
-func Choosing(hankPath string) (done func()) {
-	f, err := os.OpenFile(hankPath, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+// Choosing keeps other processes from choosing an execution for the same hank, until
+// the function that it returns is called. Where that cannot be had, the caller goes on without.
+func (h Home) Choosing(hankPath string) (done func()) {
+	if err := h.Prepare(); err != nil {
+		return func() {}
+	}
+	sum := sha256.Sum256([]byte(paths.Resolved(hankPath)))
+	unlock, err := lockBoth(hankPath, filepath.Join(h.Root, fmt.Sprintf("choosing-%x.lock", sum[:8])), 10*time.Second)
 	if err != nil {
 		return func() {}
 	}
-	_ = flock.LockWithin(f, flock.Exclusive, 10*time.Second)
-	return func() { f.Close() }
+	return func() { _ = unlock() }
 }
 
+// IsEmpty reports whether the folder is missing, or holds nothing but its lock.
+func (d Dir) IsEmpty() bool {
+	entries, _ := os.ReadDir(string(d))
+	return len(entries) == 0 || (len(entries) == 1 && entries[0].Name() == lockName)
+}
+
+// lockName lies beside the state and not in it, since the state is made, moved and deleted under the lock.
+const lockName = ".hankloom.lock"
+
+func (d Dir) lockPath() string      { return filepath.Join(string(d), lockName) }
 func (d Dir) holderPath() string    { return filepath.Join(d.State(), "runtime.lock") }
 func (d Dir) processesPath() string { return filepath.Join(d.State(), "processes.lock") }

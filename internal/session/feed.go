@@ -13,6 +13,7 @@ import (
 	"github.com/hankloom/hankloom/internal/plan/budget"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/session/sentinel"
+	"github.com/hankloom/hankloom/internal/sys/awake"
 )
 
 const (
@@ -95,7 +96,7 @@ func (f *feed) follow() (stop func()) {
 
 // flush waits for the sentinels' work, but not for ever, and journals their states.
 func (f *feed) flush(ctx context.Context, moment string) error {
-	limited, cancel := context.WithTimeout(ctx, flushLimit)
+	limited, cancel := awake.WithTimeout(ctx, flushLimit, context.DeadlineExceeded)
 	defer cancel()
 	f.sentinels.Flush(limited)
 	if err := ctx.Err(); err != nil {

@@ -3,12 +3,12 @@ package builtin
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/agent/builtin/llm"
+	"github.com/hankloom/hankloom/internal/sys/awake"
 )
 
 // ask returns a reply that has yet to be charged; it charges failed calls itself.
@@ -35,7 +35,7 @@ func (s *session) ask(ctx context.Context, prompt llm.Prompt) (llm.Reply, error)
 func (s *session) call(ctx context.Context, prompt llm.Prompt) (llm.Reply, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	timer := time.AfterFunc(s.idle, func() { cancel(agent.IdleFailure(s.idle)) })
+	timer := awake.AfterFunc(s.idle, func() { cancel(agent.IdleFailure(s.idle)) })
 	defer timer.Stop()
 
 	reply, err := s.model.Complete(ctx, prompt, func() { timer.Reset(s.idle) })

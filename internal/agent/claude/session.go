@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/sys/awake"
 	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
@@ -27,7 +28,7 @@ type session struct {
 
 	ctx       context.Context // ends when the program is being stopped
 	stop      context.CancelCauseFunc
-	timer     *time.Timer
+	timer     *awake.Timer
 	pid       int
 	process   *os.Process
 	suspended bool
@@ -74,7 +75,7 @@ func (s *session) run(ctx context.Context, group *proc.Group, cmd proc.Command, 
 		stdout.Close()
 	}()
 
-	s.timer = time.NewTimer(handshake)
+	s.timer = awake.NewTimer(handshake)
 	defer s.timer.Stop()
 	for {
 		var poll <-chan time.Time

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hankloom/hankloom/internal/agent"
+	"github.com/hankloom/hankloom/internal/sys/awake"
 	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
@@ -17,7 +18,7 @@ type catalogue struct {
 }
 
 func readCatalogue(ctx context.Context, group *proc.Group, cmd proc.Command) (c catalogue, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, stalled())
+	ctx, cancel := awake.WithTimeout(ctx, patience, stalled())
 	defer cancel()
 	var out bytes.Buffer
 	stderr := proc.NewTail(maxStderr)

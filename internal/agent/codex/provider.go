@@ -13,6 +13,7 @@ import (
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/sys/awake"
 )
 
 const (
@@ -55,7 +56,7 @@ func (p *provider) close() { p.transport.CloseIdleConnections() }
 func (p *provider) call(ctx context.Context, req request) (r reply, failure *event.Failure, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	timer := time.AfterFunc(p.idle, func() { cancel(agent.IdleFailure(p.idle)) })
+	timer := awake.AfterFunc(p.idle, func() { cancel(agent.IdleFailure(p.idle)) })
 	defer timer.Stop()
 
 	post, err := http.NewRequestWithContext(ctx, http.MethodPost, p.url, bytes.NewReader(req.body))

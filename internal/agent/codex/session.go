@@ -8,6 +8,7 @@ import (
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/sys/awake"
 )
 
 const (
@@ -55,11 +56,14 @@ func (s *session) run(ctx context.Context, calls <-chan exchange) error {
 }
 
 func (s *session) serve(ctx context.Context, calls <-chan exchange) error {
+	silence := awake.NewTimer(patience)
+	defer silence.Stop()
 	for ctx.Err() == nil {
 		limit := patience
 		if len(s.running) > 0 {
 			limit += toolPatience
 		}
+		silence.Reset(limit)
 		select {
 		case x := <-calls:
 			if err := s.relay(ctx, x); err != nil {
@@ -67,7 +71,7 @@ func (s *session) serve(ctx context.Context, calls <-chan exchange) error {
 			}
 		case v := <-s.program.verdict:
 			return s.finish(v)
-		case <-time.After(limit):
+		case <-silence.C:
 			return stalled()
 		case <-ctx.Done():
 		}

@@ -5,27 +5,31 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/sys/awake"
 )
 
 // clockTick is the most running time that a crash can hide from a time cap.
 const clockTick = 5 * time.Second
 
 // Clock charges a task's time to the ledger. Time is counted here and not in
-// the workflow, whose own clock also runs while no worker does.
+// the workflow, whose own clock also runs while no worker does. Nor does time
+// count in which this process is suspended.
 type Clock struct {
 	record *record.Record
 
-	mu      sync.Mutex
-	tick    *time.Timer
-	entry   record.Entry
-	since   time.Time
+	mu    sync.Mutex
+	tick  *time.Timer
+	entry record.Entry
+	watch *awake.Stopwatch
+	// charged and alarmAt are readings of watch.
+	charged time.Duration
+	alarmAt time.Duration
+	alarm   *awake.Timer
 	stopped bool
-	alarm   *time.Timer
-	alarmAt time.Time
 }
 
 func startClock(r *record.Record, account record.Account) *Clock {
-	c := &Clock{record: r, entry: record.Entry{Account: account}, since: time.Now()}
+	c := &Clock{record: r, entry: record.Entry{Account: account}, watch: awake.Start()}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.tick = time.AfterFunc(clockTick, c.onTick)
@@ -57,8 +61,8 @@ func (c *Clock) SetAlarm(d time.Duration, ring func()) {
 	if c.alarm != nil {
 		c.alarm.Stop()
 	}
-	c.alarm = time.AfterFunc(d, ring)
-	c.alarmAt = time.Now().Add(d)
+	c.alarm = awake.AfterFunc(d, ring)
+	c.alarmAt = c.watch.Elapsed() + d
 }
 
 // Stop charges the time so far, and no more. It may be called twice.
@@ -70,6 +74,7 @@ func (c *Clock) Stop() {
 	}
 	c.stopped = true
 	c.tick.Stop()
+	c.watch.Stop()
 	if c.alarm != nil {
 		c.alarm.Stop()
 	}
@@ -79,24 +84,24 @@ func (c *Clock) Stop() {
 // without stops the clock for a wait, and puts off the alarm by as long.
 func (c *Clock) without(wait func() error) error {
 	c.Stop()
-	began := time.Now()
 	err := wait()
-	waited := time.Since(began)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.stopped = false
-	c.since = c.since.Add(waited)
+	reading := c.watch.Elapsed()
+	c.watch = awake.Start()
+	c.charged -= reading
+	c.alarmAt -= reading
 	c.tick.Reset(clockTick)
 	if c.alarm != nil {
-		c.alarmAt = c.alarmAt.Add(waited)
-		c.alarm.Reset(time.Until(c.alarmAt))
+		c.alarm.Reset(c.alarmAt)
 	}
 	return err
 }
 
 func (c *Clock) charge() {
-	elapsed := time.Since(c.since).Truncate(time.Millisecond)
+	elapsed := (c.watch.Elapsed() - c.charged).Truncate(time.Millisecond)
 	if elapsed <= 0 {
 		return
 	}
@@ -104,7 +109,7 @@ func (c *Clock) charge() {
 	if err := c.record.Charge(c.entry); err != nil {
 		return // the next charge includes this time
 	}
-	c.since = c.since.Add(elapsed)
+	c.charged += elapsed
 }
 
 // Seconds converts a limit, and keeps an absurd one from overflowing.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/sys/awake"
 	"github.com/hankloom/hankloom/internal/sys/excerpt"
 	"github.com/hankloom/hankloom/internal/sys/paths"
 	"github.com/hankloom/hankloom/internal/sys/proc"
@@ -76,7 +77,7 @@ func (t *Task) Run(ctx context.Context, c Command) (*CommandFailure, error) {
 	command.Env = t.Env().ForCommand()
 	command.Stdout = out.and(c.Stdout)
 	command.Stderr = out.and(c.Stderr)
-	limited, cancel := context.WithTimeoutCause(ctx, Seconds(c.TimeoutSeconds), errTimedOut)
+	limited, cancel := awake.WithTimeout(ctx, Seconds(c.TimeoutSeconds), errTimedOut)
 	defer cancel()
 	exit, err := t.Handle.Commands.Run(limited, command)
 

@@ -14,6 +14,7 @@ import (
 	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/hank/steptype"
 	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/sys/awake"
 )
 
 // saveGrace is how long work that was stopped has to save what it has done.
@@ -84,7 +85,7 @@ func (t *Task) End() error {
 // withGrace returns a context that ends a while after ctx does.
 func withGrace(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
 	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	unhook := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	unhook := context.AfterFunc(ctx, func() { awake.AfterFunc(grace, cancel) })
 	return longer, func() {
 		unhook()
 		cancel()

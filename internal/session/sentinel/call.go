@@ -12,6 +12,7 @@ import (
 	"github.com/hankloom/hankloom/internal/agent/builtin/llm"
 	"github.com/hankloom/hankloom/internal/hank/model/usage"
 	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/sys/awake"
 )
 
 const (
@@ -89,7 +90,7 @@ func (s *sentinel) isMisconfigured(refusal agent.Evidence) bool {
 func (s *sentinel) call(ctx context.Context, prompt llm.Prompt) (llm.Reply, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	timer := time.AfterFunc(idleLimit, func() { cancel(errors.New("the provider sent nothing for 5 minutes")) })
+	timer := awake.AfterFunc(idleLimit, func() { cancel(errors.New("the provider sent nothing for 5 minutes")) })
 	defer timer.Stop()
 	got, err := s.client.Complete(ctx, prompt, func() { timer.Reset(idleLimit) })
 	if err != nil && ctx.Err() != nil {

@@ -1,5 +1,8 @@
 // Package flock takes the kernel's lock on an open file or folder. The lock ends
 // when every copy of the descriptor is closed, so a process that dies holds none.
+//
+// NFS gives an exclusive lock only on a file that is open for writing, which a folder
+// never is, and a shared one only on what is open for reading.
 package flock
 
 import (

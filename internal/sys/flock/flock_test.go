@@ -4,9 +4,12 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -41,4 +44,26 @@ func TestAWaitEndsWithItsContextOrWithTheRelease(t *testing.T) {
 	release()
 	require.NoError(t, <-taken)
 	require.ErrorIs(t, LockWithin(open(t, path), Shared, 0), ErrBusy)
+}
+
+func TestAFileHasOneHolderAtATimeAndGoesWithTheLast(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "lock")
+	var holders atomic.Int32
+	var all sync.WaitGroup
+	for range 8 {
+		all.Go(func() {
+			f, err := Create(path, time.Hour)
+			if !assert.NoError(t, err) {
+				return
+			}
+			assert.EqualValues(t, 1, holders.Add(1))
+			assert.True(t, IsHeld(path))
+			_, err = Create(path, 2*interval)
+			assert.ErrorIs(t, err, ErrBusy)
+			holders.Add(-1)
+			assert.NoError(t, f.Release())
+		})
+	}
+	all.Wait()
+	require.NoFileExists(t, path)
 }

@@ -68,3 +68,9 @@ func IsNotFound(err error) bool {
 	var gone *serviceerror.NotFound
 	return errors.As(err, &gone)
 }
+
+// IsTimeout reports whether a call outlasted its deadline.
+func IsTimeout(err error) bool {
+	var late *serviceerror.DeadlineExceeded
+	return errors.As(err, &late) || errors.Is(err, context.DeadlineExceeded)
+}

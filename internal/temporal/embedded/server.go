@@ -108,6 +108,7 @@ func start(ctx context.Context, dir string, opts options, log *logger) (_ *Serve
 }
 
 func startServer(wiring []temporal.ServerOption) (temporal.Server, error) {
+	omitProcessFacts()
 	server, err := temporal.NewServer(wiring...)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/agent/builtin/llm"
+	"github.com/hankloom/hankloom/internal/sys/awake"
 	"github.com/hankloom/hankloom/internal/sys/paths"
 	"github.com/hankloom/hankloom/internal/sys/proc"
 )
@@ -56,7 +57,7 @@ func (b *Box) bash(ctx context.Context, in bashInput) (string, error) {
 	if in.Timeout > 0 {
 		timeout = time.Duration(min(in.Timeout, MaxTimeout.Milliseconds())) * time.Millisecond
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimedOut)
+	ctx, cancel := awake.WithTimeout(ctx, timeout, errTimedOut)
 	defer cancel()
 
 	out := &capture{dir: b.Scratch}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/agent/builtin/llm"
+	"github.com/hankloom/hankloom/internal/sys/awake"
 	"github.com/hankloom/hankloom/internal/sys/proc"
 )
 
@@ -126,7 +127,7 @@ func (b *Box) dispatch(ctx context.Context, call llm.Block) (string, error) {
 	}
 	if t.Name != bashTool.Name {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, fileTimeout, errTooSlow)
+		ctx, cancel = awake.WithTimeout(ctx, fileTimeout, errTooSlow)
 		defer cancel()
 	}
 	return t.run(b, ctx, input)

@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"syscall"
 	"time"
+
+	"github.com/hankloom/hankloom/internal/sys/awake"
 )
 
 // JavaScript runs in a child, which is this binary again. In our own process a
@@ -60,7 +62,7 @@ func Render(ctx context.Context, data Data, templates ...Template) ([]string, er
 	if err != nil {
 		return nil, fmt.Errorf("start the template's process: %w", err)
 	}
-	limited, cancel := context.WithTimeout(ctx, patience)
+	limited, cancel := awake.WithTimeout(ctx, patience, context.DeadlineExceeded)
 	defer cancel()
 	cmd := exec.CommandContext(limited, self)
 	cmd.Args = []string{childName}
