@@ -2,6 +2,7 @@ package activities
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/hankloom/hankloom/internal/execution/bundle"
 	"github.com/hankloom/hankloom/internal/execution/record"
@@ -12,12 +13,17 @@ import (
 
 // EndBranch records how a branch has ended, and reports whether it succeeded. The folder of one that failed is kept.
 func (a *Activities) EndBranch(ctx context.Context, in protocol.FinishInput) (bool, error) {
-	return withStep(ctx, a, in.StepRef, func(_ context.Context, t *step.Task) (bool, error) {
+	return withStep(ctx, a, in.StepRef, func(ctx context.Context, t *step.Task) (bool, error) {
 		succeeded := in.Failure == nil
 		// Closed commands cannot start again, so the next activity needs a new handle even if this one fails.
 		t.Handle.Ended = true
 		if err := t.Handle.Commands.Close(); err != nil {
 			return false, err
+		}
+		if succeeded {
+			if err := saveWhatWasLeftOut(ctx, t); err != nil {
+				return false, err
+			}
 		}
 		if err := recordBranchEnd(t, in.Failure); err != nil {
 			return false, err
@@ -30,6 +36,30 @@ func (a *Activities) EndBranch(ctx context.Context, in protocol.FinishInput) (bo
 		}
 		return true, t.RemoveBranchDir()
 	})
+}
+
+// saveWhatWasLeftOut comes before the branch's folder goes. It fails the run if that has files which no snapshot can hold.
+func saveWhatWasLeftOut(ctx context.Context, t *step.Task) error {
+	frame := t.Ref.Branch.Frame()
+	last, sealed := t.Record.Branch(frame.Fork, frame.Iteration)
+	if !sealed || last.Done {
+		return nil
+	}
+	omitted, err := t.Handle.Repo.Omitted(last.Head.Files.Snapshot)
+	if err != nil || len(omitted) == 0 {
+		return err
+	}
+	saved, err := t.Handle.Repo.SnapshotWhole(ctx, "end of a branch")
+	if err != nil {
+		return err
+	}
+	t.Touched = true
+	if len(saved.Omitted) > 0 {
+		return protocol.FailRun(fmt.Sprintf("The branch %s cannot be merged, since %s in %s cannot be read. "+
+			"Make it readable or remove it, and resume", t.Ref.Branch.Name(), step.ShortList(saved.Omitted), t.Workspace()))
+	}
+	last.Head.Files.Snapshot = saved.ID
+	return t.Advance(last.Head)
 }
 
 func recordBranchEnd(t *step.Task, failure *event.Error) error {

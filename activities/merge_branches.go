@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/execution/step"
 	"github.com/hankloom/hankloom/internal/plan"
@@ -32,15 +33,12 @@ func (a *Activities) MergeBranches(ctx context.Context, ref protocol.StepRef) (p
 		if err != nil {
 			return protocol.Outcome{}, err
 		}
-		merged, err := merge(ctx, t, fork, branches)
-		if err != nil {
+		t.Touched = true
+		m := merge{task: t, fork: fork, branches: branches}
+		if err := m.run(ctx); err != nil {
 			return protocol.Outcome{}, err
 		}
 		t.Handle.ForgetFork(ref.From.Snapshot)
-		t.Touched = true
-		if _, err := t.Handle.Repo.Restore(ctx, merged); err != nil {
-			return protocol.Outcome{}, err
-		}
 		return sumBranches(branches), t.MarkEditsTaken()
 	})
 }
@@ -70,29 +68,82 @@ func (a *Activities) finishedBranches(ctx context.Context, t *step.Task, count i
 	return nil, ctx.Err()
 }
 
-// merge returns the snapshot that has every branch's changes, or fails the attempt if they conflict.
-func merge(ctx context.Context, t *step.Task, fork execution.Fork, branches []record.Branch) (string, error) {
-	repo := t.Handle.Repo
-	// What a person has changed meanwhile goes on top of each snapshot that lacks it, and so settles a conflict.
-	base, err := repo.Edited(ctx, t.Ref.From.Snapshot, t.EditsAfter(fork.Edits))
-	if err != nil {
-		return "", err
+// merge is one call of MergeBranches.
+type merge struct {
+	task     *step.Task
+	fork     execution.Fork
+	branches []record.Branch
+}
+
+// run records the result before it touches the workspace. A workspace that has a part of the result
+// is no longer a side of the merge, so a repeat only brings in the rest.
+func (m merge) run(ctx context.Context) error {
+	t := m.task
+	rules := checkpoint.MergeRules{Union: t.Step.Merge.Union, First: t.Step.Merge.First}
+	if decided, ok := t.Record.Merge(t.Ref.From.Snapshot); ok {
+		rules.Union = nil // it would add the lines that are there already
+		return m.bring(ctx, decided, rules)
 	}
-	snapshots := make([]string, len(branches))
-	for n, branch := range branches {
-		snapshots[n], err = repo.Edited(ctx, branch.Head.Files.Snapshot, t.EditsAfter(branch.Edits))
-		if err != nil {
-			return "", err
+	decided, err := m.decide(ctx, rules)
+	if err != nil {
+		return err
+	}
+	if err := t.Record.SetMerge(t.Ref.From.Snapshot, decided); err != nil {
+		return err
+	}
+	return m.bring(ctx, decided, rules)
+}
+
+// decide makes the snapshot that has every side's changes, or fails the attempt if they conflict.
+func (m merge) decide(ctx context.Context, rules checkpoint.MergeRules) (record.Merge, error) {
+	t := m.task
+	main, err := t.Handle.Repo.SnapshotWhole(ctx, "main side")
+	if err != nil {
+		return record.Merge{}, err
+	}
+	request := checkpoint.MergeRequest{
+		Base:  checkpoint.Side{Snapshot: t.Ref.From.Snapshot, Edits: t.EditsAfter(m.fork.Edits)},
+		Main:  checkpoint.Side{Snapshot: main.ID},
+		Rules: rules,
+	}
+	if t.Ref.Branch != nil { // people edit the execution's own workspace
+		request.Main.Edits = t.EditsAfter(t.EditsTaken())
+	}
+	for _, branch := range m.branches {
+		request.Branches = append(request.Branches, checkpoint.Side{Snapshot: branch.Head.Files.Snapshot, Edits: t.EditsAfter(branch.Edits)})
+	}
+	merged, err := t.Handle.Repo.Merge(ctx, request)
+	if err != nil {
+		return record.Merge{}, fmt.Errorf("%s: %w", t.ID(), err)
+	}
+	if len(merged.Conflicts) > 0 {
+		return record.Merge{}, m.fail(merged.Conflicts, m.sideName)
+	}
+	for _, note := range merged.Notes {
+		if err := t.Once("note "+bundle.Digest(note), step.Infof("%s", note)); err != nil {
+			return record.Merge{}, err
 		}
 	}
-	merged, conflicts, err := repo.Merge(ctx, base, snapshots)
-	if err != nil {
-		return "", fmt.Errorf("merge the branches of %s: %w", t.ID(), err)
+	return record.Merge{Main: main.ID, Result: merged.ID, Edits: len(t.Record.Current().Edits)}, nil
+}
+
+func (m merge) bring(ctx context.Context, decided record.Merge, rules checkpoint.MergeRules) error {
+	t := m.task
+	main := checkpoint.Side{Snapshot: decided.Main}
+	result := checkpoint.Side{Snapshot: decided.Result, Edits: t.EditsAfter(decided.Edits)}
+	if t.Ref.Branch == nil {
+		main.Edits = result.Edits
 	}
-	if len(conflicts) > 0 {
-		return "", failAttempt(t.Failure(describeConflicts(t, conflicts, fork.Items, branches)))
+	conflicts, err := t.Handle.Repo.Bring(ctx, main, result, rules)
+	if err != nil || len(conflicts) == 0 {
+		return err
 	}
-	return merged.ID, nil
+	return m.fail(conflicts, func(side int) string {
+		if side == checkpoint.MainSide {
+			return m.sideName(side)
+		}
+		return fmt.Sprintf("the merged branches (tree %.10s)", decided.Result)
+	})
 }
 
 // sumBranches says whether budgets stopped any of the branches' work.
@@ -107,21 +158,32 @@ func sumBranches(branches []record.Branch) protocol.Outcome {
 	return o
 }
 
-func describeConflicts(t *step.Task, conflicts []checkpoint.Conflict, items []string, branches []record.Branch) string {
-	name := func(n int) string {
-		return fmt.Sprintf("%s#%d (%s, checkpoint %.10s)", t.ID(), n, excerpt.Line(items[n], 60), branches[n].Head.Files.Checkpoint)
+func (m merge) sideName(side int) string {
+	if side == checkpoint.MainSide {
+		return "the main workspace"
 	}
+	item := excerpt.Line(m.fork.Items[side], 60)
+	return fmt.Sprintf("%s#%d (%s, checkpoint %.10s)", m.task.ID(), side, item, m.branches[side].Head.Files.Checkpoint)
+}
+
+func (m merge) fail(conflicts []checkpoint.Conflict, name func(side int) string) error {
+	t := m.task
 	var lines []string
 	for _, c := range firstN(conflicts, maxConflictsShown) {
-		lines = append(lines, fmt.Sprintf("%s differs between %s and %s", excerpt.Line(c.Path, 200), name(c.First), name(c.Second)))
+		line := fmt.Sprintf("%s differs between %s and %s", excerpt.Line(c.Path, 200), name(c.First), name(c.Second))
+		if c.Why != "" {
+			line += fmt.Sprintf(", and is a git repository that cannot be merged (%s)", excerpt.Line(c.Why, 200))
+		}
+		lines = append(lines, line)
 	}
 	if more := len(conflicts) - len(lines); more > 0 {
 		lines = append(lines, fmt.Sprintf("and so do %d more paths", more))
 	}
-	next := "Mend the hank and run the step anew, by a rollback or a new execution"
+	next := `Name the path in the step's "merge", under "union" or "first"`
 	if !t.Handle.Meta.Pooled() {
-		next += ", or write the version that you want in " + t.Handle.Dir.Workspace() + " and resume"
+		next += ", or write the version that you want in " + t.Handle.Dir.Workspace()
 	}
-	return fmt.Sprintf("Its branches conflict: %s. Both versions are kept, and \"hankloom diff %s CHECKPOINT CHECKPOINT\" shows them. %s",
-		strings.Join(lines, "; "), t.Handle.Meta.ID, next)
+	return failAttempt(t.Failure(fmt.Sprintf(
+		"Its branches conflict: %s. Every version is kept, and \"hankloom diff %s CHECKPOINT CHECKPOINT\" compares two. %s; then resume",
+		strings.Join(lines, "; "), t.Handle.Meta.ID, next)))
 }

@@ -37,6 +37,12 @@ func (a *Activities) Seal(ctx context.Context, in protocol.SealInput) (protocol.
 		if err := s.journal(files); err != nil {
 			return protocol.Sealed{}, err
 		}
+		if s.endsFailedWorkInBranch() {
+			files, err = t.SetAside(ctx, files, in.Next)
+			if err != nil {
+				return protocol.Sealed{}, err
+			}
+		}
 		if err := s.moveOn(files); err != nil {
 			return protocol.Sealed{}, err
 		}
@@ -216,6 +222,13 @@ func (s seal) completed() event.CodonCompleted {
 		BudgetExceeded: ending.BudgetExceeded,
 		AgentStarted:   ending.AgentStarted,
 	}
+}
+
+// endsFailedWorkInBranch reports whether a branch goes on past a failure: one that is ignored, or that a person skips.
+func (s seal) endsFailedWorkInBranch() bool {
+	hasFailed := s.in.From != s.in.Next.Files
+	skipped := s.in.Type == event.SkippedCheckpoint && hasFailed
+	return s.in.Branch != nil && (s.in.Ignored || skipped)
 }
 
 // moveOn makes the seal the head, or else begins the wait for the next attempt, if there is one.

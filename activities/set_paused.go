@@ -53,6 +53,6 @@ func endPause(ctx context.Context, t *step.Task) error {
 
 // rest gives up the slot for a long wait, and has any repair that is under way saved.
 func rest(t *step.Task) {
-	t.Touched = t.Handle.UnderRepair()
+	t.Touched = t.Touched || t.Handle.UnderRepair()
 	t.Handle.ReleaseSlot()
 }

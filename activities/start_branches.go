@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"unicode/utf8"
 
@@ -27,7 +29,7 @@ const (
 // StartBranches fixes a step's branches, and the snapshot that they start from.
 func (a *Activities) StartBranches(ctx context.Context, in protocol.StartBranchesInput) (protocol.Branches, error) {
 	return withStep(ctx, a, in.StepRef, func(ctx context.Context, t *step.Task) (protocol.Branches, error) {
-		if err := t.BeginClean(ctx); err != nil {
+		if err := beginBranches(ctx, t, in.Resumes); err != nil {
 			return protocol.Branches{}, err
 		}
 		if err := t.Handle.Remote.Gather(ctx); err != nil {
@@ -51,6 +53,24 @@ func (a *Activities) StartBranches(ctx context.Context, in protocol.StartBranche
 		in.Next.Files = files
 		return branches, t.Advance(in.Next)
 	})
+}
+
+// beginBranches restores no workspace whose branches are under way. It is a side of their merge, and what
+// has been written there may be what a finished branch asked for.
+func beginBranches(ctx context.Context, t *step.Task, resumes bool) error {
+	if err := t.BeginWork(); err != nil {
+		return err
+	}
+	if resumes && hasFiles(t) {
+		return nil
+	}
+	return t.RestoreIfUnclean(ctx)
+}
+
+func hasFiles(t *step.Task) bool {
+	entries, _ := os.ReadDir(t.Workspace()) // a workspace that is gone has none
+	input := filepath.Base(t.Handle.WorkDir().Input())
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() != input })
 }
 
 // makeFork snapshots the workspace together with the step's items.

@@ -18,6 +18,8 @@ const gatherEvery = 200 * time.Millisecond
 func (a *Activities) WatchBranches(ctx context.Context, in protocol.WatchBranchesInput) (bool, error) {
 	return withStep(ctx, a, in.StepRef, func(ctx context.Context, t *step.Task) (bool, error) {
 		t.Clock.Stop() // the branches charge their own time
+		// What is written in the workspace meanwhile is merged too, perhaps by another worker.
+		t.Touched = true
 		for {
 			err := t.Handle.Remote.Gather(ctx)
 			switch {

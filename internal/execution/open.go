@@ -150,7 +150,11 @@ func (h *Handle) openToWrite(lock *Lock, opts OpenOptions) (err error) {
 		return nil
 	}
 
-	h.Repo, err = checkpoint.Open(h.Dir.BranchShadow(h.BranchDir), checkpoint.Options{IgnoredLimit: h.Meta.Options.SnapshotLimit})
+	limit := h.Meta.Options.SnapshotLimit
+	if h.BranchDir != "" {
+		limit = checkpoint.NoLimit
+	}
+	h.Repo, err = checkpoint.Open(h.Dir.BranchShadow(h.BranchDir), checkpoint.Options{IgnoredLimit: limit})
 	if err != nil {
 		return fmt.Errorf("open the checkpoints: %w", err)
 	}

@@ -109,6 +109,7 @@ type Step struct {
 	Items          Items       `json:"items,omitempty"`
 	ItemsFrom      string      `json:"itemsFrom,omitempty"`
 	MaxConcurrency int         `json:"maxConcurrency,omitempty"`
+	Merge          Merge       `json:"merge,omitzero"`
 
 	// Of a command or an approval. An approval with no TimeoutSeconds waits for ever.
 	Run            string   `json:"run,omitempty"`
@@ -142,6 +143,14 @@ type Step struct {
 	Harness                string             `json:"harness,omitempty"`
 	Effort                 string             `json:"effort,omitempty"` // as written; Resolved has the one in force
 	Tools                  []string           `json:"tools,omitzero"`   // nil is all of them
+}
+
+// Merge has globs of the paths on which branches may disagree.
+type Merge struct {
+	// Union keeps every branch's lines.
+	Union []string `json:"union,omitempty"`
+	// First lets the first branch win.
+	First []string `json:"first,omitempty"`
 }
 
 // Accept is what a codon's work must pass before it is sealed as completed.

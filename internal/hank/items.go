@@ -30,6 +30,11 @@ func (items *Items) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+func (l *loader) checkForEach(s placed) {
+	l.checkItems(s)
+	l.checkMerge(s)
+}
+
 func (l *loader) checkItems(s placed) {
 	listed := l.main.Has(s.at + "/items")
 	computed := l.main.Has(s.at + "/itemsFrom")

@@ -22,8 +22,8 @@ var rulesByType = map[string]typeRules{
 	steptype.Command:  {fill: (*loader).fillCommandStep, check: (*loader).checkCommandStep},
 	steptype.Approval: {check: (*loader).checkApproval},
 	steptype.Loop:     {fill: (*loader).fillLoop, check: (*loader).checkLoop},
-	steptype.Parallel: {},
-	steptype.ForEach:  {check: (*loader).checkItems},
+	steptype.Parallel: {check: (*loader).checkMerge},
+	steptype.ForEach:  {check: (*loader).checkForEach},
 }
 
 // checkStep makes the checks that concern one step alone.

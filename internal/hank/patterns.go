@@ -33,6 +33,11 @@ func (l *loader) checkArchive(s placed) {
 	}
 }
 
+func (l *loader) checkMerge(s placed) {
+	l.checkPatterns(s.at+"/merge/union", s.Merge.Union)
+	l.checkPatterns(s.at+"/merge/first", s.Merge.First)
+}
+
 func (l *loader) checkPatterns(at string, patterns []string) {
 	for i, pattern := range patterns {
 		patterns[i] = l.cleanPattern(item(at, i), pattern)

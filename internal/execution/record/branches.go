@@ -15,7 +15,21 @@ type Branch struct {
 	// Edits is how many of the timeline's are in Head's files.
 	Edits int  `json:"edits,omitempty"`
 	Done  bool `json:"done,omitempty"`
+	// Merge is set only in the line whose Index is mergeIndex.
+	Merge Merge `json:"merge,omitzero"`
 }
+
+// Merge is what a fork's branches come to, before that is brought into the workspace.
+type Merge struct {
+	// Main is the snapshot of the workspace that was merged with the branches, and Result what came of it.
+	Main   string `json:"main"`
+	Result string `json:"result"`
+	// Edits is how many of the timeline's are in Result.
+	Edits int `json:"edits,omitempty"`
+}
+
+// mergeIndex is no branch's. A fork's merge is kept among its branches, and travels with them.
+const mergeIndex = -1
 
 type branchKey struct {
 	fork  string
@@ -57,6 +71,17 @@ func (r *Record) Branch(fork string, index int) (Branch, bool) {
 		return r.whole.Branch(fork, index)
 	}
 	return b, ok
+}
+
+// SetMerge records the merge of a fork's branches, durably.
+func (r *Record) SetMerge(fork string, m Merge) error {
+	return r.SetBranch(Branch{Fork: fork, Index: mergeIndex, Done: true, Merge: m})
+}
+
+// Merge returns the merge of a fork's branches, if one has been made.
+func (r *Record) Merge(fork string) (Merge, bool) {
+	b, ok := r.Branch(fork, mergeIndex)
+	return b.Merge, ok
 }
 
 // Unfinished lists the heads of a fork's branches that have sealed something, and are not done.

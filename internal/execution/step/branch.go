@@ -84,10 +84,15 @@ func (t *Task) pendingEdits() ([]checkpoint.Edit, error) {
 	return t.EditsAfter(fork.Edits), nil
 }
 
-// EditsAfter returns the timeline's edits, less the first so many.
+// EditsAfter returns the timeline's edits as a branch takes them, less the first so many.
 func (t *Task) EditsAfter(taken int) []checkpoint.Edit {
 	all := t.Record.Current().Edits
-	return all[min(taken, len(all)):]
+	var edits []checkpoint.Edit
+	for _, edit := range all[min(taken, len(all)):] {
+		edit.FilesOnly = true
+		edits = append(edits, edit)
+	}
+	return edits
 }
 
 // MarkEditsTaken notes that a branch's workspace has all of the timeline's edits.

@@ -138,8 +138,6 @@ func BenchmarkMerge100Branches(b *testing.B) {
 		f.restore(base)
 	}
 	for b.Loop() {
-		_, conflicts, err := f.Merge(background, base, branches)
-		check(b, err)
-		equal(b, "conflicts", conflicts, nil)
+		equal(b, "conflicts", f.merge(base, branches...).Conflicts, nil)
 	}
 }

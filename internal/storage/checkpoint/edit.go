@@ -10,22 +10,31 @@ import (
 )
 
 // Edit is what a person changed in the workspace between two snapshots.
-type Edit struct{ From, To string }
+type Edit struct {
+	From, To string
+	// FilesOnly leaves out the history of git repositories. A branch has a history
+	// of its own, and a person's commits meet that at the merge.
+	FilesOnly bool `json:"-"`
+}
 
-// Edited returns a snapshot with edits on top, and touches no folder.
-func (r *Repo) Edited(ctx context.Context, snapshot string, edits []Edit) (string, error) {
-	if len(edits) == 0 {
-		return snapshot, nil
-	}
+// WithSessionsOf returns a snapshot that has the side's files, and another snapshot's sessions. It touches no folder.
+func (r *Repo) WithSessionsOf(ctx context.Context, side Side, other string) (string, error) {
 	var id odb.ID
 	err := r.write(ctx, func(b *odb.Batch) error {
-		root, err := r.goal(snapshot, edits)
+		root, err := r.goal(side.Snapshot, side.Edits)
 		if err != nil {
 			return err
 		}
-		omitted, err := r.Omitted(snapshot)
+		omitted, err := r.Omitted(side.Snapshot)
 		if err != nil {
 			return err
+		}
+		otherRoot, err := r.openSnapshot(other)
+		if err != nil {
+			return err
+		}
+		if sessions := otherRoot.child(sessionsName); sessions != nil {
+			root.setChild(sessions)
 		}
 		if err := putNewFolders(b, root.children); err != nil {
 			return err
@@ -34,15 +43,15 @@ func (r *Repo) Edited(ctx context.Context, snapshot string, edits []Edit) (strin
 		if err != nil {
 			return err
 		}
-		return r.publishSnapshot(b, snapshotLog, "With a person's edits", id)
+		return r.publishSnapshot(b, snapshotLog, "Without a step's work", id)
 	})
 	if err != nil {
-		return "", fmt.Errorf("apply the edits: %w", err)
+		return "", fmt.Errorf("make a snapshot from two: %w", err)
 	}
 	return id.String(), nil
 }
 
-// putNewFolders stores the folders that an overlay has made.
+// putNewFolders stores the folders that an overlay or a merge has made.
 func putNewFolders(b *odb.Batch, nodes []*node) error {
 	for _, n := range nodes {
 		if !n.is(directory) || !n.id.IsZero() {
@@ -62,6 +71,11 @@ func putNewFolders(b *odb.Batch, nodes []*node) error {
 
 // goal returns the root of a snapshot with the edits applied to its workspace.
 func (r *Repo) goal(snapshot string, edits []Edit) (*node, error) {
+	return r.goalExcept(snapshot, edits, nil)
+}
+
+// goalExcept is goal, less what the edits did at some paths.
+func (r *Repo) goalExcept(snapshot string, edits []Edit, except map[string]bool) (*node, error) {
 	root, err := r.openSnapshot(snapshot)
 	if err != nil {
 		return nil, err
@@ -73,6 +87,10 @@ func (r *Repo) goal(snapshot string, edits []Edit) (*node, error) {
 			return nil, err
 		}
 		to, err := r.workspace(e.To)
+		if err != nil {
+			return nil, err
+		}
+		to, err = r.without("", from, to, func(path string) bool { return except[path] || e.FilesOnly && isHistory(path) })
 		if err != nil {
 			return nil, err
 		}

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,11 +24,39 @@ func (f *fixture) branch(snapshot string) *fixture {
 	return view
 }
 
+// merge merges branches into a main workspace that has not changed.
+func (f *fixture) merge(base string, branches ...string) Merged {
+	f.t.Helper()
+	return f.mergeWith(mergeOf(base, branches...))
+}
+
+func (f *fixture) mergeWith(req MergeRequest) Merged {
+	f.t.Helper()
+	merged, err := f.Merge(background, req)
+	check(f.t, err)
+	return merged
+}
+
+func mergeOf(base string, branches ...string) MergeRequest {
+	req := MergeRequest{Base: Side{Snapshot: base}, Main: Side{Snapshot: base}}
+	for _, branch := range branches {
+		req.Branches = append(req.Branches, Side{Snapshot: branch})
+	}
+	return req
+}
+
+func between(path string, first, second int) Conflict {
+	return Conflict{Path: path, First: first, Second: second}
+}
+
 func TestMerge(t *testing.T) {
 	t.Parallel()
-	const ignore = "*.log\ncache/\n"
+	const ignore = "*.log\nresults/\nnode_modules\ntarget\n"
+	const text = "1\n2\n3\n4\n5\n"
 	for name, c := range map[string]struct {
 		base      files
+		main      files // nil if it has not changed
+		rules     MergeRules
 		branches  []files
 		want      files
 		conflicts []Conflict
@@ -38,22 +67,71 @@ func TestMerge(t *testing.T) {
 			branches: []files{{"a": "1", "d/b": "0", "d/c": "0", "n/x": "1"}, {"a": "0", "d/b": "2", "d/c": "0755|0", "gone": "0", "n/y": "-> a", "e/": ""}},
 			want:     files{"a": "1", "d/b": "2", "d/c": "0755|0", "n/x": "1", "n/y": "-> a", "e/": ""},
 		},
-		"equal changes":               {base: files{"a": "0", "b": "0"}, branches: []files{{"a": "1", "x": "1"}, {"a": "1"}}, want: files{"a": "1", "x": "1"}},
-		"added to a deleted folder":   {base: files{"d/a": "0"}, branches: []files{{}, {"d/a": "0", "d/b": "1"}}, want: files{"d/b": "1"}},
-		"emptied and deleted":         {base: files{"d/a": "0"}, branches: []files{{"d/": ""}, {}}, want: files{}},
-		"a file becomes one folder":   {base: files{"p": "0"}, branches: []files{{"p/a": "1"}, {"p/b": "2"}}, want: files{"p/a": "1", "p/b": "2"}},
-		"content":                     {base: files{"d/a": "0"}, branches: []files{{"d/a": "0"}, {"d/a": "1"}, {"d/a": "1"}, {"d/a": "2"}, {"d/a": "3"}}, conflicts: []Conflict{{"d/a", 1, 3}}},
-		"mode":                        {base: files{"a": "0"}, branches: []files{{"a": "0600|0"}, {"a": "1"}}, conflicts: []Conflict{{"a", 0, 1}}},
-		"type":                        {branches: []files{{"a": "x"}, {"a": "-> x"}}, conflicts: []Conflict{{"a", 0, 1}}},
-		"delete against change":       {base: files{"a": "0", "d/b": "0"}, branches: []files{{"a": "1"}, {"d/b": "1"}}, conflicts: []Conflict{{"a", 0, 1}, {"d/b", 0, 1}}},
-		"file against folder":         {base: files{"d/a": "0"}, branches: []files{{"d/a": "1", "p": "1"}, {"d": "1", "p/q": "1"}}, conflicts: []Conflict{{"d", 0, 1}, {"p", 0, 1}}},
-		"a file's name in a dir rule": {base: files{".gitignore": ignore}, branches: []files{{".gitignore": ignore, "cache": "1"}, {".gitignore": ignore, "cache": "2"}}, conflicts: []Conflict{{"cache", 0, 1}}},
-		"ignored paths and .git": {
+		"equal changes":             {base: files{"a": "0", "b": "0"}, branches: []files{{"a": "1", "x": "1"}, {"a": "1"}}, want: files{"a": "1", "x": "1"}},
+		"added to a deleted folder": {base: files{"d/a": "0"}, branches: []files{{}, {"d/a": "0", "d/b": "1"}}, want: files{"d/b": "1"}},
+		"emptied and deleted":       {base: files{"d/a": "0"}, branches: []files{{"d/": ""}, {}}, want: files{}},
+		"a file becomes one folder": {base: files{"p": "0"}, branches: []files{{"p/a": "1"}, {"p/b": "2"}}, want: files{"p/a": "1", "p/b": "2"}},
+		"content":                   {base: files{"d/a": "0"}, branches: []files{{"d/a": "0"}, {"d/a": "1"}, {"d/a": "1"}, {"d/a": "2"}, {"d/a": "3"}}, conflicts: []Conflict{between("d/a", 1, 3)}},
+		"mode and content":          {base: files{"a": "0"}, branches: []files{{"a": "0600|0"}, {"a": "1"}}, want: files{"a": "0600|1"}},
+		"two modes":                 {base: files{"a": "0"}, branches: []files{{"a": "0600|0"}, {"a": "0755|0"}}, conflicts: []Conflict{between("a", 0, 1)}},
+		"type":                      {branches: []files{{"a": "x"}, {"a": "-> x"}}, conflicts: []Conflict{between("a", 0, 1)}},
+		"delete against change":     {base: files{"a": "0", "d/b": "0"}, branches: []files{{"a": "1"}, {"d/b": "1"}}, conflicts: []Conflict{between("a", 0, 1), between("d/b", 0, 1)}},
+		"file against folder":       {base: files{"d/a": "0"}, branches: []files{{"d/a": "1", "p": "1"}, {"d": "1", "p/q": "1"}}, conflicts: []Conflict{between("d", 0, 1), between("p", 0, 1)}},
+		"lines": {
+			base: files{"a": text}, main: files{"a": "1\n2\nM\n4\n5\n"},
+			branches: []files{{"a": "A\n2\n3\n4\n5\n"}, {"a": "1\n2\n3\n4\nB\n"}},
+			want:     files{"a": "A\n2\nM\n4\nB\n"},
+		},
+		"the sides whose lines clash are named": {
+			base:      files{"a": text},
+			branches:  []files{{"a": "A\n2\n3\n4\n5\n"}, {"a": text + "B\n"}, {"a": text + "C\n"}},
+			conflicts: []Conflict{between("a", 1, 2)},
+		},
+		"not text": {
+			base: files{"a": "\x00\n" + text}, rules: MergeRules{Union: []string{"a"}},
+			branches:  []files{{"a": "\x00A\n" + text}, {"a": "\x00\n" + text + "B\n"}},
+			conflicts: []Conflict{between("a", 0, 1)},
+		},
+		"the main workspace is a side": {
+			base: files{"db": "0", "gone": "0"}, main: files{"db": "1", "new": "1"},
+			branches: []files{{"db": "0", "gone": "0", "x": "1"}},
+			want:     files{"db": "1", "new": "1", "x": "1"},
+		},
+		"the main workspace conflicts": {
+			base: files{"a": "0"}, main: files{"a": "1"}, branches: []files{{"a": "2"}}, conflicts: []Conflict{between("a", MainSide, 0)},
+		},
+		"union": {
+			base: files{"d/a": "head\n"}, main: files{"d/a": "head\nm\n"}, rules: MergeRules{Union: []string{"d", "*.csv"}},
+			branches: []files{{"d/a": "head\nx\n", "n.csv": "1"}, {"d/a": "head\ny\n", "n.csv": "2"}, {"d/a": "head\nx\n", "n.csv": "1"}},
+			want:     files{"d/a": "head\nm\nx\ny\nx\n", "n.csv": "1\n2\n1\n"},
+		},
+		"first": {
+			base: files{"lock": text, "d/a": "0"}, rules: MergeRules{First: []string{"lock", "d/**"}},
+			branches: []files{{"lock": "A\n" + text, "d/": ""}, {"lock": text + "B\n", "d/a": "2", "d/b": "2"}},
+			want:     files{"lock": "A\n" + text, "d/b": "2"},
+		},
+		"what a rule excludes": {
+			rules:    MergeRules{First: []string{"d", "!d/b"}},
+			branches: []files{{"d/a": "1", "d/b": "1"}, {"d/a": "2", "d/b": "2"}}, conflicts: []Conflict{between("d/b", 0, 1)},
+		},
+		"ignored paths, and what only looks like a cache": {
 			branches: []files{
-				{"d/x.log": "1", "cache/a": "1", "cache/k": "1", "r/.git/HEAD": "1"},
-				{".gitignore": ignore, "d/x.log": "2", "cache/a": "2", "cache/b": "2", "cache/k/in": "2", "r/.git/HEAD": "2"},
+				{"d/x.log": "1", "results/a": "1", "target/a": "1", "venv/a": "1", "pyvenv.cfg": "", ".cache/a": "1"},
+				{".gitignore": ignore, "d/x.log": "2", "results/a": "2", "target/a": "2", "venv/a": "2", ".cache/a": "2"},
 			},
-			want: files{".gitignore": ignore, "d/x.log": "1", "cache/a": "1", "cache/b": "2", "cache/k": "1", "r/.git/HEAD": "1"},
+			conflicts: []Conflict{
+				between(".cache/a", 0, 1), between("d/x.log", 0, 1), between("results/a", 0, 1), between("target/a", 0, 1), between("venv/a", 0, 1),
+			},
+		},
+		"caches": {
+			branches: []files{
+				{"node_modules/a": "1", "p/__pycache__/a": "1", "Cargo.toml": "", "target/a": "1", "venv/a": "1"},
+				{".gitignore": ignore, "node_modules/a": "2", "node_modules/b": "2", "p/__pycache__/a": "2", "target/a": "2", "venv/a": "2", "venv/pyvenv.cfg": ""},
+			},
+			want: files{
+				".gitignore": ignore, "node_modules/a": "1", "node_modules/b": "2", "p/__pycache__/a": "1",
+				"Cargo.toml": "", "target/a": "1", "venv/a": "1", "venv/pyvenv.cfg": "",
+			},
 		},
 		"names that git examines": {
 			base:     files{".gitattributes": "* text\n"},
@@ -68,14 +146,19 @@ func TestMerge(t *testing.T) {
 			for _, tree := range c.branches {
 				branches = append(branches, f.snapshotOf(tree))
 			}
-			base := f.snapshotOf(c.base)
+			var main string
+			if c.main != nil {
+				main = f.snapshotOf(c.main)
+			}
+			req := mergeOf(f.snapshotOf(c.base), branches...)
+			req.Main.Snapshot = cmp.Or(main, req.Base.Snapshot)
+			req.Rules = c.rules
 			log, packs := f.logTip(), f.packs()
-			merged, conflicts, err := f.Merge(background, base, branches)
-			check(t, err)
-			equal(t, "conflicts", conflicts, c.conflicts)
+			merged := f.mergeWith(req)
+			equal(t, "conflicts", merged.Conflicts, c.conflicts)
 			f.holds(c.base)
 			if c.conflicts != nil {
-				equal(t, "merged", merged, Snapshot{})
+				equal(t, "merged", merged.Snapshot, Snapshot{})
 				equal(t, "log", f.logTip(), log)
 				equal(t, "packs", f.packs(), packs)
 				return
@@ -103,20 +186,18 @@ func TestMergeOfArchiveSessionsAndOmissions(t *testing.T) {
 	writeTree(t, two.dirs.Sessions, files{"s": "2"})
 	writeTree(t, three.dirs.Archive, files{"one/a": "3"})
 
-	merged, conflicts, err := f.Merge(background, base, []string{one.snapshot(), two.snapshot()})
-	check(t, err)
-	equal(t, "conflicts", conflicts, nil)
-	equal(t, "omitted", merged.Omitted, []string{"big1", "d/big"})
+	merged := f.merge(base, one.snapshot(), two.snapshot())
+	equal(t, "conflicts", merged.Conflicts, nil)
+	equal(t, "omitted", merged.Omitted, []string{"d/big"})
 	f.restore(merged.ID)
-	f.holds(files{".gitignore": "big*\n", "d/big": large})
+	f.holds(files{".gitignore": "big*\n", "d/big": large, "big1": large})
 	for path, want := range map[string]string{f.dirs.Archive + "/one/a": "1", f.dirs.Archive + "/two/a": "2", f.dirs.Sessions + "/s": "base"} {
 		equal(t, path, string(contentOf(t, path)), want)
 	}
 
-	_, conflicts, err = f.Merge(background, base, []string{one.snapshot(), three.snapshot()})
-	check(t, err)
-	equal(t, "conflicts", conflicts, []Conflict{{"../rigArchive/one/a", 0, 1}})
-	_, _, err = f.Merge(background, base, []string{strings.Repeat("1", 40)})
+	conflicts := f.merge(base, one.snapshot(), three.snapshot()).Conflicts
+	equal(t, "conflicts", conflicts, []Conflict{between("../rigArchive/one/a", 0, 1)})
+	_, err := f.Merge(background, mergeOf(base, strings.Repeat("1", 40)))
 	wantError(t, err, "merge the branches", "not found")
 }
 
@@ -155,9 +236,7 @@ func TestBranchesSealAtOnce(t *testing.T) {
 	}
 	equal(t, "HEAD", []string{f.git("symbolic-ref", "HEAD"), f.git("rev-parse", "HEAD")}, []string{head, base.ID})
 	equal(t, "listed", len(f.listed()), 1+len(sealed))
-	merged, _, err := f.Merge(background, base.Snapshot, snapshots)
-	check(t, err)
-	f.restore(merged.ID)
+	f.restore(f.merge(base.Snapshot, snapshots...).ID)
 	f.holds(want)
 	f.fsck()
 }

@@ -3,52 +3,49 @@ package checkpoint
 import (
 	"cmp"
 	"context"
-	"io"
 	"maps"
 	"slices"
 
+	"github.com/go-git/go-git/v5/plumbing"
+
 	"github.com/hankloom/hankloom/internal/storage/checkpoint/odb"
-	"github.com/hankloom/hankloom/internal/sys/glob"
 )
 
-// merger joins the branches' trees. It enters only folders that a branch
-// changed, and only that branch's copy of them.
+// merger joins the sides' trees. It enters only folders that a side changed, and only that side's copy of them.
 type merger struct {
-	ctx       context.Context
-	repo      *Repo
-	batch     *odb.Batch
+	ctx   context.Context
+	repo  *Repo
+	batch *odb.Batch
+	plain bool // as in MergeRequest
+
 	conflicts []Conflict
+	notes     []string
+	made      map[odb.ID][]byte // the files that were merged by line, which the batch cannot give back yet
+	tips      map[string]string // the merged HEAD of each git repository so far, by the path of its working tree
 }
 
-// version is what one branch left at a path that it changed; nil if it deleted it.
+func newMerger(ctx context.Context, r *Repo, b *odb.Batch, plain bool) *merger {
+	return &merger{ctx: ctx, repo: r, batch: b, plain: plain, made: map[odb.ID][]byte{}, tips: map[string]string{}}
+}
+
+// version is what one side left at a path that it changed; nil if it deleted it.
 type version struct {
 	branch int
 	node   *node
 }
 
-// spot is the path that a merge has reached, and the rules that hold there.
-type spot struct {
-	path    string
-	watched bool // .gitignore applies
-	rules   *glob.Ignore
-	lenient bool // git-ignored, or in a .git folder: the first branch wins
-}
-
-func (at spot) enter(name string, versions []version) spot {
-	at.path = join(at.path, name)
-	isDir := slices.ContainsFunc(versions, func(v version) bool { return v.node.is(directory) })
-	at.lenient = at.lenient || name == ".git" || at.rules.Ignores(at.path, isDir)
-	return at
-}
-
-// merge returns what a path becomes. The versions are in the branches' order.
+// merge returns what a path becomes. The versions are in the sides' order.
 func (m *merger) merge(at spot, base *node, versions []version) (*node, error) {
+	if at.onlyGrows {
+		versions = slices.DeleteFunc(versions, func(v version) bool { return v.node == nil })
+	}
 	// A branch never had what base omits, so its absence there is no deletion.
 	if len(versions) == 0 || base.omitted() {
 		return base, nil
 	}
-	if i := slices.IndexFunc(versions, func(v version) bool { return v.node.omitted() }); i >= 0 {
-		return versions[i].node, nil
+	allFiles := !slices.ContainsFunc(versions, func(v version) bool { return !v.node.is(regular) })
+	if allFiles && len(versions) > 1 {
+		return m.mergeFile(at, base, versions)
 	}
 	// To delete a folder is to delete the paths in it, beside which another branch may add some.
 	asFolder := func(n *node) bool { return n.is(directory) || n == nil && base.is(directory) }
@@ -71,40 +68,46 @@ func (m *merger) merge(at spot, base *node, versions []version) (*node, error) {
 	return m.mergeFolder(at, base, agreeing)
 }
 
-// clash records the first disagreement over a path.
+// clash records the first disagreement over a path, unless the first side wins there.
 func (m *merger) clash(at spot, first, second version) {
 	path := cmp.Or(at.path, ".")
-	if n := len(m.conflicts); !at.lenient && (n == 0 || m.conflicts[n-1].Path != path) {
+	if n := len(m.conflicts); !at.firstWins() && (n == 0 || m.conflicts[n-1].Path != path) {
 		m.conflicts = append(m.conflicts, Conflict{Path: path, First: first.branch, Second: second.branch})
 	}
 }
 
+// listing is a folder that is being merged.
+type listing struct {
+	base *node
+	// changed has, by name, the versions that differ from base's.
+	changed map[string][]version
+}
+
+// has reports whether any side has one of the names in the folder.
+func (l listing) has(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return l.base.child(name) != nil || l.changed[name] != nil })
+}
+
 func (m *merger) mergeFolder(at spot, base *node, versions []version) (*node, error) {
-	self := m.folderItself(at, base, versions)
-	changed, err := m.changesIn(base, versions)
+	l, err := m.changesIn(base, versions)
 	if err != nil {
 		return nil, err
 	}
-	if at.watched && !at.lenient {
-		at.rules, err = m.rulesIn(at, base, changed[ignoreFile])
-		if err != nil {
-			return nil, err
-		}
-	}
+	at.lenient = at.lenient || isMarkedCache(at, l)
+	self := m.folderItself(at, base, versions)
 	merged := &node{kind: directory}
 	for c := range pairs(base, nil) {
-		if changed[c.name] == nil {
+		if l.changed[c.name] == nil {
 			merged.children = append(merged.children, c)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(changed)) {
-		c, err := m.merge(at.enter(name, changed[name]), base.child(name), changed[name])
-		if err != nil {
-			return nil, err
-		}
-		if c != nil {
-			merged.children = append(merged.children, c)
-		}
+	if m.isRepository(at, l, versions) {
+		err = m.mergeRepository(at, l, versions, merged)
+	} else {
+		err = m.mergeInside(at, l, merged)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if self == nil && !slices.ContainsFunc(merged.children, func(c *node) bool { return !c.omitted() }) {
 		return nil, nil
@@ -112,9 +115,49 @@ func (m *merger) mergeFolder(at spot, base *node, versions []version) (*node, er
 	self = cmp.Or(self, base)
 	merged.name = self.name
 	merged.perm = self.perm
+	if err := putNewFolders(m.batch, []*node{merged}); err != nil {
+		return nil, err
+	}
+	return merged, nil
+}
+
+// mergeInside adds the changed entries of a folder to merged, which has the others.
+func (m *merger) mergeInside(at spot, l listing, merged *node) error {
+	// The merged .gitignore says what its neighbours are.
+	if err := m.mergeEntries(at, l, merged, ignoreFile); err != nil {
+		return err
+	}
+	if at.watched {
+		rules, err := m.rulesIn(at.path, at.rules, merged)
+		if err != nil {
+			return err
+		}
+		at.rules = rules
+	}
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(l.changed)), func(name string) bool { return name == ignoreFile || name == gitName })
+	if err := m.mergeEntries(at, l, merged, others...); err != nil {
+		return err
+	}
+	// A repository comes last, since its commits follow its merged files.
+	at.around = &workingTree{at: at, files: merged}
+	return m.mergeEntries(at, l, merged, gitName)
+}
+
+func (m *merger) mergeEntries(at spot, l listing, merged *node, names ...string) error {
+	for _, name := range names {
+		if l.changed[name] == nil {
+			continue
+		}
+		c, err := m.merge(at.enter(name, l), l.base.child(name), l.changed[name])
+		if err != nil {
+			return err
+		}
+		if c != nil {
+			merged.children = append(merged.children, c)
+		}
+	}
 	sortByName(merged.children)
-	merged.id, err = putFolder(m.batch, merged.children)
-	return merged, err
+	return nil
 }
 
 // folderItself returns the node whose mode the folder takes, or nil if a branch deleted it.
@@ -136,51 +179,36 @@ func (m *merger) folderItself(at spot, base *node, versions []version) *node {
 	return first.node
 }
 
-// changesIn lists, by name, the versions of a folder's entries that differ from base's.
-func (m *merger) changesIn(base *node, versions []version) (map[string][]version, error) {
+func (m *merger) changesIn(base *node, versions []version) (listing, error) {
+	l := listing{base: base, changed: map[string][]version{}}
 	if err := m.repo.load(base); err != nil {
-		return nil, err
+		return l, err
 	}
-	changed := map[string][]version{}
-	seen := map[odb.ID]bool{}
 	for _, v := range versions {
-		var listing node // a copy, so that one branch's listing is in memory at a time
+		var folder node // a copy, so that one branch's listing is in memory at a time
 		if v.node != nil {
-			listing = *v.node
+			folder = *v.node
 		}
-		if seen[listing.id] { // an earlier branch did the same, and speaks for both
-			continue
-		}
-		seen[listing.id] = true
 		if err := m.ctx.Err(); err != nil {
-			return nil, err
+			return l, err
 		}
-		if err := m.repo.load(&listing); err != nil {
-			return nil, err
+		if err := m.repo.load(&folder); err != nil {
+			return l, err
 		}
-		for was, now := range pairs(base, &listing) {
-			if name := cmp.Or(was, now).name; !same(was, now) {
-				changed[name] = append(changed[name], version{branch: v.branch, node: now})
+		for was, now := range pairs(base, &folder) {
+			if same(was, now) || v.branch == MainSide && !m.plain && lostInACrash(was, now) {
+				continue
 			}
+			name := cmp.Or(was, now).name
+			l.changed[name] = append(l.changed[name], version{branch: v.branch, node: now})
 		}
 	}
-	return changed, nil
+	return l, nil
 }
 
-// rulesIn adds the .gitignore that the merged folder will have.
-func (m *merger) rulesIn(at spot, base *node, versions []version) (*glob.Ignore, error) {
-	file := base.child(ignoreFile)
-	if len(versions) > 0 {
-		file = versions[0].node
-	}
-	if !file.is(regular) {
-		return at.rules, nil
-	}
-	blob, err := m.repo.db.Object(file.id)
-	if err != nil {
-		return nil, err
-	}
-	defer blob.Close()
-	text, err := io.ReadAll(io.LimitReader(blob, maxIgnoreFile))
-	return at.rules.With(join(at.path, ""), string(text), nil), err
+var emptyBlob = odb.Sum(plumbing.BlobObject, nil)
+
+// lostInACrash reports whether a file is empty though nothing has written to it, as a power cut can leave one.
+func lostInACrash(was, now *node) bool {
+	return was.is(regular) && now.is(regular) && now.id == emptyBlob && was.id != emptyBlob && was.mtime.known && was.mtime == now.mtime
 }

@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"time"
@@ -29,6 +30,9 @@ const (
 	defaultIgnoredLimit = 512 << 20
 	healWait            = time.Minute
 )
+
+// NoLimit is the IgnoredLimit of a branch, whose snapshots are the only way for its files to reach the merge.
+const NoLimit = math.MaxInt64
 
 // ErrNotFound means that this repository has no snapshot or checkpoint with an id.
 var ErrNotFound = errors.New("not found")
@@ -118,7 +122,7 @@ func open(gitDir string, prepare func(*Repo) error) (_ *Repo, err error) {
 }
 
 // At returns the same repository over other folders, for a parallel branch.
-// dirs.Git is disregarded. The result needs no Close, and ends with r's.
+// dirs.Git is disregarded. The result has NoLimit, needs no Close, and ends with r's.
 func (r *Repo) At(dirs Dirs) (*Repo, error) {
 	if r.dirs.Git == "" {
 		return nil, errReadOnly
@@ -128,7 +132,7 @@ func (r *Repo) At(dirs Dirs) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Repo{db: r.db, dirs: dirs, limit: r.limit, view: true, turn: r.turn, keys: r.keys}, nil
+	return &Repo{db: r.db, dirs: dirs, limit: NoLimit, view: true, turn: r.turn, keys: r.keys}, nil
 }
 
 func foreign(gitDir string) error {

@@ -41,7 +41,7 @@ func TestEdits(t *testing.T) {
 			files{"d/": "0700|", "d/x": "0600|0", "e/": "0750|", "e/x": "0"}},
 	} {
 		t.Log(c.name)
-		base, edit := f.snapshotOf(c.base), Edit{f.snapshotOf(c.from), f.snapshotOf(c.to)}
+		base, edit := f.snapshotOf(c.base), Edit{From: f.snapshotOf(c.from), To: f.snapshotOf(c.to)}
 		f.restore(base, edit)
 		f.holds(c.want)
 		equal(t, "second rescue", f.restore(base, edit), "")
@@ -54,7 +54,7 @@ func TestEditsApplyInOrderAndToTheWorkspaceAlone(t *testing.T) {
 	base := f.snapshotOf(files{"d/a": "0"})
 	writeTree(t, f.dirs.Archive, files{"moved": "1"})
 	first, second := f.snapshotOf(files{"d/a": "1", "d/b": "1"}), f.snapshotOf(files{"d/a": "2"})
-	f.restore(base, Edit{base, first}, Edit{base, second})
+	f.restore(base, Edit{From: base, To: first}, Edit{From: base, To: second})
 	f.holds(files{"d/a": "2", "d/b": "1"})
 	_, err := os.Stat(f.dirs.Archive)
 	equal(t, "archive is absent", errors.Is(err, os.ErrNotExist), true)

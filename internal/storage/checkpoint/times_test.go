@@ -118,7 +118,7 @@ func TestEditsKeepTheirTimes(t *testing.T) {
 	}
 	want := f.modTimes()
 	want["half"] = half
-	edited, err := f.Edited(background, base, []Edit{{From: stop, To: f.snapshot()}})
+	edited, err := f.WithSessionsOf(background, Side{Snapshot: base, Edits: []Edit{{From: stop, To: f.snapshot()}}}, base)
 	check(t, err)
 	f.become(nil)
 	f.restore(edited)
