@@ -29,6 +29,9 @@ func (a *Activities) Accept(ctx context.Context, ref protocol.StepRef) (protocol
 		if err := t.OpenAttempt(); err != nil {
 			return protocol.Outcome{}, err
 		}
+		if err := t.CheckValues(); err != nil {
+			return protocol.Outcome{}, err
+		}
 		if t.Replaying() {
 			return protocol.Outcome{}, nil
 		}

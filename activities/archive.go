@@ -2,6 +2,7 @@ package activities
 
 import (
 	"context"
+	"fmt"
 	"path"
 	"path/filepath"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/plan/protocol"
+	"github.com/hankloom/hankloom/internal/sys/glob"
 )
 
 // maxArchivedPaths keeps the event of a huge archive short. The manifest has them all.
@@ -22,8 +24,15 @@ func (a *Activities) Archive(ctx context.Context, in protocol.StepInput) (plan.P
 		if err := t.BeginClean(ctx); err != nil {
 			return plan.Point{}, err
 		}
+		if err := t.CheckValues(); err != nil {
+			return plan.Point{}, err
+		}
+		later, err := laterOutputs(t)
+		if err != nil {
+			return plan.Point{}, t.FailRun("", fmt.Sprintf("The files of %s were not archived: %v", t.ID(), err))
+		}
 		folder := archive.Folder(in.At, t.Step.Type == steptype.Loop)
-		moved, failed := archive.Move(t.Workspace(), t.Handle.WorkDir().Shadow().Archive, folder, t.Step.ArchiveOnSuccess)
+		moved, failed := archive.Move(t.Workspace(), t.Handle.WorkDir().Shadow().Archive, folder, t.Step.ArchiveOnSuccess, later)
 		if err := t.UpdateManifest(manifestEntries(t, folder, moved)); err != nil {
 			return plan.Point{}, err
 		}
@@ -32,6 +41,19 @@ func (a *Activities) Archive(ctx context.Context, in protocol.StepInput) (plan.P
 		}
 		return t.AdvanceFromHere(ctx, "archived", in.Next)
 	})
+}
+
+// laterOutputs has a set for each group of outputs of the steps after this one.
+func laterOutputs(t *step.Task) ([]glob.Set, error) {
+	var sets []glob.Set
+	for _, patterns := range t.Bundle.Hank.LaterOutputs(t.Step.ID, t.Values) {
+		set, err := glob.NewSet(patterns)
+		if err != nil {
+			return nil, err
+		}
+		sets = append(sets, set)
+	}
+	return sets, nil
 }
 
 func manifestEntries(t *step.Task, folder string, moved []string) []archive.Entry {

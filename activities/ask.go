@@ -39,6 +39,9 @@ func openQuestion(ctx context.Context, t *step.Task, in protocol.Question) (reco
 		if err := t.BeginClean(ctx); err != nil {
 			return record.Question{}, err
 		}
+		if err := t.CheckValues(); err != nil {
+			return record.Question{}, err
+		}
 		if err := t.StartWithoutAgent(); err != nil {
 			return record.Question{}, err
 		}

@@ -18,6 +18,9 @@ func (a *Activities) Command(ctx context.Context, ref protocol.StepRef) (protoco
 		if err := t.BeginWork(); err != nil {
 			return protocol.Outcome{}, err
 		}
+		if err := t.CheckValues(); err != nil {
+			return protocol.Outcome{}, err
+		}
 		if t.Step.Once && !t.Replaying() {
 			return runOnce(ctx, t)
 		}

@@ -22,6 +22,9 @@ func (a *Activities) Export(ctx context.Context, in protocol.OutputInput) (int, 
 		if err := t.CheckAmended(); err != nil {
 			return 0, err
 		}
+		if err := t.CheckValues(); err != nil {
+			return 0, err
+		}
 		if err := t.RestoreIfAsked(ctx); err != nil {
 			return 0, err
 		}
@@ -47,6 +50,7 @@ func (a *Activities) deliver(ctx context.Context, t *step.Task, group int) (reco
 		Snapshot:   t.Ref.From.Snapshot,
 		Globs:      t.Step.OutputFiles[group].Copy,
 		Dir:        t.Bundle.Settings.Output,
+		Branches:   export.BranchesAt(t.Ref.At),
 	}
 	if e.Dir != "" {
 		host, err := t.Handle.Remote.Output(e.Dir)
@@ -55,20 +59,19 @@ func (a *Activities) deliver(ctx context.Context, t *step.Task, group int) (reco
 		}
 		e.Host = host
 	}
-	// Branches export to one folder, and must not choose the same free name.
+	// Branches export to one folder, and each must know what the others have put there.
 	hash := crc32.ChecksumIEEE([]byte(cmp.Or(e.Dir, t.Handle.Meta.ID)))
 	folder := &a.exporting[hash%uint32(len(a.exporting))]
 	folder.Lock()
 	defer folder.Unlock()
-	return export.Deliver(ctx, t.Handle.Repo, exportLog{task: t}, e, t.Bundle.Settings.OverwriteOutput)
+	return export.Deliver(ctx, t.Handle.Repo, exportLog{Record: t.Record, task: t}, e, t.Bundle.Settings.OverwriteOutput)
 }
 
 // exportLog has the shared store hear of an export before it is copied, which
 // stops a worker that has been replaced.
-type exportLog struct{ task *step.Task }
-
-func (l exportLog) Export(checkpoint string, group int) record.Export {
-	return l.task.Record.Export(checkpoint, group)
+type exportLog struct {
+	*record.Record
+	task *step.Task
 }
 
 func (l exportLog) AddExport(e record.Export) error {

@@ -18,6 +18,9 @@ func (a *Activities) Gate(ctx context.Context, in protocol.OutputInput) (plan.Po
 		if err := t.BeginClean(ctx); err != nil {
 			return plan.Point{}, err
 		}
+		if err := t.CheckValues(); err != nil {
+			return plan.Point{}, err
+		}
 		if err := runGate(ctx, t, in.Group); err != nil {
 			return plan.Point{}, err
 		}

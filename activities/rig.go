@@ -21,6 +21,9 @@ func (a *Activities) Rig(ctx context.Context, ref protocol.StepRef) (protocol.Ou
 		if err := t.OpenAttempt(); err != nil {
 			return protocol.Outcome{}, err
 		}
+		if err := t.CheckValues(); err != nil {
+			return protocol.Outcome{}, err
+		}
 		return protocol.Outcome{}, runRig(ctx, t)
 	})
 }

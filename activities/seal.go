@@ -93,7 +93,7 @@ func (s seal) commit(ctx context.Context) (plan.Point, error) {
 		Type:     s.in.Type,
 		Codon:    t.ID(),
 		Name:     t.Step.Name,
-		Patterns: t.Bundle.Patterns(t.Ref.At),
+		Patterns: t.Bundle.Patterns(t.Ref.At, t.Values),
 		State:    state,
 	}
 	if s.in.Type != event.RigCheckpoint {

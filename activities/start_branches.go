@@ -1,14 +1,12 @@
 package activities
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/step"
@@ -17,13 +15,6 @@ import (
 	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/plan/protocol"
-	"github.com/hankloom/hankloom/internal/sys/proc"
-)
-
-const (
-	maxItems = 10_000
-	// maxItem keeps an item well within what an environment variable can hold.
-	maxItem = 32 << 10
 )
 
 // StartBranches fixes a step's branches, and the snapshot that they start from.
@@ -130,45 +121,5 @@ func listItems(ctx context.Context, t *step.Task) ([]string, error) {
 	if t.Step.ItemsFrom == "" {
 		return t.Step.Items, nil
 	}
-	var list itemList
-	lines := proc.Lines(maxItem, list.add)
-	failure, err := t.Run(ctx, step.Command{Run: t.Step.ItemsFrom, TimeoutSeconds: step.CheckSeconds, Log: "command", Stdout: lines})
-	if err != nil {
-		return nil, err
-	}
-	if failure != nil {
-		return nil, failAttempt(t.Failure("Its itemsFrom " + failure.What))
-	}
-	// The last line may have no end.
-	if err := lines.Close(); err != nil {
-		return nil, err
-	}
-	if list.problem != "" {
-		return nil, failAttempt(t.Failure("Its itemsFrom " + list.problem))
-	}
-	return list.items, nil
-}
-
-// itemList takes each line of itemsFrom that is not blank, up to the first that cannot be an item.
-type itemList struct {
-	items   []string
-	problem string
-}
-
-func (l *itemList) add(line []byte, tooLong bool) {
-	line = bytes.TrimSuffix(line, []byte("\r"))
-	if l.problem != "" || len(bytes.TrimSpace(line)) == 0 {
-		return
-	}
-	number := len(l.items) + 1
-	switch {
-	case number > maxItems:
-		l.problem = "printed more than 10,000 items; put several on a line, or split the work"
-	case tooLong:
-		l.problem = fmt.Sprintf("printed an item of more than 32 KiB, its number %d; put it in a file, and print that file's name", number)
-	case !utf8.Valid(line) || slices.Contains(line, 0):
-		l.problem = fmt.Sprintf("printed an item that is not UTF-8 text, its number %d; print one item to a line", number)
-	default:
-		l.items = append(l.items, string(line))
-	}
+	return runItemsFrom(ctx, t)
 }

@@ -45,6 +45,8 @@ type Execution interface {
 	// CopyOutputs copies the outputs that have passed their gates to an absolute
 	// folder, and returns their paths. A file that is there already is not copied twice.
 	CopyOutputs(ctx context.Context, dir string, overwrite bool) ([]string, error)
+	// CatchUpOutputs is CopyOutputs that leaves out those which the folder has had, edited since or not.
+	CatchUpOutputs(ctx context.Context, dir string, overwrite bool) ([]string, error)
 	// Fetch brings parts of the execution up to date in Info().Dir, for the package inspect.
 	Fetch(ctx context.Context, parts mirror.Parts) error
 	// Logs writes what a codon's rig, agent and gate printed, attempt by attempt.

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/hankloom/hankloom/internal/control/inspect"
+	"github.com/hankloom/hankloom/internal/execution/export"
 	"github.com/hankloom/hankloom/internal/pool/mirror"
 	"github.com/hankloom/hankloom/internal/storage/checkpoint"
 )
@@ -42,12 +43,21 @@ func (v *view) Diff(ctx context.Context, first, second string, patch io.Writer) 
 
 // CopyOutputs implements Execution.
 func (v *view) CopyOutputs(ctx context.Context, dir string, overwrite bool) ([]string, error) {
+	return v.collectOutputs(ctx, export.Request{Dir: dir, Overwrite: overwrite, Again: true})
+}
+
+// CatchUpOutputs implements Execution.
+func (v *view) CatchUpOutputs(ctx context.Context, dir string, overwrite bool) ([]string, error) {
+	return v.collectOutputs(ctx, export.Request{Dir: dir, Overwrite: overwrite})
+}
+
+func (v *view) collectOutputs(ctx context.Context, req export.Request) ([]string, error) {
 	s, err := v.openShadow(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer s.Close()
-	return s.CopyOutputs(ctx, dir, overwrite)
+	return s.CopyOutputs(ctx, req)
 }
 
 // Comparable brings an execution up to date for inspect.Compare.

@@ -2,13 +2,9 @@ package control
 
 import (
 	"context"
-	"os"
-	"path/filepath"
-	"slices"
 
 	"github.com/hankloom/hankloom/internal/execution/edits"
 	"github.com/hankloom/hankloom/internal/execution/export"
-	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/storage/checkpoint"
 	"github.com/hankloom/hankloom/internal/sys/paths"
@@ -64,26 +60,6 @@ func (l *locked) catchUpOutputs(ctx context.Context, dir string, overwrite bool)
 	if dir == "" {
 		return nil
 	}
-	exports := l.Record.Exports()
-	first := slices.IndexFunc(exports, func(e record.Export) bool { return !delivered(e, dir) })
-	if first < 0 {
-		return nil
-	}
-	// What follows a repeated export is repeated too, so that the newest file wins.
-	for _, e := range exports[first:] {
-		e.Dir = dir
-		if _, err := export.Deliver(ctx, l.Repo, l.Record, e, overwrite); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// delivered reports whether an export went to a folder, and is still there.
-func delivered(e record.Export, dir string) bool {
-	gone := func(o record.Output) bool {
-		_, err := os.Lstat(filepath.Join(dir, o.Name))
-		return err != nil
-	}
-	return e.Dir == dir && !slices.ContainsFunc(e.Outputs, gone)
+	_, err := export.Collect(ctx, l.Repo, l.Record, export.Request{Dir: dir, Overwrite: overwrite})
+	return err
 }

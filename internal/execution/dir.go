@@ -3,18 +3,14 @@
 package execution
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/hankloom/hankloom/internal/storage/checkpoint"
-	"github.com/hankloom/hankloom/internal/sys/excerpt"
 )
 
 const stateName = ".hankweave"
@@ -82,52 +78,6 @@ func (d Dir) BranchShadow(name string) checkpoint.Dirs {
 	dirs := d.BranchDir(name).Shadow()
 	dirs.Git = d.Shadow().Git
 	return dirs
-}
-
-// Log is the path of one kind of log of an attempt at a codon. An id can be any
-// text, so one that makes no safe file name is changed and given a hash.
-func (d Dir) Log(run, codon string, attempt int, kind string) string {
-	name := strings.ReplaceAll(codon, "#", "-")
-	safe, _ := excerpt.Head(strings.Map(func(r rune) rune {
-		if r == '/' || !unicode.IsPrint(r) {
-			return '_'
-		}
-		return r
-	}, name), 150)
-	if safe != name {
-		sum := sha256.Sum256([]byte(codon))
-		safe = fmt.Sprintf("%s-%x", safe, sum[:4])
-	}
-	if attempt > 1 {
-		safe = fmt.Sprintf("%s-attempt%d", safe, attempt)
-	}
-	return filepath.Join(d.Run(run), safe+"-"+kind+".log")
-}
-
-// Logs lists the logs that a codon has, oldest run and attempt first.
-func (d Dir) Logs(codon string) []string {
-	var logs []string
-	runs, _ := os.ReadDir(d.Run("")) // an execution that has not started has none
-	for _, run := range runs {
-		for attempt := 1; ; attempt++ {
-			found := d.attemptLogs(run.Name(), codon, attempt)
-			if len(found) == 0 {
-				break
-			}
-			logs = append(logs, found...)
-		}
-	}
-	return logs
-}
-
-func (d Dir) attemptLogs(run, codon string, attempt int) []string {
-	var logs []string
-	for _, kind := range []string{"when", "rig", "claude", "command", "accept", "gate", "until"} {
-		if path := d.Log(run, codon, attempt, kind); exists(path) {
-			logs = append(logs, path)
-		}
-	}
-	return logs
 }
 
 // SetAside makes room for a new execution. The old one's state goes to a backup

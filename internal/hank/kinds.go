@@ -33,6 +33,7 @@ func (l *loader) checkStep(s placed) {
 	}
 	l.checkCommand(s.at+"/when", s.When)
 	l.checkArchive(s)
+	l.checkFieldVariables(s)
 	if s.traits().Works {
 		l.checkWork(s)
 	}

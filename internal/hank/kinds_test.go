@@ -93,8 +93,17 @@ func TestNestedStructureErrors(t *testing.T) {
 	})
 }
 
-func TestValueWarnings(t *testing.T) {
-	runCases(t, jsonfile.Warning, []findingCase{
+func TestAVariableWithNoValueIsAnError(t *testing.T) {
+	runCases(t, jsonfile.Error, []findingCase{
+		{"in env", one(`"env": {§"A": "<%ITEM%>"}`), "hank[0].env.A", "only inside a forEach", nil},
+		{"in checkpointedFiles", one(`"checkpointedFiles": [§"<%ITEM%>"]`), "hank[0].checkpointedFiles[0]", "forEach", nil},
+		{"in outputs", one(`"outputFiles": [{"copy": [§"<%PARAM.x%>"]}]`), "hank[0].outputFiles[0].copy[0]", "no param", nil},
+		{"in accept", one(`"accept": {"files": [§"<%ITERATION%>"]}`), "hank[0].accept.files[0]", "loop", nil},
+		{"in a scope", one(`"onFailure": "block", "repair": {"scope": [§"<%ITEM%>"]}`), "hank[0].repair.scope[0]", "forEach", nil},
+		{"in a rig", one(copying(`"from": "src"`, `§"to": "<%ITEM%>"`)), "hank[0].rigSetup[0].copy.to", "forEach", nil},
+		{"in the loop's own list", hankOf("", loop(`"archiveOnSuccess": [§"<%ITERATION%>"],`, codon("a", ""))), "hank[0].archiveOnSuccess[0]", "loop", nil},
+		{"the workspace in a path", one(`"archiveOnSuccess": [§"<%AGENT_ROOT%>/x"]`), "hank[0].archiveOnSuccess[0]", "start at the workspace", nil},
+		{"in an id", hankOf("", codon("a", `§"id": "<%ITEM%>"`)), "hank[0].id", "not filled in", nil},
 		{"item outside a forEach", one(`§"promptText": "<%ITEM%>"`), "hank[0].promptText", "only inside a forEach", nil},
 		{"item in a file that two codons share", hankOf("", step("forEach", "f", `"items": [],`, codon("a", `"promptFile": "p.md"`)), codon("b", `§"promptFile": "p.md"`)), "hank[1].promptFile", "only inside a forEach", tree{"p.md": "<%ITEM%>"}},
 		{"iteration outside a loop", hankOf(`§"globalSystemPromptText": "<%ITERATION%>",`, codon("a", ""), codon("b", "")), "globalSystemPromptText", "only inside a loop", nil},

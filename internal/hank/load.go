@@ -32,6 +32,8 @@ type Options struct {
 	// AsStored, if set, is given the bytes of each prompt and schema, and returns those
 	// to decode. It lets a resumed execution read a file as its bundle does.
 	AsStored func(data []byte) []byte
+	// Resuming makes a variable with no value a warning, so that an execution which began with one can go on.
+	Resuming bool
 }
 
 // loader checks one hank. The schema has already dropped what is of the wrong

@@ -30,6 +30,12 @@ func (l *loader) checkTemplate(in source, at string, files Refs, text string) {
 		parts = append(parts, part{at: at + "Text"})
 		texts = append(texts, text)
 	}
+	for i, p := range parts {
+		if token := valueToken.FindString(texts[i]); token != "" {
+			l.noValue(in, p.at, "%s%s is not filled in within a sentinel's prompt; remove it", p.label, token)
+			return
+		}
+	}
 	_, err := eta.Compile(strings.Join(texts, TemplateJoin))
 	fault, ok := errors.AsType[*eta.Error](err)
 	if !ok {

@@ -47,6 +47,8 @@ func (l *loader) checkSentinels(s placed) {
 		}
 		taken[config.ID] = true
 		s.Sentinels[i] = l.applySettings(config, entry+"/settings")
+		l.checkPathVariables(entry, s.Sentinels[i].Output.File, s)
+		l.checkPathVariables(entry, s.Sentinels[i].Output.LastValueFile, s)
 	}
 }
 

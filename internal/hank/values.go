@@ -6,9 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/hankloom/hankloom/internal/hank/jsonfile"
-	"github.com/hankloom/hankloom/internal/hank/steptype"
 )
 
 const (
@@ -20,7 +17,7 @@ const (
 // valueToken finds the variables that only some steps have a value for.
 var valueToken = regexp.MustCompile(`<%(?:ITEM|ITERATION|PARAM\.[^%<>\s]{1,200})%>`)
 
-// Values are what the variables of a prompt stand for.
+// Values are what the variables of a hank stand for.
 type Values struct {
 	// Workspace is an absolute path.
 	Workspace string
@@ -66,36 +63,4 @@ func variablesIn(text string) []string {
 	tokens := valueToken.FindAllString(Values{}.Render(text), -1)
 	slices.Sort(tokens)
 	return slices.Compact(tokens)
-}
-
-// checkVariables looks for tokens that get no value in the step. They stay as
-// written, as on Hankweave, so they are errors only in a hank that has params.
-func (l *loader) checkVariables(at string, tokens []string, s placed) {
-	for _, token := range tokens {
-		name, isParam := strings.CutPrefix(strings.TrimSuffix(token, "%>"), paramPrefix)
-		switch {
-		case token == itemToken && !s.inside(steptype.ForEach):
-			l.warnf(at, "%s has a value only inside a forEach, and stays as written here; move the step, or remove it", token)
-		case token == iterationToken && !s.inLoop():
-			l.warnf(at, "%s has a value only inside a loop, and stays as written here; move the step, or remove it", token)
-		case !isParam || l.main.Has(jsonfile.Member("/params", name)) || l.refused("/params"):
-		case l.main.Has("/params"):
-			l.errorf(at, "%s names no param; %s", token, l.hank.adviseParam(name))
-		default:
-			l.warnf(at, "%s names no param, and stays as written; declare it under params", token)
-		}
-	}
-}
-
-// checkUnspliced warns of a prompt's variable in a command, which gets none.
-func (l *loader) checkUnspliced(at, run string) {
-	token := valueToken.FindString(run)
-	if token == "" {
-		return
-	}
-	variable := "HANK_" + strings.Trim(token, "<%>")
-	if name, ok := strings.CutPrefix(strings.TrimSuffix(token, "%>"), paramPrefix); ok {
-		variable = ParamVariable(name)
-	}
-	l.warnf(at, `%s is not filled in within a command; write "$%s"`, token, variable)
 }

@@ -40,6 +40,9 @@ func Run(ctx context.Context, t *step.Task, in protocol.SessionInput, options Op
 	if err := t.StartAttempt(); err != nil {
 		return protocol.Outcome{}, err
 	}
+	if err := t.CheckValues(); err != nil {
+		return protocol.Outcome{}, err
+	}
 	prompt, err := fullPrompt(ctx, t, in.Feedback)
 	if err != nil {
 		return protocol.Outcome{}, err

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/execution/export"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/plan/event"
@@ -58,7 +59,7 @@ func TestRolledBackWorkCostsButIsNoOutput(t *testing.T) {
 	must(t, err)
 	defer s.Close()
 	dir := t.TempDir()
-	copied, err := s.CopyOutputs(t.Context(), dir, false)
+	copied, err := s.CopyOutputs(t.Context(), export.Request{Dir: dir})
 	must(t, err)
 	equal(t, "outputs", copied, []string{filepath.Join(dir, "new.txt")})
 	text, err := os.ReadFile(filepath.Join(dir, "new.txt"))

@@ -43,7 +43,9 @@ func stepSecrets(steps []hank.Step) []Secret {
 	var secrets []Secret
 	for _, step := range steps {
 		for name, value := range step.Env {
-			secrets = append(secrets, Secret{Name: name, Value: value})
+			for _, part := range hank.BetweenVariables(value) {
+				secrets = append(secrets, Secret{Name: name, Value: part})
+			}
 		}
 		secrets = append(secrets, stepSecrets(step.Codons)...)
 	}

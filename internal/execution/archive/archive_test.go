@@ -95,7 +95,7 @@ func TestMove(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			workspace, root := c.before.write(t, t.TempDir()), filepath.Join(t.TempDir(), "rigArchive")
 			into := c.older.write(t, filepath.Join(root, "l-0", "c-0"))
-			moved, failed := Move(workspace, root, "l-0/c-0", c.patterns)
+			moved, failed := Move(workspace, root, "l-0/c-0", c.patterns, nil)
 			equal(t, "failed", failed, nil)
 			equal(t, "moved", moved, c.moved)
 			equal(t, "workspace", read(workspace), c.left)
@@ -112,7 +112,7 @@ func TestAFailureLeavesTheFile(t *testing.T) {
 		{t.TempDir(), "../c", "a", ".", "not inside the archive"},
 		{t.TempDir(), "c", "[a", ".", "not a valid glob"},
 	} {
-		moved, failed := Move(workspace, c.root, c.folder, []string{c.pattern})
+		moved, failed := Move(workspace, c.root, c.folder, []string{c.pattern}, nil)
 		if len(moved) > 0 || len(failed) != 1 || failed[0].Path != c.path || !strings.Contains(failed[0].Error, c.why) {
 			t.Errorf("%+v: moved %v, failed %v", c, moved, failed)
 		}

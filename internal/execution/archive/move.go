@@ -33,8 +33,10 @@ type Failure struct {
 // ignore and what they archive, and what stayed would be seen by the next
 // iteration. A .git stays, unless it is in a folder that a pattern names, so
 // that a wildcard cannot take a repository apart.
-func Move(workspace, archiveRoot, folder string, patterns []string) (moved []string, failed []Failure) {
-	m := &mover{workspace: workspace, root: archiveRoot, folder: folder, made: map[string]bool{}}
+//
+// A folder's bare name leaves the files that are in one of laterOutputs.
+func Move(workspace, archiveRoot, folder string, patterns []string, laterOutputs []glob.Set) (moved []string, failed []Failure) {
+	m := &mover{workspace: workspace, root: archiveRoot, folder: folder, laterOutputs: laterOutputs, made: map[string]bool{}}
 	set, err := glob.NewSet(patterns)
 	switch {
 	case err != nil:
@@ -51,6 +53,7 @@ func Move(workspace, archiveRoot, folder string, patterns []string) (moved []str
 
 type mover struct {
 	workspace, root, folder string
+	laterOutputs            []glob.Set
 
 	set    glob.Set
 	made   map[string]bool // folders of the archive that are known to be real ones
@@ -75,7 +78,7 @@ func (m *mover) walk(dir string, scope glob.Scope) {
 			if inner, ok := scope.Enter(name); ok {
 				m.moveFolder(name, inner)
 			}
-		case (e.Type().IsRegular() || e.Type() == fs.ModeSymlink) && scope.Picks(name):
+		case (e.Type().IsRegular() || e.Type() == fs.ModeSymlink) && scope.Picks(name) && !m.spares(name, false):
 			if err := m.moveFile(name); err != nil {
 				m.fail(name, err)
 			} else {
@@ -85,11 +88,17 @@ func (m *mover) walk(dir string, scope glob.Scope) {
 	}
 }
 
+// spares reports whether a path stays for a later step to export.
+func (m *mover) spares(name string, isDir bool) bool {
+	exported := slices.ContainsFunc(m.laterOutputs, func(outputs glob.Set) bool { return outputs.Takes(name, isDir) })
+	return exported && m.set.OnlyByFolderName(name, isDir)
+}
+
 func (m *mover) moveFolder(dir string, scope glob.Scope) {
 	before := len(m.moved)
 	m.walk(dir, scope)
 	emptied := len(m.moved) > before && slices.ContainsFunc(m.set.Include, func(g glob.Glob) bool { return g.Matches(dir, true) })
-	if !scope.Whole() && !emptied {
+	if (!scope.Whole() && !emptied) || m.spares(dir, true) {
 		return
 	}
 	// Remove refuses a folder that still holds something.

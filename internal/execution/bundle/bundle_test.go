@@ -145,6 +145,26 @@ func TestPatternsAreThoseOfTheCodonsSoFar(t *testing.T) {
 		{plan.Cursor{{ID: "loop", Iteration: 1}, {ID: "b"}}, "abc"},
 		{plan.Cursor{{ID: "d"}}, "abcd"},
 	} {
-		equal(t, strings.Join(b.Patterns(c.at), ""), c.want)
+		equal(t, strings.Join(b.Patterns(c.at, hank.Values{}), ""), c.want)
+	}
+}
+
+func TestPatternsTakeValues(t *testing.T) {
+	child := hank.Step{ID: "c", CheckpointedFiles: []string{"<%ITEM%>.md"}}
+	each := hank.Step{ID: "each", Type: steptype.ForEach, Items: hank.Items{"a", "b"}, Codons: []hank.Step{child}}
+	b := Bundle{Hank: &hank.Hank{Steps: []hank.Step{each, {ID: "after"}}}}
+	equal(t, strings.Join(b.Patterns(plan.Cursor{{ID: "each", Iteration: 1}, {ID: "c"}}, hank.Values{Item: new("b")}), " "), "b.md")
+	equal(t, strings.Join(b.Patterns(plan.Cursor{{ID: "after"}}, hank.Values{}), " "), "a.md b.md")
+}
+
+func TestADigestChangesWithTheParamsInItsPaths(t *testing.T) {
+	outline := func(path, value string) plan.Step {
+		s := hank.Step{RigSetup: []hank.RigItem{{Copy: hank.Copy{To: path}}}, OutputFiles: []hank.OutputGroup{{Copy: []string{path}}}}
+		b := Bundle{Settings: Settings{Params: map[string]string{"p": value}}}
+		return b.outline(s)
+	}
+	for path, same := range map[string]bool{"plain": true, "<%PARAM.p%>": false} {
+		equal(t, outline(path, "1").Rig == outline(path, "2").Rig, same)
+		equal(t, outline(path, "1").Outputs == outline(path, "2").Outputs, same)
 	}
 }

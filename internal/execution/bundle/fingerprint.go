@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"io/fs"
+	"slices"
 
 	"github.com/hankloom/hankloom/internal/hank"
 )
@@ -53,7 +54,7 @@ func (b *Bundle) rigDigest(rig []hank.RigItem) string {
 		items = append(items, hashedRigItem{
 			Type:         item.Type,
 			AllowFailure: item.AllowFailure,
-			Copy:         hashedCopy{From: item.Copy.From, To: item.Copy.To},
+			Copy:         hashedCopy{From: item.Copy.From, To: b.withParams(item.Copy.To)},
 			Command:      commandToHash(item.Command),
 		})
 		for _, file := range b.Tree(item.Copy.From) {
@@ -64,16 +65,24 @@ func (b *Bundle) rigDigest(rig []hank.RigItem) string {
 }
 
 // outputsDigest changes with a step's output globs and with their gates.
-func outputsDigest(outputs []hank.OutputGroup) string {
+func (b *Bundle) outputsDigest(outputs []hank.OutputGroup) string {
 	var groups []hashedOutputGroup
 	for _, output := range outputs {
-		group := hashedOutputGroup{Copy: output.Copy}
+		group := hashedOutputGroup{Copy: slices.Clone(output.Copy)}
+		for i, pattern := range group.Copy {
+			group.Copy[i] = b.withParams(pattern)
+		}
 		for _, gate := range output.BeforeCopy {
 			group.BeforeCopy = append(group.BeforeCopy, hashedGateItem{Type: gate.Type, Command: commandToHash(gate.Command)})
 		}
 		groups = append(groups, group)
 	}
 	return Digest(groups...)
+}
+
+// withParams makes a path change with the params that are in it.
+func (b *Bundle) withParams(path string) string {
+	return hank.Values{Params: b.Settings.Params}.FillText(path)
 }
 
 func commandToHash(c hank.Command) hashedCommand {

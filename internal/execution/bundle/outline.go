@@ -48,7 +48,7 @@ func (b *Bundle) outline(s hank.Step) plan.Step {
 		step.Gated = append(step.Gated, len(group.BeforeCopy) > 0)
 	}
 	if len(s.OutputFiles) > 0 {
-		step.Outputs = outputsDigest(s.OutputFiles)
+		step.Outputs = b.outputsDigest(s.OutputFiles)
 	}
 	if len(s.RigSetup) > 0 && b.Replay == nil {
 		step.Rig = b.rigDigest(s.RigSetup)
@@ -57,8 +57,11 @@ func (b *Bundle) outline(s hank.Step) plan.Step {
 }
 
 // Patterns are the checkpointedFiles in force at a step: its own and those of
-// every step that has run before it.
-func (b *Bundle) Patterns(at plan.Cursor) []string {
+// every step that has run before it. The values are that step's.
+func (b *Bundle) Patterns(at plan.Cursor, v hank.Values) []string {
+	filled := func(step hank.Step) []string {
+		return b.Hank.GlobsSeenFrom(at.Codon(), v, step.ID, step.CheckpointedFiles)
+	}
 	var patterns []string
 	steps := b.Hank.Steps
 	for depth, frame := range at {
@@ -69,7 +72,7 @@ func (b *Bundle) Patterns(at plan.Cursor) []string {
 				steps = step.Codons
 				break
 			}
-			patterns = appendPatterns(patterns, step)
+			patterns = appendPatterns(patterns, step, filled)
 			if step.ID == frame.ID {
 				return patterns
 			}
@@ -78,15 +81,15 @@ func (b *Bundle) Patterns(at plan.Cursor) []string {
 	return patterns
 }
 
-func appendPatterns(patterns []string, step hank.Step) []string {
-	for _, pattern := range step.CheckpointedFiles {
+func appendPatterns(patterns []string, step hank.Step, filled func(hank.Step) []string) []string {
+	for _, pattern := range filled(step) {
 		// A seal reuses the last one's trees only while the list stays the same.
 		if !slices.Contains(patterns, pattern) {
 			patterns = append(patterns, pattern)
 		}
 	}
 	for _, child := range step.Codons {
-		patterns = appendPatterns(patterns, child)
+		patterns = appendPatterns(patterns, child, filled)
 	}
 	return patterns
 }

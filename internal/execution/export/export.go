@@ -1,4 +1,8 @@
 // Package export copies outputs from a snapshot to the user's output folder.
+//
+// The record says which files there are the execution's own. Those give way to a
+// newer version, unless someone has edited them or a branch beside the exporting
+// one needs them. Any other file stays, and the output gets a numbered name.
 package export
 
 import (
@@ -6,66 +10,53 @@ import (
 	"fmt"
 
 	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/storage/checkpoint"
 )
 
-// item is a matched file, or a matched folder with all that is in it.
-type item struct {
-	record.Output
-	entries []checkpoint.Entry
-}
-
-// Log is where exports are recorded.
+// Log is where exports are recorded. A record.Record is one, and describes the methods.
 type Log interface {
-	// Export returns the latest record of a checkpoint's group of outputs, or the zero Export.
-	Export(checkpoint string, group int) record.Export
-	// AddExport records an export durably. It may be repeated, and the latest counts.
-	// After an error Deliver copies nothing.
+	// AddExport may be repeated, and the latest counts. After an error nothing more is copied.
 	AddExport(record.Export) error
+	Exports() []record.Export
+	ExportTo(dir, checkpoint string, group int) record.Export
+	Placements(dir, name string) []record.Placement
+	NumberedNames(dir, path string, in record.Branches) []string
+	UntrackedExport(dir, name string) (record.Export, bool)
 }
 
 // Deliver fills in what an export's globs match, records it, and copies it to
 // its Dir if it has one. The names are recorded before the first byte is
 // copied, so that a repeat after a crash makes no second copy.
-func Deliver(ctx context.Context, repo *checkpoint.Repo, rec Log, e record.Export, overwrite bool) (record.Export, error) {
+func Deliver(ctx context.Context, repo *checkpoint.Repo, log Log, e record.Export, overwrite bool) (record.Export, error) {
 	entries, unmatched, err := repo.Select(e.Snapshot, e.Globs)
 	if err != nil {
 		return e, err
 	}
 	items := group(entries)
-	var out *folder
-	if e.Dir != "" && len(items) > 0 {
-		out, err = open(e.Dir, repo)
-		if err != nil {
-			return e, advise(e.Dir, err)
-		}
-		defer out.root.Close()
-	}
-
-	earlier := map[string]string{}
-	if last := rec.Export(e.Checkpoint, e.Group); last.Dir == e.Dir {
-		for _, output := range last.Outputs {
-			earlier[output.Path] = output.Name
-		}
-	}
-	e.Outputs = nil
 	e.Unmatched = unmatched
-	for i, item := range items {
-		if out != nil && !overwrite {
-			items[i].Name, err = out.freeName(item, earlier[item.Path])
-			if err != nil {
-				return e, advise(e.Dir, err)
-			}
-		}
-		e.Outputs = append(e.Outputs, items[i].Output)
+	e.Tracked = true
+	if e.Dir == "" || len(items) == 0 {
+		e.Outputs = outputsOf(items)
+		return e, log.AddExport(e)
 	}
-	if err := rec.AddExport(e); err != nil {
+	out, err := openFolder(e.Dir, repo, log)
+	if err != nil {
 		return e, err
 	}
-	if out == nil {
-		return e, nil
+	defer out.root.Close()
+	return out.deliver(ctx, e, items, overwrite)
+}
+
+// BranchesAt returns the branches that the step at a cursor is in.
+func BranchesAt(at plan.Cursor) record.Branches {
+	branches := record.Branches{}
+	for _, frame := range at {
+		if frame.Fork != "" {
+			branches[frame.Fork] = frame.Iteration
+		}
 	}
-	return e, advise(e.Dir, out.copy(ctx, items))
+	return branches
 }
 
 func advise(dir string, err error) error {
@@ -73,20 +64,4 @@ func advise(dir string, err error) error {
 		return nil
 	}
 	return fmt.Errorf("%w. The files are safe in the execution; make %s writable, or name another folder with --output", err, dir)
-}
-
-// group sorts entries under the match that brought them in.
-func group(entries []checkpoint.Entry) []item {
-	var items []item
-	index := map[string]int{}
-	for _, entry := range entries {
-		i, ok := index[entry.Top]
-		if !ok {
-			i = len(items)
-			index[entry.Top] = i
-			items = append(items, item{Output: record.Output{Path: entry.Top, Name: entry.Top}})
-		}
-		items[i].entries = append(items[i].entries, entry)
-	}
-	return items
 }

@@ -136,14 +136,14 @@ func TestARepeatFinishesUnderTheRecordedName(t *testing.T) {
 	if err := f.deliver(ctx, false); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
 	}
-	e := f.rec.Export("seal", 0)
+	e := f.rec.ExportTo(f.Dir, "seal", 0)
 	if len(e.Outputs) != 1 || !strings.HasPrefix(e.Outputs[0].Name, "d_1_") {
 		t.Fatalf("the names were not recorded first: %+v", e)
 	}
 	// As if it had stopped halfway, at an earlier time.
 	e.Outputs = []record.Output{{Path: "d", Name: "d_1_5"}}
 	check(t, f.rec.AddExport(e))
-	tree{"d_1_5/a": "1"}.write(t, f.Dir)
+	tree{"d_1_5/a": "1", ".hankloom-tmp-" + e.Copying + "/a": "half"}.write(t, f.Dir)
 	check(t, f.deliver(t.Context(), false))
 	holds(t, f.Dir, tree{"d/a": "old", "d_1_5/a": "1", "d_1_5/b": "2"})
 }
@@ -177,8 +177,8 @@ func TestNothingIsWrittenOutsideTheFolder(t *testing.T) {
 func TestOutputsAndUnmatchedPatternsAreRecordedWithNoFolder(t *testing.T) {
 	f := setup(t, tree{"d/a.md": "x"}, nil, "**/*.md", "*.pdf")
 	f.Dir = ""
-	check(t, f.deliver(t.Context(), false))
-	e := f.rec.Export("seal", 0)
+	e, err := Deliver(t.Context(), f.repo, f.rec, f.Export, false)
+	check(t, err)
 	if !slices.Equal(e.Unmatched, []string{"*.pdf"}) || !slices.Equal(e.Outputs, []record.Output{{Path: "d/a.md", Name: "d/a.md"}}) {
 		t.Errorf("got %+v", e)
 	}

@@ -113,6 +113,7 @@ func fromFile(
 	load := hank.Options{Root: options.Root, Model: override, DefaultModel: cfg.File.Model, Resolve: catalog.Resolve}
 	if last != nil {
 		load.AsStored = last.AsStored
+		load.Resuming = true
 	}
 	h, more := hank.Load(meta.HankPath, load)
 	findings = append(findings, more...)

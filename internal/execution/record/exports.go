@@ -2,6 +2,8 @@ package record
 
 import (
 	"fmt"
+
+	"github.com/hankloom/hankloom/internal/plan"
 )
 
 // Export is one group of outputs that has passed its gate.
@@ -18,6 +20,14 @@ type Export struct {
 	Host      string   `json:"host,omitempty"`
 	Outputs   []Output `json:"outputs"`
 	Unmatched []string `json:"unmatched,omitempty"`
+
+	// Tracked is set unless the entry is of the first format, which has none of the fields below.
+	Tracked  bool     `json:"tracked,omitempty"`
+	Branches Branches `json:"branches,omitempty"`
+	// Files are those in Dir that the export has changed, or shares with another branch.
+	Files []PlacedFile `json:"files,omitempty"`
+	// Copying is set until the copy is complete, and is in the name of its temporary files.
+	Copying string `json:"copying,omitempty"`
 }
 
 // Warning is what to say of one of Unmatched.
@@ -27,23 +37,27 @@ func (e Export) Warning(glob string) string {
 
 // Output is a file or folder of an Export.
 type Output struct {
-	Path string `json:"path"` // in the workspace
+	Path string // in the workspace
 	// Name is its path in the output folder, fixed before the copy begins.
-	Name string `json:"name"`
+	Name string
 }
 
 type exports struct {
 	log lineLog
 	// byCheckpoint holds the newest entry of each group.
 	byCheckpoint map[string][]Export
+	folders      outputFolders
 }
 
 func (x *exports) open(path string, write bool) error {
 	x.byCheckpoint = map[string][]Export{}
+	x.folders = newOutputFolders()
 	return x.log.open(path, write, eachJSON(x.add))
 }
 
 func (x *exports) add(e Export) {
+	x.folders.add(e)
+	e.Files = nil // folders has them
 	groups := x.byCheckpoint[e.Checkpoint]
 	for i := range groups {
 		if groups[i].Group == e.Group {
@@ -54,27 +68,24 @@ func (x *exports) add(e Export) {
 	x.byCheckpoint[e.Checkpoint] = append(groups, e)
 }
 
+func (x *exports) append(e Export) error {
+	if err := appendJSON(&x.log, e, true); err != nil {
+		return fmt.Errorf("record the outputs: %w", err)
+	}
+	x.add(e)
+	return nil
+}
+
 // AddExport records an export, durably.
 func (r *Record) AddExport(e Export) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err := appendJSON(&r.exports.log, e, true); err != nil {
-		return fmt.Errorf("record the outputs: %w", err)
-	}
-	r.exports.add(e)
-	return nil
+	return r.exports.append(e)
 }
 
-// Export returns what was last recorded for a group, or the zero Export.
-func (r *Record) Export(checkpoint string, group int) Export {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, e := range r.exports.byCheckpoint[checkpoint] {
-		if e.Group == group {
-			return e
-		}
-	}
-	return Export{}
+// owes reports whether a run that goes on from a state has yet to export a group.
+func owes(head plan.State, group exportGroup) bool {
+	return head.Owes() && group.checkpoint == head.Files.Checkpoint && group.number >= head.Group
 }
 
 // Exports lists the exports that the present timeline has finished, oldest first.
@@ -85,8 +96,7 @@ func (r *Record) Exports() []Export {
 	var all []Export
 	for _, attempt := range r.history(0) {
 		for _, e := range r.exports.byCheckpoint[attempt.CompletionCheckpoint] {
-			owed := head.Owes() && e.Checkpoint == head.Files.Checkpoint && e.Group >= head.Group
-			if !owed {
+			if !owes(head, exportGroup{checkpoint: e.Checkpoint, number: e.Group}) {
 				all = append(all, e)
 			}
 		}

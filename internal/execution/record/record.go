@@ -28,6 +28,10 @@ type state struct {
 	timeline Current
 	runs     projection
 	file     stateFile
+
+	// copies are the exports that readers have made, and takesCopies is set in such a reader; see Copies.
+	copies      exports
+	takesCopies bool
 }
 
 // Open opens the record in dir for writing, and drops what a crash left half written.
@@ -46,6 +50,9 @@ func open(dir string, write bool) (*Record, error) {
 		if err := log.open(filepath.Join(dir, log.file), write); err != nil {
 			return nil, errors.Join(err, r.closeLogs())
 		}
+	}
+	if err := r.copies.open(filepath.Join(dir, copiesFile), false); err != nil {
+		return nil, errors.Join(err, r.closeLogs())
 	}
 	if err := r.ReadFencedCharges(); err != nil {
 		return nil, errors.Join(err, r.closeLogs())

@@ -16,9 +16,9 @@ func ReadReplica(dir string) (*Record, error) {
 	return r, r.Refresh()
 }
 
-// replicatedLogs leaves out those that a branch never reads from the whole.
+// replicatedLogs leaves out the one that a branch never reads from the whole.
 func (r *Record) replicatedLogs() []logPart {
-	return slices.DeleteFunc(r.logs(), func(log logPart) bool { return log.file == journalFile || log.file == exportsFile })
+	return slices.DeleteFunc(r.logs(), func(log logPart) bool { return log.file == journalFile })
 }
 
 // Refresh reads what has been added to a replica.
@@ -39,8 +39,8 @@ func (r *Record) Refresh() error {
 }
 
 // Lean makes this the record of one branch, which takes from a replica of the
-// execution's what the whole has spent, and the effects and branches that it
-// has not seen itself. It comes before any other use.
+// execution's what the whole has spent, and the effects, exports and branches
+// that it has not seen itself. It comes before any other use.
 func (r *Record) Lean(on *Record) { r.whole = on }
 
 // Counted reports whether the ledger has a branch's model call.

@@ -40,6 +40,8 @@ type Command struct {
 	Log string
 	// Stdout and Stderr, unless nil, get the streams too.
 	Stdout, Stderr io.Writer
+	// Enough, once it is closed, keeps further output out of the log.
+	Enough <-chan struct{}
 }
 
 // CommandFailure is why a command, or another item of a rig, did not succeed.
@@ -71,7 +73,7 @@ func (t *Task) Run(ctx context.Context, c Command) (*CommandFailure, error) {
 		return nil, err
 	}
 
-	out := &output{log: log, tail: proc.NewTail(16 << 10)}
+	out := &output{log: log, enough: c.Enough, tail: proc.NewTail(16 << 10)}
 	command := proc.Shell(c.Run)
 	command.Dir = dir
 	command.Env = t.Env().ForCommand()
@@ -119,14 +121,20 @@ func (t *Task) describeOutput(out *output) string {
 // output takes both streams of a command. It keeps a write error to itself,
 // so that a full disk is reported as that and not as a failed command.
 type output struct {
-	log  *os.File
-	tail *proc.Tail
+	log    *os.File
+	tail   *proc.Tail
+	enough <-chan struct{}
 
 	mu  sync.Mutex
 	err error
 }
 
 func (o *output) Write(p []byte) (int, error) {
+	select {
+	case <-o.enough:
+		return len(p), nil
+	default:
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.err == nil {

@@ -9,16 +9,21 @@ import (
 	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/hank/policy"
 	"github.com/hankloom/hankloom/internal/hank/steptype"
+	"github.com/hankloom/hankloom/internal/plan/protocol"
 )
 
-// loadValues finds the item and the iteration of the containers around the step.
+// loadValues finds the item and the iteration of the containers around the step, and puts them in its paths and its env.
 func (t *Task) loadValues() error {
 	t.Values = hank.Values{Workspace: t.Workspace(), Params: t.Bundle.Settings.Params}
 	at := t.Ref.At
 	for _, frame := range at[:max(len(at)-1, 0)] {
 		container := t.Bundle.Hank.Step(frame.ID)
+		if container == nil {
+			continue // an amendment has removed it, which the workflow is about to hear
+		}
+		// A container's own paths are used at its end, when its steps have been paid for.
+		t.fill(container)
 		switch {
-		case container == nil: // an amendment has removed it, which the workflow is about to hear
 		case container.Type == steptype.Loop:
 			t.Values.Iteration = &frame.Iteration
 		case container.Type == steptype.ForEach && frame.Fork != "":
@@ -29,7 +34,29 @@ func (t *Task) loadValues() error {
 			t.Values.Item = &fork.Items[frame.Iteration]
 		}
 	}
+	if t.Step != nil {
+		t.Step = t.fill(t.Step)
+	}
 	return nil
+}
+
+// fill returns a step with the task's values in it. If one does not fit, it notes that and returns the step as it is.
+func (t *Task) fill(s *hank.Step) *hank.Step {
+	filled, err := t.Values.Fill(s)
+	if err != nil {
+		t.unfit = err
+		return s
+	}
+	return filled
+}
+
+// CheckValues fails the attempt if a value does not fit one of the step's paths. It comes before the
+// step's work, but after its "when", which may be there to pass over just such a value.
+func (t *Task) CheckValues() error {
+	if t.unfit == nil {
+		return nil
+	}
+	return protocol.Outcome{Failure: t.Failure(t.unfit.Error())}.Err()
 }
 
 // Env is the environment of the step's commands and of its agent.

@@ -27,7 +27,7 @@ type Task struct {
 	Record *record.Record
 	Ref    protocol.StepRef
 	Bundle *bundle.Bundle
-	// Step is the step at Ref.At, of any type. It is nil between steps.
+	// Step is the step at Ref.At, of any type, with Values in its paths and its env. It is nil between steps.
 	Step *hank.Step
 	// Values fill in the step's prompts and messages.
 	Values hank.Values
@@ -39,6 +39,8 @@ type Task struct {
 
 	caller  Caller
 	endSave context.CancelFunc
+	// unfit is why a value could not go in a path; see CheckValues.
+	unfit error
 }
 
 // Caller is who does the work.
@@ -152,5 +154,5 @@ func (t *Task) OpenLog(kind string) (*os.File, error) {
 
 // LogPath is where one of the attempt's logs is.
 func (t *Task) LogPath(kind string) string {
-	return t.Handle.Dir.Log(t.Ref.Run, t.ID(), t.Ref.Attempt, kind)
+	return t.Handle.Dir.LogToWrite(t.Bundle.Hank, t.Ref.Run, t.ID(), t.Ref.Attempt, kind)
 }

@@ -41,7 +41,7 @@ func (a *app) printEvents(ctx context.Context, e control.Execution, follow, asJS
 		lines := &console.Progress{Console: a.out}
 		return e.Events(ctx, span, lines.Event)
 	}
-	lines := json.NewEncoder(a.stdout)
+	lines := json.NewEncoder(console.JSON(a.stdout))
 	lines.SetEscapeHTML(false)
 	return e.Events(ctx, span, func(next event.Event) { _ = lines.Encode(next) })
 }

@@ -73,7 +73,7 @@ func (a *app) follow(ctx context.Context, e control.Execution, req control.Reque
 		return err
 	}
 	if req.Options.Output != "" && len(status.Outputs) > 0 && ctx.Err() == nil {
-		status.Outputs, err = e.CopyOutputs(ctx, a.abs(req.Options.Output), req.Options.OverwriteOutput)
+		status.Outputs, err = e.CatchUpOutputs(ctx, a.abs(req.Options.Output), req.Options.OverwriteOutput)
 		if err != nil {
 			return err
 		}

@@ -69,7 +69,7 @@ func show[T any](a *app, asJSON bool, value T, asText func(T)) error {
 }
 
 func printJSON[T any](w io.Writer, value T) error {
-	enc := json.NewEncoder(w)
+	enc := json.NewEncoder(console.JSON(w))
 	enc.SetIndent("", "  ")
 	enc.SetEscapeHTML(false)
 	return enc.Encode(value)

@@ -19,7 +19,7 @@ func (c *Console) Comparison(r inspect.Comparison, handles string) {
 		if side.Rehearsal {
 			note = ", a rehearsal with simulated costs"
 		}
-		c.Printf("%c  %s  %s (%s%s)", 'A'+i, side.ID, side.Name, side.State, note)
+		c.Printf("%c  %s  %s (%s%s)", 'A'+i, side.ID, Line(side.Name), side.State, note)
 	}
 	c.Printf("")
 	rows := [][]string{{"Codon", "Model", "Cost A", "Cost B", "Time A", "Time B", "Differences"}}

@@ -88,7 +88,7 @@ func (c *Console) Divert(to func(line string)) (end func()) {
 func Text(s string) string {
 	var out strings.Builder
 	for _, r := range s {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		if r != '\n' && r != '\t' && actsOnTerminal(r) {
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			out.WriteRune(r)
@@ -97,12 +97,19 @@ func Text(s string) string {
 	return out.String()
 }
 
+func actsOnTerminal(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+
+// Line is Text for a name, which must not pass for a line of Hankloom's own.
+func Line(s string) string { return lineBreaks.Replace(Text(s)) }
+
+var lineBreaks = strings.NewReplacer("\n", " ", "\t", " ", "\u2028", " ", "\u2029", " ")
+
 // table prints aligned columns under a heading. Each byte of align is l or r.
 func (c *Console) table(align string, rows [][]string) {
 	widths := make([]int, len(align))
 	for _, row := range rows {
 		for i := range row {
-			row[i] = strings.NewReplacer("\n", " ", "\t", " ").Replace(Text(row[i]))
+			row[i] = Line(row[i])
 			widths[i] = max(widths[i], utf8.RuneCountInString(row[i]))
 		}
 	}

@@ -20,7 +20,7 @@ import (
 // Validation prints what a valid hank would do, and what stands in its way.
 func (c *Console) Validation(checked *control.Checked, overlay map[string]string) {
 	b := checked.Bundle
-	c.print(bold, "%s", strings.TrimSpace(cmp.Or(b.Hank.Meta.Name, b.Hank.Path)+" "+b.Hank.Meta.Version))
+	c.print(bold, "%s", Line(strings.TrimSpace(cmp.Or(b.Hank.Meta.Name, b.Hank.Path)+" "+b.Hank.Meta.Version)))
 	c.Printf("")
 	c.table("llll", tree(b, b.Hank.Steps, "", [][]string{{"Step", "Harness", "Model", ""}}))
 	if rows := budgets(b.Hank, b.Plan()); len(rows) > 1 {

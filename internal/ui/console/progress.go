@@ -31,7 +31,7 @@ func (p *Progress) Started(s control.Info) {
 	if !s.Meta.Pooled() && filepath.Base(string(s.Dir)) != s.Meta.ID {
 		p.handle = Quote(string(s.Dir))
 	}
-	p.print(bold, "%s", s.Meta.Name)
+	p.print(bold, "%s", Line(s.Meta.Name))
 	p.Printf("Execution    %s", s.Meta.ID)
 	if !s.Meta.Pooled() {
 		p.Printf("Folder       %s", s.Dir)

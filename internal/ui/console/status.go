@@ -18,7 +18,7 @@ const maxRows = 60
 
 // Status prints an execution's heading and its Ending.
 func (c *Console) Status(s control.Status, handle string) {
-	c.print(bold, "%s", s.Name)
+	c.print(bold, "%s", Line(s.Name))
 	c.Printf("Execution    %s", s.ID)
 	if s.Dir != "" {
 		c.Printf("Folder       %s", s.Dir)
@@ -47,7 +47,7 @@ func (c *Console) Ending(s control.Status, handle string) {
 			c.Printf("Output: and %d more", len(s.Outputs)-i)
 			break
 		}
-		c.Printf("Output: %s", output)
+		c.Printf("Output: %s", Line(output))
 	}
 	if len(s.Outputs) > 0 && !strings.HasPrefix(s.Outputs[0], "/") && s.State == event.Completed {
 		if s.Replay {
