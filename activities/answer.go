@@ -58,11 +58,7 @@ func applyAnswer(ctx context.Context, t *step.Task, in protocol.AnswerInput) (pr
 			reply.Outcome.Failure = &event.Failure{Type: event.UnknownFailure, Retriable: true, Message: message}
 		}
 	case api.Resolve:
-		effect, err := t.Effect()
-		if err != nil {
-			return reply, err
-		}
-		return reply, t.SetEffect(effect, in.Answer.Outcome)
+		return reply, resolveEffect(t, in.Answer.Outcome)
 	case api.Release:
 		return checkRepair(ctx, t, in)
 	}

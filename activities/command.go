@@ -58,9 +58,8 @@ func runOnce(ctx context.Context, t *step.Task) (protocol.Outcome, error) {
 	if err != nil {
 		return protocol.Outcome{}, err
 	}
-	state := t.Record.EffectState(effect)
 	// What an effect wrote may be the evidence that it happened, and so stays unless it is of a timeline that was left.
-	began := t.Has("effect") || (state == record.Started && t.Record.Current().Start.Reason != "rollback")
+	began := t.Has("effect") || t.HasEvidence(effect)
 	if !began {
 		if err := t.RestoreIfUnclean(ctx); err != nil {
 			return protocol.Outcome{}, err
@@ -70,13 +69,21 @@ func runOnce(ctx context.Context, t *step.Task) (protocol.Outcome, error) {
 		return protocol.Outcome{}, err
 	}
 
-	switch state {
+	switch effect.State {
 	case event.Completed:
 		if began {
 			return protocol.Outcome{}, nil
 		}
-		return protocol.Outcome{}, t.Once("had effect", step.Infof("%s has had its effect already, and is not run again", t.ID()))
+		return passEffect(ctx, t, effect)
 	case record.Started:
+		if !began {
+			var obstacle string
+			effect, obstacle, err = bringEvidence(ctx, t, effect)
+			if err != nil || obstacle != "" {
+				return protocol.Outcome{Uncertain: obstacle}, err
+			}
+			began = true
+		}
 		absent, outcome, err := recognize(ctx, t, effect)
 		if err != nil || !absent {
 			return outcome, err
@@ -88,6 +95,46 @@ func runOnce(ctx context.Context, t *step.Task) (protocol.Outcome, error) {
 		}
 	}
 	return protocol.Outcome{}, causeEffect(ctx, t, effect)
+}
+
+// passEffect gives this timeline the files of an effect that another has had. If they conflict, a person decides.
+func passEffect(ctx context.Context, t *step.Task, effect record.Effect) (protocol.Outcome, error) {
+	obstacle, err := t.RedoEffectFiles(ctx, effect, t.Has("resolved"))
+	if err != nil || obstacle != "" {
+		return protocol.Outcome{Uncertain: obstacle}, err
+	}
+	return protocol.Outcome{}, t.Once("had effect", step.Infof("%s has had its effect already, and is not run again", t.ID()))
+}
+
+// bringEvidence puts what an unfinished effect wrote on another timeline in the workspace, and records it as this one's.
+func bringEvidence(ctx context.Context, t *step.Task, effect record.Effect) (_ record.Effect, obstacle string, _ error) {
+	here, err := t.BeginEffect(ctx, effect)
+	if err != nil {
+		return effect, "", err
+	}
+	obstacle, err = t.RedoEffectFiles(ctx, effect, false)
+	if err != nil || obstacle != "" {
+		return effect, obstacle, err
+	}
+	return here, "", t.EndEffect(here, record.Started)
+}
+
+// resolveEffect records what a person says of an effect.
+func resolveEffect(t *step.Task, state string) error {
+	effect, err := t.Effect()
+	if err != nil {
+		return err
+	}
+	if state != event.Completed {
+		return t.SetEffect(effect, state)
+	}
+	if t.Has("effect") {
+		return t.EndEffect(effect, state)
+	}
+	if err := t.SetEffect(effect, state); err != nil {
+		return err
+	}
+	return t.Once("resolved", step.Infof("Where the files of %s conflict with the workspace's, the workspace's stay", t.ID()))
 }
 
 // recognize finds out about an effect that was started. Unless it is absent, the outcome is the step's.
@@ -108,7 +155,7 @@ func recognize(ctx context.Context, t *step.Task, effect record.Effect) (absent 
 	case failure != nil:
 		return false, protocol.Outcome{Uncertain: t.Redact(doubt + `. Its "recognize", which must exit with 0 or 1, ` + failure.What)}, nil
 	}
-	if err := t.SetEffect(effect, event.Completed); err != nil {
+	if err := t.EndEffect(effect, event.Completed); err != nil {
 		return false, protocol.Outcome{}, err
 	}
 	return false, protocol.Outcome{}, t.Notice(t.ID() + " is recognized as done")
@@ -124,6 +171,10 @@ func causeEffect(ctx context.Context, t *step.Task, effect record.Effect) error 
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	effect, err := t.BeginEffect(ctx, effect)
+	if err != nil {
+		return err
+	}
 	if err := announceOnce(t); err != nil {
 		return err
 	}
@@ -136,7 +187,9 @@ func causeEffect(ctx context.Context, t *step.Task, effect record.Effect) error 
 		return errors.Join(err, t.SetEffect(effect, api.Absent))
 	}
 	if err := runCommand(ctx, t); err != nil {
+		// The command's failure is the one to report. A record that cannot be written fails the seal too.
+		_ = t.EndEffect(effect, record.Started)
 		return err
 	}
-	return t.SetEffect(effect, event.Completed)
+	return t.EndEffect(effect, event.Completed)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/bundle"
+	"github.com/hankloom/hankloom/internal/execution/edits"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/plan/event"
@@ -206,10 +207,8 @@ func (f *forkPoint) copyTo(ctx context.Context, fork *execution.Handle, r remote
 	if err := f.original.Record.Refresh(); err != nil {
 		return err
 	}
-	for _, effect := range f.original.Record.Effects() {
-		if err := fork.Record.AddEffect(effect); err != nil {
-			return err
-		}
+	if err := edits.InheritEffects(ctx, fork.Repo, fork.Record, f.original.Repo, f.original.Record); err != nil {
+		return err
 	}
 	return fork.Record.StartAsFork(id, f.state, omitted)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/hankloom/hankloom/internal/control/inspect"
+	"github.com/hankloom/hankloom/internal/execution/edits"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/plan/event"
@@ -99,6 +100,9 @@ func (l *locked) rewind(way wayBack, paused bool) error {
 
 // rewindLocal is rewind, and puts the workspace back at once. The notice is restoreWorkspace's.
 func (l *locked) rewindLocal(ctx context.Context, way wayBack, paused bool) (notice string, err error) {
+	if err := edits.KeepCutEffects(ctx, l.Repo, l.Record); err != nil {
+		return "", err
+	}
 	if err := l.rewind(way, paused); err != nil {
 		return "", err
 	}

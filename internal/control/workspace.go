@@ -22,6 +22,9 @@ func (l *locked) placeInput(t *target, newData bool) error {
 			return err
 		}
 	}
+	if newData && t.old != nil {
+		t.meta.DataReplaced = l.Meta.DataReplaced + 1
+	}
 	if newData || !l.Dir.HasInput() {
 		if err := l.Dir.PlaceInput(t.meta.DataPath, t.meta.LinkType); err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // CopyFiles gives a new execution the workspace and the archive of another,
@@ -72,6 +73,7 @@ func copyLink(from, to string) error {
 	return os.Symlink(target, to)
 }
 
+// copyFile keeps the time, which build tools go by. The copy is its owner's to change.
 func copyFile(from, to string) error {
 	in, err := os.Open(from)
 	if err != nil {
@@ -82,10 +84,13 @@ func copyFile(from, to string) error {
 	if err != nil {
 		return err
 	}
-	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm()|0o200)
 	if err != nil {
 		return err
 	}
 	_, err = io.Copy(out, in)
-	return errors.Join(err, out.Close())
+	if err := errors.Join(err, out.Close()); err != nil {
+		return err
+	}
+	return os.Chtimes(to, time.Time{}, info.ModTime())
 }

@@ -100,6 +100,9 @@ func (h *Handle) SaveMeta(meta Meta) error {
 		return err
 	}
 	h.Meta = saved
+	if h.Repo != nil {
+		h.Repo.HoldInput(saved.dataCopy())
+	}
 	return nil
 }
 

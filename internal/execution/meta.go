@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"runtime"
+	"strconv"
 
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/sys/durable"
@@ -63,11 +64,22 @@ type Own struct {
 	// Unhashed are the paths that DataHash leaves out.
 	Unhashed   []string `json:"unhashed,omitempty"`
 	ForkedFrom string   `json:"forkedFrom,omitempty"`
-	Options    Options  `json:"options"`
+	// DataReplaced counts the times that other data has taken the place of the workspace's.
+	DataReplaced int     `json:"dataReplaced,omitempty"`
+	Options      Options `json:"options"`
 }
 
 // Pooled reports whether the execution lives in a pool's store.
 func (o Own) Pooled() bool { return o.Key != "" }
+
+// dataCopy names the copy of the data that snapshots hold, and is empty if they
+// hold none. A pool's workers fetch the data from the store, and share it.
+func (m Meta) dataCopy() string {
+	if m.LinkType != Copied || m.Pooled() {
+		return ""
+	}
+	return strconv.Itoa(m.DataReplaced)
+}
 
 // Options are the flags that shape a run. They stay in force when it is
 // resumed without them. Zero is not given.

@@ -159,6 +159,7 @@ func (h *Handle) openToWrite(lock *Lock, opts OpenOptions) (err error) {
 		return fmt.Errorf("open the checkpoints: %w", err)
 	}
 	h.closers = append(h.closers, h.Repo.Close)
+	h.Repo.HoldInput(h.Meta.dataCopy())
 	if opts.Whole != nil {
 		h.Repo.Lean(opts.Whole.Repo)
 	}

@@ -1,5 +1,6 @@
 // Package edits tells what a person changed in a workspace while its run stood
-// still, so that no restore on the way back to work undoes it.
+// still, so that no restore on the way back to work undoes it. It does the same
+// for what a "once" step wrote, which a rollback must not lose.
 package edits
 
 import (

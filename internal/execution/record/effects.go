@@ -21,6 +21,11 @@ type Effect struct {
 	// from another that gets the same id from a different list.
 	Items string `json:"items,omitempty"`
 	State string `json:"state"`
+	// Before and After are snapshots of the workspace around the command, and Run is the
+	// last run whose workspace had what it wrote. After is empty while that is not known.
+	Before string `json:"before,omitempty"`
+	After  string `json:"after,omitempty"`
+	Run    string `json:"run,omitempty"`
 }
 
 type effects struct {
@@ -56,16 +61,20 @@ func (r *Record) AddEffect(e Effect) error {
 }
 
 // EffectState returns the state of an effect, which is absent until it is started.
-func (r *Record) EffectState(e Effect) string {
+func (r *Record) EffectState(e Effect) string { return r.KnownEffect(e).State }
+
+// KnownEffect returns all that is recorded of an effect.
+func (r *Record) KnownEffect(e Effect) Effect {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if known, ok := r.effects.newest[e.key()]; ok {
-		return known.State
+		return known
 	}
 	if r.whole != nil {
-		return r.whole.EffectState(e)
+		return r.whole.KnownEffect(e)
 	}
-	return api.Absent
+	e.State = api.Absent
+	return e
 }
 
 // Effects lists the newest state of each effect, oldest first.

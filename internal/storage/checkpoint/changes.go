@@ -50,6 +50,10 @@ func (r *Repo) differences(from, to string) ([]difference, error) {
 			return nil, err
 		}
 	}
+	before, after, err = r.comparableInputs(before, after)
+	if err != nil {
+		return nil, err
+	}
 	found, err := r.appendDifferences(nil, "", before, after)
 	slices.SortFunc(found, func(a, b difference) int { return strings.Compare(a.path, b.path) })
 	return found, err

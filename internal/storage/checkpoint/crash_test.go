@@ -125,13 +125,13 @@ func TestNewerFormatIsRefused(t *testing.T) {
 	f := newFixture(t, Options{})
 	var id odb.ID
 	check(t, f.Repo.write(background, func(b *odb.Batch) error {
-		version, err := b.Put(plumbing.BlobObject, []byte("hankloom snapshot 2\n"))
+		version, err := b.Put(plumbing.BlobObject, []byte("hankloom snapshot 3\n"))
 		check(t, err)
 		id, err = putFolder(b, []*node{{name: formatName, kind: regular, perm: 0o644, id: version}})
 		return errors.Join(err, b.Commit())
 	}))
 	_, err := f.Restore(background, id.String())
-	wantError(t, err, "snapshot 2", "upgrade")
+	wantError(t, err, "snapshot 3", "upgrade")
 }
 
 func TestOpenRefuses(t *testing.T) {

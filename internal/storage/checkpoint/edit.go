@@ -39,7 +39,7 @@ func (r *Repo) WithSessionsOf(ctx context.Context, side Side, other string) (str
 		if err := putNewFolders(b, root.children); err != nil {
 			return err
 		}
-		id, err = putRoot(b, root.children, omitted, nil)
+		id, err = r.putRoot(b, root.children, omitted, nil)
 		if err != nil {
 			return err
 		}
@@ -80,13 +80,16 @@ func (r *Repo) goalExcept(snapshot string, edits []Edit, except map[string]bool)
 	if err != nil {
 		return nil, err
 	}
-	workspace := root.child(workspaceName)
+	workspace, err := r.currentWorkspace(snapshot)
+	if err != nil {
+		return nil, err
+	}
 	for _, e := range edits {
-		from, err := r.workspace(e.From)
+		from, err := r.editStart(workspace, e)
 		if err != nil {
 			return nil, err
 		}
-		to, err := r.workspace(e.To)
+		to, err := r.currentWorkspace(e.To)
 		if err != nil {
 			return nil, err
 		}

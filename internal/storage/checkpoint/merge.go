@@ -141,7 +141,7 @@ func (m *merger) publish(req MergeRequest, sides roots, archive, workspace *node
 	if err := putNewFolders(m.batch, tops); err != nil {
 		return Snapshot{}, err
 	}
-	id, err := putRoot(m.batch, tops, omitted, state)
+	id, err := m.repo.putRoot(m.batch, tops, omitted, state)
 	if err != nil {
 		return Snapshot{}, err
 	}

@@ -33,7 +33,7 @@ func (p picker) pick(n *node, dir string, scope glob.Scope) (odb.ID, error) {
 	for _, c := range n.children {
 		path := join(dir, c.name)
 		switch {
-		case c.ignored || c.name == ".git":
+		case c.ignored || c.name == ".git" || path == inputName:
 		case c.isLeaf() && scope.Picks(path):
 			entries = append(entries, c.entry(c.id))
 		case c.kind == directory:

@@ -59,6 +59,8 @@ type Repo struct {
 	seen *node         // the last scan whose objects are all stored
 	last string        // the last checkpoint that was sealed here
 	keys *keyIndex
+
+	dataCopy string // see HoldInput
 }
 
 // Open opens the repository for writing. It creates one that is absent, and
@@ -132,7 +134,7 @@ func (r *Repo) At(dirs Dirs) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Repo{db: r.db, dirs: dirs, limit: NoLimit, view: true, turn: r.turn, keys: r.keys}, nil
+	return &Repo{db: r.db, dirs: dirs, limit: NoLimit, view: true, turn: r.turn, keys: r.keys, dataCopy: r.dataCopy}, nil
 }
 
 func foreign(gitDir string) error {

@@ -22,7 +22,7 @@ var errChanged = errors.New("it keeps changing: stop the process that writes to 
 // refs/hankloom/rescue, and returns that snapshot's id, even with an error, or
 // "" if nothing but times had to change. It may be interrupted and repeated.
 //
-// It leaves alone the input, what the snapshot omitted, and what is not in the
+// It leaves alone an input that is not held, what the snapshot omitted, and what is not in the
 // snapshot and cannot be saved now.
 func (r *Repo) Restore(ctx context.Context, snapshot string, edits ...Edit) (rescue string, err error) {
 	for range restoreAttempts {

@@ -11,8 +11,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/hankloom/hankloom/internal/storage/checkpoint/odb"
 )
 
 // clockTick is how far the clock that stamps files may lag behind the real one.
@@ -48,10 +46,7 @@ func (r *Repo) chooseTimes(snapshot string, have, want *node) error {
 	if err != nil {
 		return err
 	}
-	want.times = odb.ID{}
-	for _, n := range all {
-		n.times = odb.ID{}
-	}
+	want.dropTimesTrees()
 	renew(slices.DeleteFunc(all, func(n *node) bool { return n.mtime.nanos < oldest }))
 	return nil
 }

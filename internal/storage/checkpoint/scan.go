@@ -19,9 +19,6 @@ import (
 	"github.com/hankloom/hankloom/internal/sys/glob"
 )
 
-// inputName is the execution's input, at the top of the workspace.
-const inputName = "read_only_data_source"
-
 // The folders of a snapshot's root.
 const (
 	archiveName   = "archive"
@@ -90,6 +87,8 @@ type lister struct {
 	repo  *Repo
 	ctx   context.Context
 	group *errgroup.Group
+	// withInput takes in the workspace's input.
+	withInput bool
 
 	mu      sync.Mutex
 	goal    *node
@@ -106,7 +105,7 @@ type ignoredPath struct {
 // position is the folder that a listing has reached, and the rules that hold there.
 type position struct {
 	path     string
-	watched  bool // .gitignore applies: in the workspace, and not under .git or an ignored folder
+	watched  bool // .gitignore applies: in the workspace, and not under .git, the input or an ignored folder
 	rules    *glob.Ignore
 	measured *ignoredPath // what the files here count towards
 }
@@ -118,6 +117,12 @@ func (r *Repo) list(ctx context.Context, t top, n, old, goal *node) error {
 	}
 	defer d.close()
 	l := &lister{repo: r, goal: goal}
+	if t.name == workspaceName {
+		l.withInput, err = r.seesInput(d, goal)
+		if err != nil {
+			return err
+		}
+	}
 	l.group, l.ctx = workers(ctx)
 	l.group.Go(func() error { return l.list(d, n, old, position{watched: t.name == workspaceName}) })
 	if err := l.group.Wait(); err != nil {
@@ -143,7 +148,7 @@ func (l *lister) list(d folder, n, old *node, at position) error {
 		return n.lose(err)
 	}
 	if at.watched {
-		if at.path == "" {
+		if at.path == "" && !l.withInput {
 			names = slices.DeleteFunc(names, func(name string) bool { return name == inputName })
 		}
 		if _, ok := slices.BinarySearch(names, ignoreFile); ok {
@@ -174,7 +179,7 @@ func (l *lister) visit(d folder, name string, slot **node, oldFolder *node, at p
 		return (*slot).lose(err)
 	}
 	old := oldFolder.child(name)
-	at.watched = at.watched && name != ".git"
+	at.watched = at.watched && name != ".git" && (at.path != "" || name != inputName)
 	switch {
 	case !at.watched || at.rules == nil || found.kind == special:
 	case old.is(found.kind) && oldFolder.rules == at.rules:

@@ -90,7 +90,7 @@ func (s *selection) visitInside(n *node, dir, top string) error {
 }
 
 func (s *selection) visit(n *node, path, top string) error {
-	if s.set.Excludes(path, !n.isLeaf()) {
+	if path == inputName || s.set.Excludes(path, !n.isLeaf()) {
 		return nil
 	}
 	reached := false

@@ -20,7 +20,11 @@ const (
 	stateName   = "state"
 )
 
-const format = "hankloom snapshot 1\n"
+// A reader that does not expect the input in a snapshot could not restore it, and so must refuse it.
+const (
+	format          = "hankloom snapshot 1\n"
+	formatWithInput = "hankloom snapshot 2\n"
+)
 
 // Snapshot is the folders and the workflow's state at one moment. Snapshots
 // with equal content and times have equal ids.
@@ -94,16 +98,17 @@ func (r *Repo) putSnapshot(b *odb.Batch, root *node, state []byte) (id odb.ID, o
 		omitted = appendOmitted(omitted, dir, root.child(t.name))
 	}
 	slices.Sort(omitted)
-	id, err = putRoot(b, root.children, omitted, state)
+	id, err = r.putRoot(b, root.children, omitted, state)
 	return id, omitted, err
 }
 
 // putRoot stores a snapshot of folders that are stored already.
-func putRoot(b *odb.Batch, tops []*node, omitted []string, state []byte) (id odb.ID, err error) {
+func (r *Repo) putRoot(b *odb.Batch, tops []*node, omitted []string, state []byte) (id odb.ID, err error) {
 	var list []byte
 	for _, path := range omitted {
 		list = fmt.Appendf(list, "%+q\n", path)
 	}
+	files := map[string][]byte{formatName: []byte(format), omittedName: list, stateName: state}
 	children := slices.Clone(tops)
 	for _, top := range tops {
 		if top.name != workspaceName {
@@ -115,8 +120,16 @@ func putRoot(b *odb.Batch, tops []*node, omitted []string, state []byte) (id odb
 		if !top.times.IsZero() {
 			children = append(children, &node{name: timesName, kind: directory, perm: 0o755, id: top.times})
 		}
+		hasInput, err := r.hasInput(top)
+		if err != nil {
+			return id, err
+		}
+		if hasInput {
+			files[formatName] = []byte(formatWithInput)
+			files[copyName] = []byte(r.dataCopy)
+		}
 	}
-	for name, data := range map[string][]byte{formatName: []byte(format), omittedName: list, stateName: state} {
+	for name, data := range files {
 		file := &node{name: name, kind: regular, perm: 0o644}
 		file.id, err = b.Put(plumbing.BlobObject, data)
 		if err != nil {
@@ -154,7 +167,7 @@ func (r *Repo) openSnapshot(text string) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if string(version) != format {
+	if string(version) != format && string(version) != formatWithInput {
 		return nil, fmt.Errorf("snapshot %s has the format %.40q, which this Hankloom cannot read: upgrade it", text, version)
 	}
 	if workspace, times := root.child(workspaceName), root.child(timesName); workspace != nil && times != nil {

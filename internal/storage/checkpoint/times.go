@@ -48,6 +48,17 @@ func (n *node) withTime(mtime moment) *node {
 	return &changed
 }
 
+// dropTimesTrees goes with a change to times under n, which its loaded folders' trees then do not tell.
+func (n *node) dropTimesTrees() {
+	if !n.is(directory) || n.unloaded {
+		return
+	}
+	n.times = odb.ID{}
+	for _, c := range n.children {
+		c.dropTimesTrees()
+	}
+}
+
 func (n *node) stored() bool { return n.isLeaf() || n.is(directory) }
 
 // storeTimes gives n and the folders under it their trees of times, where they
