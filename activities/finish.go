@@ -7,6 +7,7 @@ import (
 	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/step"
+	"github.com/hankloom/hankloom/internal/execution/verdict"
 	"github.com/hankloom/hankloom/internal/hank/policy"
 	"github.com/hankloom/hankloom/internal/plan/budget"
 	"github.com/hankloom/hankloom/internal/plan/event"
@@ -14,7 +15,7 @@ import (
 	"github.com/hankloom/hankloom/internal/sys/excerpt"
 )
 
-// maxListed is the most outputs, and the most warnings, in a result.
+// maxListed is the most entries in each list of a result.
 const maxListed = 100
 
 // Finish ends the run in the record.
@@ -63,8 +64,15 @@ func endRun(ctx context.Context, t *step.Task, failure *event.Error) error {
 		return err
 	}
 	completed := event.Transition{Type: event.RunCompleted, Data: event.Change{RunID: run}}
+	found := verdict.Of(t.Record, t.Bundle.Plan())
 	news := event.Info{Message: "All codons completed successfully"}
+	if len(found.Undone) > 0 {
+		news.Message = found.Summary
+	}
 	if err := t.Record.Once(run+" "+event.Completed, news, budgetSummary(t), completed); err != nil {
+		return err
+	}
+	if err := t.Record.SetVerdict(found); err != nil {
 		return err
 	}
 	return t.Record.EndRun(event.Completed, "")
@@ -80,6 +88,10 @@ func runResult(t *step.Task) api.Result {
 		Rehearsal:    t.Bundle.Rehearsal != nil,
 		Outputs:      []string{},
 		NeverStarted: now.Head.State.NeverStarted,
+	}
+	if now.Ended == event.Completed {
+		r.Verdict = new(now.Verdict.Shortened(maxListed))
+		r.NeverStarted = now.Verdict.NeverStarted
 	}
 	for _, e := range t.Record.Exports() {
 		r.OutputHost = cmp.Or(e.Host, r.OutputHost)

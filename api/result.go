@@ -14,4 +14,6 @@ type Result struct {
 	Warnings   []string `json:"warnings,omitempty"`
 	// NeverStarted counts the codons that had no budget left to start with.
 	NeverStarted int `json:"neverStarted,omitempty"`
+	// Verdict says what a completed run has left undone.
+	Verdict *Verdict `json:"verdict,omitempty"`
 }

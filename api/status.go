@@ -29,4 +29,6 @@ type Status struct {
 	Queue string `json:"workerQueue,omitempty"`
 	// Waiting says which steps wait for a person, and for what.
 	Waiting string `json:"waitingFor,omitempty"`
+	// Verdict is that of the Result, once the run has completed.
+	Verdict *Verdict `json:"verdict,omitempty"`
 }

@@ -2,10 +2,13 @@ package workflows
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/plan/budget"
+	"github.com/hankloom/hankloom/internal/sys/excerpt"
 )
 
 // detailsReach is how many steps before and after the present one the details list.
@@ -33,7 +36,7 @@ type detailsPage struct {
 }
 
 func (p detailsPage) markdown() string {
-	text := p.headline() + "\n\n| Step | Progress | Spent |\n|---|---|--:|\n"
+	text := p.headline() + p.undone() + "\n\n| Step | Progress | Spent |\n|---|---|--:|\n"
 	present := p.presentRow()
 	first := max(0, present-detailsReach)
 	end := min(len(p.plan.Steps), present+detailsReach+1)
@@ -41,6 +44,8 @@ func (p detailsPage) markdown() string {
 		step := &p.plan.Steps[row]
 		progress := ""
 		switch {
+		case p.fellShort(step):
+			progress = "**not all done**"
 		case row < present:
 			progress = "done"
 		case row == present:
@@ -63,6 +68,22 @@ func (p detailsPage) headline() string {
 	return text + "."
 }
 
+// undone is the verdict of a completed run, if that names anything.
+func (p detailsPage) undone() string {
+	if p.status.Verdict == nil || len(p.status.Verdict.Undone) == 0 {
+		return ""
+	}
+	verdict := p.status.Verdict.Shortened(detailsReach)
+	text := "\n\n**" + verdict.Summary + "**\n"
+	for _, undone := range verdict.Undone {
+		text += "\n- " + excerpt.Markdown(undone.Message)
+	}
+	if verdict.More > 0 {
+		text += fmt.Sprintf("\n- and %d more", verdict.More)
+	}
+	return text
+}
+
 // presentRow is the place of the outermost step under way. It is before the table
 // at the start of a run, and after it at the end.
 func (p detailsPage) presentRow() int {
@@ -74,6 +95,20 @@ func (p detailsPage) presentRow() int {
 	default:
 		return -1
 	}
+}
+
+// fellShort reports whether the verdict names an outermost step, or one inside it.
+func (p detailsPage) fellShort(step *plan.Step) bool {
+	if p.status.Verdict == nil {
+		return false
+	}
+	for _, undone := range p.status.Verdict.Undone {
+		isIt := func(id string) bool { return undone.Step == id || strings.HasPrefix(undone.Step, id+"#") }
+		if isIt(step.ID) || slices.ContainsFunc(step.IDs(), isIt) {
+			return true
+		}
+	}
+	return false
 }
 
 // progress describes the outermost step under way.

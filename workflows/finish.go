@@ -33,6 +33,7 @@ func (r *run) finish(ctx workflow.Context, cause error) (api.Result, error) {
 		return result, err // the run is not over after all
 	}
 
+	r.verdict = result.Verdict
 	r.show(ctx, state)
 	switch {
 	case err != nil:

@@ -5,6 +5,7 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/plan/budget"
 	"github.com/hankloom/hankloom/internal/plan/protocol"
@@ -26,6 +27,8 @@ type run struct {
 
 	// state is one of api's states, as last shown.
 	state string
+	// verdict is nil until the run has completed.
+	verdict *api.Verdict
 	// cancelled is set while a cancelled run records its end.
 	cancelled bool
 

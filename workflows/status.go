@@ -31,6 +31,7 @@ func (r *run) status() api.Status {
 		Step:    short(r.stepID()),
 		CostUSD: budget.Round(r.spent[budget.Hank].Dollars),
 		Queue:   r.carried.Queue,
+		Verdict: r.verdict,
 	}
 	if len(r.now.At) > 0 {
 		status.Stage = string(r.now.Stage)

@@ -64,7 +64,7 @@ func (e *attached) Status(ctx context.Context) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	s, err := e.readStatus(current)
+	s, err := e.readStatus(ctx, current)
 	if err != nil {
 		return Status{}, err
 	}
@@ -74,12 +74,12 @@ func (e *attached) Status(ctx context.Context) (Status, error) {
 	return s, nil
 }
 
-func (e *attached) summary(context.Context) (Summary, error) {
+func (e *attached) summary(ctx context.Context) (Summary, error) {
 	current, err := record.ReadCurrent(e.found.Dir.State())
 	if err != nil {
 		return Summary{}, err
 	}
-	s, err := e.readSummary(current)
+	s, err := e.readSummary(ctx, current)
 	if err != nil {
 		return Summary{}, err
 	}

@@ -210,5 +210,8 @@ func (f *forkPoint) copyTo(ctx context.Context, fork *execution.Handle, r remote
 	if err := edits.InheritEffects(ctx, fork.Repo, fork.Record, f.original.Repo, f.original.Record); err != nil {
 		return err
 	}
+	if err := fork.Record.Inherit(f.original.Record, f.from.ID); err != nil {
+		return err
+	}
 	return fork.Record.StartAsFork(id, f.state, omitted)
 }

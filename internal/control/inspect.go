@@ -96,6 +96,7 @@ func subject(ctx context.Context, e Execution, parts mirror.Parts) (inspect.Subj
 		Rehearsal:  s.Rehearsal,
 		Outputs:    s.Outputs,
 		Warnings:   s.Warnings,
+		Verdict:    s.Verdict,
 	}
 	return inspect.Subject{Dir: e.Info().Dir, Heading: heading}, nil
 }

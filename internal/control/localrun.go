@@ -164,10 +164,13 @@ func (r *LocalRun) Info() Info { return Info{Found: r.found, Page: r.server.page
 func (r *LocalRun) current() record.Current { return r.locked.Record.Current() }
 
 // Status implements Execution. It works from memory alone.
-func (r *LocalRun) Status(context.Context) (Status, error) {
+func (r *LocalRun) Status(ctx context.Context) (Status, error) {
 	session := r.session.Load()
 	current := r.current()
-	s := r.recordedStatus(current)
+	s, err := r.recordedStatus(ctx, current)
+	if err != nil {
+		return Status{}, err
+	}
 	s.Page = r.server.page
 	if !session.going() {
 		if session != nil && session.err != nil && r.life.Err() == nil {
@@ -188,10 +191,11 @@ func (r *LocalRun) Status(context.Context) (Status, error) {
 	return s, nil
 }
 
-func (r *LocalRun) recordedStatus(current record.Current) Status {
+func (r *LocalRun) recordedStatus(ctx context.Context, current record.Current) (Status, error) {
 	s := newStatus(r.found, current, r.locked.Record)
 	s.addLocalPaths(r.found.Dir, current)
-	return s
+	err := r.addVerdict(ctx, &s.Summary, current)
+	return s, err
 }
 
 // Watch shows the run to a watcher, and closes it when it ends, when ctx does or, unless the
@@ -255,9 +259,10 @@ func (r *LocalRun) Close() Outcome {
 			r.outcome.Err = session.err
 		}
 		current := r.current()
-		r.outcome.Status = r.recordedStatus(current)
+		status, err := r.recordedStatus(context.WithoutCancel(r.life), current)
+		r.outcome.Status = status
 		r.outcome.AlreadyFinished = session == nil && current.Ended == event.Completed
-		r.outcome.Err = errors.Join(r.outcome.Err, r.release())
+		r.outcome.Err = errors.Join(r.outcome.Err, err, r.release())
 	})
 	return r.outcome
 }

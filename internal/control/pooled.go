@@ -104,7 +104,7 @@ func (e *pooled) Status(ctx context.Context) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	s, err := e.readStatus(current)
+	s, err := e.readStatus(ctx, current)
 	if err != nil {
 		return Status{}, err
 	}
@@ -122,7 +122,7 @@ func (e *pooled) summary(ctx context.Context) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	s, err := e.readSummary(current)
+	s, err := e.readSummary(ctx, current)
 	if err != nil {
 		return Summary{}, err
 	}

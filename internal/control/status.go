@@ -52,6 +52,8 @@ type Summary struct {
 	Questions []event.Question `json:"waiting,omitempty"`
 	// NeverStarted counts the codons that had no budget left to start with.
 	NeverStarted int `json:"neverStarted,omitempty"`
+	// Verdict says what a finished execution has left undone.
+	Verdict *api.Verdict `json:"verdict,omitempty"`
 	// Total is all that the execution has used, on every timeline.
 	Total  record.Total      `json:"total"`
 	Holder *execution.Holder `json:"holder,omitempty"`

@@ -104,7 +104,7 @@ func (v *view) readCurrent(ctx context.Context) (record.Current, error) {
 }
 
 // readStatus returns what the record alone says of the execution at a timeline.
-func (v *view) readStatus(current record.Current) (Status, error) {
+func (v *view) readStatus(ctx context.Context, current record.Current) (Status, error) {
 	r, err := v.readRecord(current)
 	if err != nil {
 		return Status{}, err
@@ -115,6 +115,9 @@ func (v *view) readStatus(current record.Current) (Status, error) {
 	}
 	s := newStatus(found, current, r)
 	s.Warnings = append(s.Warnings, r.Damage()...)
+	if err := v.addVerdict(ctx, &s.Summary, current); err != nil {
+		return Status{}, err
+	}
 	return s, nil
 }
 
@@ -141,10 +144,14 @@ func sameRun(a, b record.Current) bool {
 }
 
 // readSummary is the quick part of readStatus. It leaves the journal unread.
-func (v *view) readSummary(current record.Current) (Summary, error) {
+func (v *view) readSummary(ctx context.Context, current record.Current) (Summary, error) {
 	var sum record.Sum
 	if err := record.Entries(v.found.Dir.State(), sum.Add); err != nil {
 		return Summary{}, err
 	}
-	return summarize(v.found, current, sum.Total), nil
+	s := summarize(v.found, current, sum.Total)
+	if err := v.addVerdict(ctx, &s, current); err != nil {
+		return Summary{}, err
+	}
+	return s, nil
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,6 +57,21 @@ func (c Cursor) Within() string {
 		path.WriteString(frame.ID + "#" + strconv.Itoa(frame.Iteration) + "/")
 	}
 	return path.String()
+}
+
+// withinFrame is one container in a Within. An id may itself have a # or a / in it.
+var withinFrame = regexp.MustCompile(`(?s)(.+?)#(\d+)/`)
+
+// ParseCursor is the address of a step, from its Within and its run-time id. It has no forks.
+func ParseCursor(within, id string) Cursor {
+	var c Cursor
+	numbers := ""
+	for _, match := range withinFrame.FindAllStringSubmatch(within, -1) {
+		iteration, _ := strconv.Atoi(match[2]) // Within has written it
+		c = append(c, Frame{ID: match[1], Iteration: iteration})
+		numbers += "#" + match[2]
+	}
+	return append(c, Frame{ID: strings.TrimSuffix(id, numbers)})
 }
 
 // Branch returns the innermost branch around the step, and its name, such as

@@ -5,7 +5,10 @@
 // folder as it lies: the caller brings a copy up to date first.
 package inspect
 
-import "github.com/hankloom/hankloom/internal/execution"
+import (
+	"github.com/hankloom/hankloom/api"
+	"github.com/hankloom/hankloom/internal/execution"
+)
 
 // Subject is an execution, with what its folder alone does not say of it.
 type Subject struct {
@@ -23,4 +26,6 @@ type Heading struct {
 	Rehearsal  bool     `json:"rehearsal,omitempty"`
 	Outputs    []string `json:"outputs,omitempty"`
 	Warnings   []string `json:"warnings,omitempty"`
+	// Verdict is nil unless the execution has finished.
+	Verdict *api.Verdict `json:"verdict,omitempty"`
 }

@@ -41,7 +41,7 @@ type logPart struct {
 
 // logs is the one list of the record's logs. What is in it is opened, closed and mirrored.
 func (c *state) logs() []logPart {
-	openJournal := func(path string, write bool) error { return c.journal.open(path, write, c.runs.apply) }
+	openJournal := func(path string, write bool) error { return c.journal.open(path, write, &c.runs) }
 	return []logPart{
 		{file: journalFile, lines: &c.journal.log, open: openJournal},
 		{file: ledgerFile, lines: &c.ledger.log, open: c.ledger.open},

@@ -24,7 +24,7 @@ const (
 	rememberedKeys = 1 << 16
 )
 
-// Opening a journal decodes only its transitions, and these parts of the other lines.
+// Opening a journal decodes only the events that the projection needs, and these parts of the other lines.
 var (
 	lineStart = regexp.MustCompile(`^\{"id":"\d+-(\w{9})","timestamp":"[^"]+","type":"([^"]+)"`)
 	lineEnd   = regexp.MustCompile(`,"seq":(\d+)\}\n$`)
@@ -55,7 +55,7 @@ func (j *journal) mark(offset int64) {
 
 func journalPath(dir string) string { return filepath.Join(dir, journalFile) }
 
-func (j *journal) open(path string, write bool, apply func(int64, event.Time, event.Transition)) error {
+func (j *journal) open(path string, write bool, runs *projection) error {
 	j.keys = map[suffix]bool{}
 	var offset int64
 	return j.log.open(path, write, func(line []byte) error {
@@ -76,7 +76,14 @@ func (j *journal) open(path string, write bool, apply func(int64, event.Time, ev
 			if err := json.Unmarshal(line, &e); err != nil {
 				return err
 			}
-			apply(j.seq, e.Timestamp, e.Data.Transition)
+			runs.apply(j.seq, e.Timestamp, e.Data.Transition)
+		}
+		if runs.notes(string(start[2])) {
+			var e event.Event
+			if err := json.Unmarshal(line, &e); err != nil {
+				return err
+			}
+			runs.note(e)
 		}
 		j.remember(suffix(start[1]))
 		return nil
@@ -182,6 +189,7 @@ func (r *Record) emitAt(now event.Time, end suffix, data event.Data) error {
 	r.journal.seq++
 	r.journal.mark(offset)
 	r.journal.remember(end)
+	r.runs.note(e)
 	if changes {
 		r.runs.apply(e.Seq, now, transition)
 		r.touchStateFile()

@@ -14,6 +14,8 @@ type projection struct {
 	// tip is the newest attempt of the present timeline.
 	tip          *attempt
 	byCheckpoint map[string]*attempt
+	// hasInherited is set in a fork whose original had left something undone.
+	hasInherited bool
 }
 
 type run struct {
@@ -35,6 +37,10 @@ type attempt struct {
 	before  *attempt
 	within  string
 	started int64
+	// cutLoops are the loops that a budget has ended after this attempt.
+	cutLoops []string
+	// inherited is set for an attempt of a fork's original, which only History lists.
+	inherited *event.StepEnd
 }
 
 // current is the run that has not ended, if there is one.
@@ -139,9 +145,16 @@ func (p *projection) startRun(at event.Time, c event.Change) {
 		RunID: c.RunID, RunFolder: c.RunFolder, GitBranch: c.GitBranch, Status: event.Running, StartTime: at,
 		ServerPid: c.ServerPid, StartingConditions: c.StartingConditions,
 	})
-	if source := c.StartingConditions.Source; !source.InBranches {
-		p.tip = p.endingAt(source.CheckpointSha)
+	start := c.StartingConditions
+	if start.Source.InBranches {
+		return
 	}
+	sealed := p.endingAt(start.Source.CheckpointSha)
+	if start.Type == "fresh" || start.Reason == "rollback" {
+		p.tip = sealed
+		return
+	}
+	p.tip = p.keepingIgnored(sealed)
 }
 
 // endingAt returns the newest attempt that had ended by a checkpoint.
@@ -230,7 +243,7 @@ func (r *Record) history(limit int) []event.Attempt {
 		tip = r.runs.endingAt(rewind.ToCheckpoint)
 	}
 	n := 0 // counted first, since a slice that grows would take five times the memory
-	for a := tip; a != nil && (limit == 0 || n < limit); a = a.before {
+	for a := tip; a != nil && a.inherited == nil && (limit == 0 || n < limit); a = a.before {
 		n++
 	}
 	attempts := make([]event.Attempt, n)
@@ -255,7 +268,7 @@ func (r *Record) Round(within string) []event.Attempt {
 	defer r.mu.Unlock()
 	var attempts []event.Attempt
 	outermost, _, _ := strings.Cut(within, "#")
-	for a := r.runs.tip; a != nil; a = a.before {
+	for a := r.runs.tip; a != nil && a.inherited == nil; a = a.before {
 		if strings.HasPrefix(a.within, within) {
 			attempts = append(attempts, a.Attempt)
 		} else if r.branch == "" || !strings.HasPrefix(a.within, outermost+"#") { // only branches interleave

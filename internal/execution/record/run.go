@@ -3,6 +3,7 @@ package record
 import (
 	"time"
 
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/plan/event"
 )
@@ -30,6 +31,7 @@ func (r *Record) StartRun(run NewRun) error {
 		t.Start = run.Start
 		t.Ended = ""
 		t.Failure = ""
+		t.Verdict = nil
 		t.WaitUntil = time.Time{}
 		t.Questions = nil
 		if run.DropEdits {
@@ -99,6 +101,11 @@ func (r *Record) CloseQuestion(step string) error {
 // EndBranch marks the record of a branch on a pool as complete.
 func (r *Record) EndBranch() error {
 	return r.Update(func(t *Current) { t.BranchEnded = true })
+}
+
+// SetVerdict comes before the end of a run that completes.
+func (r *Record) SetVerdict(verdict api.Verdict) error {
+	return r.Update(func(t *Current) { t.Verdict = &verdict })
 }
 
 // EndRun ends the run as event.Completed, or as event.Failed with a message.

@@ -87,6 +87,7 @@ func (t *Current) leaveRunFor(head Head) {
 	t.Owner = ""
 	t.Ended = ""
 	t.Failure = ""
+	t.Verdict = nil
 	t.Rewind = nil
 	t.WaitUntil = time.Time{}
 	t.Paused = false

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/storage/checkpoint"
@@ -31,6 +32,8 @@ type Current struct {
 	// Ended is event.Completed or event.Failed once Run has ended.
 	Ended   string `json:"ended,omitempty"`
 	Failure string `json:"failure,omitempty"`
+	// Verdict is that of a completed Run, kept so that a list need not read the journal.
+	Verdict *api.Verdict `json:"verdict,omitempty"`
 	// Rewind is set from a rollback until a run has started from Head.
 	Rewind *event.RollbackStarted `json:"rewind,omitempty"`
 	// WaitUntil is when the run's next attempt is due.

@@ -57,13 +57,17 @@ func For(root *plan.Step, at plan.Cursor, spent Spent) Limits {
 	}
 	limits.Dollars = lower(positive(codon.Budget.MaxDollars), codonSlice(owner, dollars, codon, spent))
 
-	// The innermost onExceeded counts.
-	onExceeded := ""
-	for _, step := range path {
-		onExceeded = cmp.Or(step.Budget.OnExceeded, onExceeded)
-	}
-	limits.Fail = onExceeded == policy.Fail
+	limits.Fail = OnExceeded(path) == policy.Fail
 	return limits
+}
+
+// OnExceeded is what the hank's author has written for the last step of a path, or "". The innermost counts.
+func OnExceeded(path []*plan.Step) string {
+	written := ""
+	for _, step := range path {
+		written = cmp.Or(step.Budget.OnExceeded, written)
+	}
+	return written
 }
 
 func (l *Limits) addPool(owner *plan.Step, account string, dollars *float64) {

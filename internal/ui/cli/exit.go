@@ -19,9 +19,9 @@ func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
 // Exit statuses. An interrupted command exits with 128 plus the signal's number.
 const (
-	failed       exit = 1
-	asking       exit = 3
-	neverStarted exit = 4
+	failed     exit = 1
+	asking     exit = 3
+	incomplete exit = 4
 	// interrupted is the status of Ctrl-C, which the screen takes as a key.
 	interrupted = exit(128 + syscall.SIGINT)
 )
@@ -48,8 +48,8 @@ func (a *app) reportExit(ctx context.Context, err error) int {
 // exitStatus turns where a run ended up into the command's exit status.
 func exitStatus(ctx context.Context, s control.Status) error {
 	switch {
-	case s.State == event.Completed && s.NeverStarted > 0:
-		return neverStarted
+	case s.Incomplete():
+		return incomplete
 	case s.State == event.Completed:
 		return nil
 	case s.State == control.Asking && ctx.Err() == nil:

@@ -35,13 +35,18 @@ func (a *app) run(ctx context.Context, req control.Request) error {
 		a.out.Status(outcome.Status, name)
 		a.out.Printf("There was nothing left to run, so no change to the hank or its flags was applied.")
 		a.out.Printf("To start over, add --start-new. To redo a part, or run steps that you have added: hankloom rollback %s --to CODON", name)
-		return outcome.Err
+		if outcome.Err != nil {
+			return outcome.Err
+		}
+		return exitStatus(ctx, outcome.Status)
 	}
 	if outcome.Err != nil && ctx.Err() == nil {
 		a.errOut.Error(outcome.Err)
 	}
 	a.out.Ending(outcome.Status, name)
 	switch {
+	case outcome.Incomplete():
+		return incomplete
 	case outcome.Err == nil && errors.Is(context.Cause(staying), errDismissed):
 		return nil
 	case outcome.Err == nil && quit && outcome.State == control.Stopped:

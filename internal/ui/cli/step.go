@@ -19,6 +19,7 @@ type stepReport struct {
 	// Outcome is launch, blocked, uncertain, approval or done.
 	Outcome   string           `json:"outcome"`
 	Questions []event.Question `json:"waiting"`
+	Verdict   *api.Verdict     `json:"verdict,omitempty"`
 }
 
 type stepFlags struct {
@@ -63,6 +64,11 @@ func (a *app) step(ctx context.Context, e control.Execution, f stepFlags) error 
 		a.errOut.Ending(status, nameOf(e))
 		return exitStatus(ctx, status)
 	}
-	result := stepReport{Outcome: outcome, Questions: append([]event.Question{}, status.Questions...)}
-	return show(a, f.json, result, func(r stepReport) { a.out.Step(r.Outcome, r.Questions, nameOf(e)) })
+	result := stepReport{Outcome: outcome, Questions: append([]event.Question{}, status.Questions...), Verdict: status.Verdict}
+	err = show(a, f.json, result, func(r stepReport) { a.out.Step(r.Outcome, r.Questions, nameOf(e)) })
+	if err != nil || status.State != event.Completed {
+		return err
+	}
+	a.errOut.Verdict(status.Verdict)
+	return exitStatus(ctx, status)
 }

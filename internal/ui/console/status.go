@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/control"
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan"
@@ -59,7 +60,7 @@ func (c *Console) Ending(s control.Status, handle string) {
 	for _, warning := range s.Warnings[:min(len(s.Warnings), maxRows)] {
 		c.Notice("Warning: " + warning)
 	}
-	c.verdict(s, handle)
+	c.standing(s, handle)
 }
 
 func (c *Console) codons(s control.Status) {
@@ -107,10 +108,11 @@ func codonStatus(codon record.Codon, execution control.Summary) string {
 	return codon.Status
 }
 
-func (c *Console) verdict(s control.Status, handle string) {
+// standing says where the execution stands, and what to do next.
+func (c *Console) standing(s control.Status, handle string) {
 	switch s.State {
 	case event.Completed:
-		c.finished(s)
+		c.Verdict(s.Verdict)
 	case event.Running:
 		c.Printf("Running %s. To watch: hankloom attach %s", where(s), handle)
 	case control.Queued:
@@ -126,22 +128,20 @@ func (c *Console) verdict(s control.Status, handle string) {
 	}
 }
 
-func (c *Console) finished(s control.Status) {
-	if s.NeverStarted > 0 {
-		c.Notice(fmt.Sprintf("Finished, but %s never started for lack of budget.", count(s.NeverStarted, "codon")))
+// Verdict prints what a finished run has left undone, and last the sum of that.
+func (c *Console) Verdict(whole *api.Verdict) {
+	if whole == nil || len(whole.Undone) == 0 {
+		c.print(green, "Finished.")
 		return
 	}
-	withoutOutputs := 0
-	for _, codon := range s.Codons {
-		if !codon.WhenFalse && (codon.Ignored || codon.Status == event.Skipped) {
-			withoutOutputs++
-		}
+	verdict := whole.Shortened(maxRows)
+	for _, undone := range verdict.Undone {
+		c.Notice("Undone: " + undone.Message + ".")
 	}
-	if withoutOutputs > 0 {
-		c.Notice(fmt.Sprintf("Finished. Skipped or failed, and so with no outputs: %s.", count(withoutOutputs, "codon")))
-		return
+	if verdict.More > 0 {
+		c.Notice(fmt.Sprintf("Undone: %d more, which \"hankloom status --json\" lists.", verdict.More))
 	}
-	c.print(green, "Finished.")
+	c.Notice(verdict.Summary)
 }
 
 // resumable says why an execution stands still, and how it goes on.

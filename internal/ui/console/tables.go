@@ -21,8 +21,12 @@ func (c *Console) List(all []control.Summary) {
 		if s.Rehearsal {
 			name += " (rehearsal)"
 		}
+		state := s.State
+		if s.Incomplete() {
+			state = "incomplete"
+		}
 		started := s.CreatedAt.Local().Format("2006-01-02 15:04")
-		rows = append(rows, []string{s.ID, started, s.State, s.Sealed, money(s.Total.Dollars, s.Total.UnpricedCalls > 0), name})
+		rows = append(rows, []string{s.ID, started, state, s.Sealed, money(s.Total.Dollars, s.Total.UnpricedCalls > 0), name})
 	}
 	c.table("llllrl", rows)
 }

@@ -13,8 +13,10 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
+	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/control/inspect"
 	"github.com/hankloom/hankloom/internal/execution/progress"
 	"github.com/hankloom/hankloom/internal/execution/record"
@@ -144,12 +146,28 @@ func (b *builder) addHeading() {
 	h.Failure = b.secrets.mask(h.Failure)
 	h.Outputs = b.list(h.Outputs)
 	h.Warnings = b.list(h.Warnings)
+	if h.Verdict != nil {
+		h.Verdict = new(b.verdict(*h.Verdict))
+	}
 	b.index.Heading = h
 	b.index.MaxDollars = b.source.MaxDollars
 	b.index.MaxSeconds = b.source.MaxSeconds
 	b.index.Version = version.String()
 	b.index.Made = event.Now().UnixMilli()
 	b.index.Runs = b.progress.Run().Number
+}
+
+// verdict masks and bounds a verdict.
+func (b *builder) verdict(whole api.Verdict) api.Verdict {
+	kept := whole.Shortened(maxListed)
+	if kept.More > 0 {
+		b.index.Cuts++
+	}
+	kept.Undone = slices.Clone(kept.Undone)
+	for i, undone := range kept.Undone {
+		kept.Undone[i].Message = b.secrets.mask(undone.Message)
+	}
+	return kept
 }
 
 // list masks and bounds a list of lines.

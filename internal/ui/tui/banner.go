@@ -27,7 +27,7 @@ func (s *screen) banner() panel {
 		return panel{title: "Stopped", style: red, lines: []string{status.Failure}}
 	case status.State == control.Queued:
 		return panel{title: "Queued", style: yellow, lines: []string{status.QueuedBecause}}
-	case status.State == event.Completed && len(status.Outputs)+len(status.Warnings)+status.NeverStarted > 0:
+	case status.State == event.Completed && len(status.Outputs)+len(status.Warnings)+len(undone(status)) > 0:
 		return finishedBanner(status)
 	case len(status.Warnings) > 0: // the last says why a run is stuck, if it is
 		return panel{title: "Warning", style: yellow, lines: status.Warnings[len(status.Warnings)-1:], most: 2}
@@ -37,13 +37,26 @@ func (s *screen) banner() panel {
 
 func finishedBanner(status control.Status) panel {
 	p := panel{title: "Finished", style: green, remark: plural(len(status.Outputs), "output", "outputs"), most: 3}
-	if status.NeverStarted > 0 {
+	if lines := undone(status); len(lines) > 0 {
 		p.style = yellow
-		p.lines = []string{plural(status.NeverStarted, "codon", "codons") + " never started, for lack of budget."}
+		p.lines = lines
+		p.most += len(lines)
 	}
 	for _, warning := range status.Warnings[:min(len(status.Warnings), 2)] {
 		p.lines = append(p.lines, "Warning: "+warning)
 	}
 	p.lines = append(p.lines, status.Outputs[:min(len(status.Outputs), 4)]...)
 	return p
+}
+
+// undone is the start of a verdict that names anything. The lines that follow the screen have all of it.
+func undone(status control.Status) []string {
+	if status.Verdict == nil || len(status.Verdict.Undone) == 0 {
+		return nil
+	}
+	lines := []string{status.Verdict.Summary}
+	for _, each := range status.Verdict.Shortened(3).Undone {
+		lines = append(lines, each.Message+".")
+	}
+	return lines
 }

@@ -34,6 +34,9 @@ func (s *screen) condition() (string, lipgloss.Style) {
 	case event.Running:
 		return "RUNNING", cyan
 	case event.Completed:
+		if s.status.Incomplete() {
+			return "INCOMPLETE", yellow
+		}
 		return "FINISHED", green
 	case event.Failed, event.Crashed:
 		return strings.ToUpper(s.status.State), red

@@ -11,13 +11,17 @@ function showSummary() {
   const total = report.total, attempts = report.attempts, marks = kind => report.marks.filter(m => m.kind === kind);
   document.title = report.name + " · Hankloom report";
   $("name").textContent = visible(report.name);
-  $("state").append(badge(report.state));
+  const verdict = report.verdict;
+  $("state").append(verdict?.complete === false ? el("span", "badge warn", "incomplete") : badge(report.state));
   $("about").textContent = visible([
     "Execution " + report.id, report.start && "started " + date(report.start), report.forkedFrom && "forked from " + report.forkedFrom,
     report.rehearsal && "a rehearsal, with simulated costs",
   ].filter(Boolean).join(" · "));
   $("banners").append(...[
     report.failure && el("p", "banner bad", report.failure),
+    verdict?.undone && el("p", "banner warn", [
+      verdict.summary, ...verdict.undone.map(undone => undone.message), verdict.more && `… and ${whole(verdict.more)} more`,
+    ].filter(Boolean).join("\n")),
     ...marks("wait").filter(m => !m.end).slice(0, 5).map(m => el("p", "banner wait", `${m.step} waits for a person. ${m.text}`)),
     report.warnings && el("p", "banner warn", report.warnings.join("\n")),
   ].filter(Boolean));
