@@ -162,7 +162,9 @@ func TestFinishEndsTheRunOnce(t *testing.T) {
 	do(b, protocol.Seal, completion(b.Ref("a")))
 
 	result := twice(b, protocol.Finish, protocol.FinishInput{StepRef: b.Ref()})
-	Equal(t, result, api.Result{Status: event.Completed, CostUSD: 2, Outputs: []string{}})
+	verdict := &api.Verdict{Complete: true, Summary: "Finished."}
+	Equal(t, result, api.Result{Status: event.Completed, CostUSD: 2, Outputs: []string{}, Verdict: verdict})
+	Equal(t, b.Said("All codons completed successfully"), 1)
 	summary := Only[event.BudgetSummary](b.Execution)
 	Equal(t, summary.Ceiling.MaxDollars, new(9.0))
 	Equal(t, summary.Rows[0].Actual.Dollars, 2)

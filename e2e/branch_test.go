@@ -112,7 +112,7 @@ func TestBranchesShareOneCap(t *testing.T) {
 	w := newWorld(t)
 	api := w.serve(meeting(8, func(r fakeapi.Request) fakeapi.Reply { return doing(r, slices.Repeat([]string{"true"}, 100)...) }))
 	w.hank(step("forEach", "each", `"items": [1, 2, 3, 4, 5, 6, 7, 8], "maxConcurrency": 8, "budget": {"maxDollars": 2}`, holding(codon("spend"))))
-	w.run(0, line()...)
+	w.run(4, line()...)
 	if calls := len(api.Served()); calls < 20 || calls > 28 {
 		t.Errorf("there were %d calls of ten cents under a cap of $2", calls)
 	}

@@ -19,7 +19,9 @@ func TestDollarCapStopsAnEndlessAgent(t *testing.T) {
 	onBothHarnesses(t, func(t *testing.T, w *world) {
 		api := w.serve(endless)
 		w.hank(codon("a", `"budget": {"maxDollars": 0.35}`))
-		says(t, w.run(0, line()...), "stopped by its budget")
+		out := w.run(4, line()...)
+		says(t, out, "stopped by its budget", "Undone: a was cut short")
+		omits(t, out, "completed successfully")
 		equal(t, "calls", len(api.Requests()), 4)
 		exceeded := all[event.CodonCompleted](w.journal("exec"))[0].BudgetExceeded
 		equal(t, "currency", exceeded.Currency, budget.Cost)
@@ -59,15 +61,16 @@ func TestBudgetModes(t *testing.T) {
 		want         []string
 	}{
 		{"shared", `{"maxDollars": 1}`, steps, 4, []string{"a $0.20", "b $0.80", "c $0.00", "d $0.00"}},
-		{"proportional", `{"maxDollars": 1, "allocation": "proportional", "shares": {"a": 0.5, "b": 0.3}}`, steps, 0,
+		{"proportional", `{"maxDollars": 1, "allocation": "proportional", "shares": {"a": 0.5, "b": 0.3}}`, steps, 4,
 			[]string{"a $0.20", "b $0.30", "c $0.10", "d $0.20"}},
-		{"strict", `{"maxDollars": 1, "allocation": "proportional-strict", "shares": {"a": 0.5, "b": 0.3}}`, steps, 0,
+		{"strict", `{"maxDollars": 1, "allocation": "proportional-strict", "shares": {"a": 0.5, "b": 0.3}}`, steps, 4,
 			[]string{"a $0.20", "b $0.30", "c $0.10", "d $0.10"}},
+		{"allowed", `{"maxDollars": 1, "onExceeded": "complete"}`, steps, 0, []string{"a $0.20", "b $0.80", "c $0.00", "d $0.00"}},
 		{"an empty pool under fail", `{"maxDollars": 0.2, "onExceeded": "fail"}`,
 			[]string{codon("b", `"budget": {"onExceeded": "complete"}`), codon("c"), codon("d")}, 1, []string{"b $0.20", "c $0.00"}},
-		{"a loop's pool", `{}`, []string{loop("l", 9, `"budget": {"maxDollars": 0.5},`, codon("a")), codon("b", `"budget": {"maxOutputTokens": 30000}`)}, 0,
+		{"a loop's pool", `{}`, []string{loop("l", 9, `"budget": {"maxDollars": 0.5},`, codon("a")), codon("b", `"budget": {"maxOutputTokens": 30000}`)}, 4,
 			[]string{"a#0 $0.20", "a#1 $0.20", "a#2 $0.10", "b $0.30"}},
-		{"a child's cap ends its loop", `{}`, []string{loop("l", 9, "", codon("b", `"budget": {"maxContextTokens": 60000}`), codon("c")), codon("a")}, 0,
+		{"a child's cap ends its loop", `{}`, []string{loop("l", 9, "", codon("b", `"budget": {"maxContextTokens": 60000}`), codon("c")), codon("a")}, 4,
 			[]string{"b#0 $0.10", "a $0.20"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {

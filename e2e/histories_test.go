@@ -41,7 +41,7 @@ func TestSavedHistories(t *testing.T) {
 			}
 			return signing(r)
 		}))
-		w.hankWithBudget(`{"maxDollars": 10, "allocation": "proportional-strict", "shares": {"l": 0.05}}`,
+		w.hankWithBudget(`{"maxDollars": 10, "allocation": "proportional-strict", "shares": {"l": 0.05}, "onExceeded": "complete"}`,
 			codon("a", quickRetry, rig(`echo try >> tries; [ $(wc -l < tries) -eq 2 ]`), output("log.txt", "true")),
 			codon("ignored", `"onFailure": "ignore"`), loop("l", 9, "", codon("b")), codon("limited"),
 			codon("z", output("log.txt", `test -e "$WORLD/pass"`)))

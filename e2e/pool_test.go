@@ -262,7 +262,7 @@ func TestPoolRunContinuesAsNew(t *testing.T) {
 	c := newCluster(t, "--dynamic-config-value", "limit.historyCount.suggestContinueAsNew=40")
 	p := newPool(t, c, "", trap.holding(at("b", 1), signing))
 	w := p.worker("one")
-	p.hank(loop("l", 9, `"budget": {"maxDollars": 0.5},`, codon("a")), codon("b", output("log.txt", "true")))
+	p.hank(loop("l", 9, `"budget": {"maxDollars": 0.5, "onExceeded": "complete"},`, codon("a")), codon("b", output("log.txt", "true")))
 	id := p.submit()
 	w.await("the trap", trap.isSprung)
 	p.run(0, "pause", id)

@@ -183,7 +183,7 @@ func TestWholeProjectCanMove(t *testing.T) {
 func TestLongRunContinuesAsNew(t *testing.T) {
 	w := newWorld(t)
 	// Each iteration costs $0.001, so the pool ends the loop after 260 of them.
-	w.hank(loop("l", 1_000_000_000, `"budget": {"maxDollars": 0.2595},`, codon("a")), codon("z", output("log.txt", "")))
+	w.hank(loop("l", 1_000_000_000, `"budget": {"maxDollars": 0.2595, "onExceeded": "complete"},`, codon("a")), codon("z", output("log.txt", "")))
 	w.write("rehearsal.json", `{"codons": {"a": [{"run": "echo x >> log.txt", "usage": {"inputTokens": 1000}}], "z": [{"say": "Bye."}]}}`)
 	says(t, w.run(0, line("--rehearse")...), "(201 more)")
 	j := w.journal("exec")

@@ -43,9 +43,19 @@ func (a *app) resume(ctx context.Context, e control.Execution, req control.Reque
 	case req.Follow:
 		return a.follow(ctx, e, req)
 	case finished:
-		a.out.Printf("It is finished. To redo a part, see \"hankloom rollback\".")
+		return a.alreadyFinished(ctx, e)
 	default:
 		a.out.Printf("The pool has it. To watch: hankloom attach %s", nameOf(e))
 	}
 	return nil
+}
+
+func (a *app) alreadyFinished(ctx context.Context, e control.Execution) error {
+	status, err := e.Status(ctx)
+	if err != nil {
+		return err
+	}
+	a.out.Printf("It is finished. To redo a part, see \"hankloom rollback\".")
+	a.out.Verdict(status.Verdict)
+	return exitStatus(ctx, status)
 }
