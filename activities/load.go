@@ -147,7 +147,7 @@ func startRun(ctx context.Context, h *execution.Handle, owner string, head plan.
 	}
 	// An announced rollback has dropped the old edits itself, and any since then are to stay.
 	dropEdits := rolledBack && old.Rewind == nil
-	return h.Record.StartRun(record.NewRun{Owner: owner, Origin: origin, Head: head, Start: start, DropEdits: dropEdits})
+	return h.Record.StartRun(record.NewRun{ID: record.NewID(5), Owner: owner, Origin: origin, Head: head, Start: start, DropEdits: dropEdits})
 }
 
 // continuation says from where, and why, a run goes on after another.

@@ -46,8 +46,8 @@ func TestANewRunSaysWhyItStarts(t *testing.T) {
 	Equal(t, b.now().Ended, "")
 
 	do(b, protocol.Seal, completion(b.Ref("b")))
-	rewind := &event.RollbackStarted{ToCheckpoint: afterA.Files.Checkpoint}
-	Must(t, b.Handle.Record.Update(func(now *record.Current) { now.Rewind = rewind }))
+	rewind := event.RollbackStarted{ToCheckpoint: afterA.Files.Checkpoint}
+	Must(t, b.Handle.Record.Rewind(record.Rewinding{Head: record.Head{State: afterA}, Started: rewind}))
 	b.reset(afterA)
 	Equal(t, b.now().Start.Reason, "rollback")
 	Equal(t, b.now().Rewind, nil)

@@ -49,11 +49,9 @@ func TestWaitingStepsAreCompletedForTheirOwnVerb(t *testing.T) {
 	must(t, err)
 	r, err := record.Open(dir.State())
 	must(t, err)
-	must(t, r.Update(func(t *record.Current) {
-		for _, kind := range []string{event.Approval, event.Blocked, event.Uncertain, event.Job} {
-			t.Questions = append(t.Questions, record.Question{Question: event.Question{StepID: "the-" + kind, Kind: kind, Message: "Two\nlines"}})
-		}
-	}))
+	for _, kind := range []string{event.Approval, event.Blocked, event.Uncertain, event.Job} {
+		must(t, r.OpenQuestion(record.Question{Question: event.Question{StepID: "the-" + kind, Kind: kind, Message: "Two\nlines"}}))
+	}
 	must(t, r.Close())
 	for line, want := range map[string]string{
 		"reject exec": "the-approval", "release exec": "the-blocked", "resolve exec": "the-uncertain",

@@ -46,7 +46,7 @@ func TestANewerExecutionIsLeftToItsWriter(t *testing.T) {
 			must(p.t, h.Remote.Push(p.t.Context()))
 		},
 		"the stored hank": func(p *testPool, h *execution.Handle) {
-			must(p.t, h.Record.SetBundle(p.upload(`{"format": 99, "hank": "of another shape"}`)))
+			must(p.t, h.Record.Amend(p.upload(`{"format": 99, "hank": "of another shape"}`)))
 			must(p.t, h.Remote.Push(p.t.Context()))
 		},
 		"the execution's copy in the store": func(p *testPool, h *execution.Handle) {

@@ -144,7 +144,7 @@ func (o *opening) create(ctx context.Context, from upload.Submission) error {
 	meta.LinkType = execution.Copied
 	meta.CreatedAt = event.Time{} // each run of a schedule has its own
 	handle, err := execution.Create(o.dir, meta, execution.OpenOptions{NoRepo: true}, func(h *execution.Handle) error {
-		return h.Record.SetBundle(bundleID)
+		return h.Record.Amend(bundleID)
 	})
 	if err != nil {
 		return err

@@ -22,7 +22,7 @@ func Mark(ctx context.Context, repo *checkpoint.Repo, r *record.Record) error {
 	if err != nil {
 		return fmt.Errorf("snapshot the workspace: %w", err)
 	}
-	return r.Update(func(t *record.Current) { t.Stop = stop.ID })
+	return r.MarkStop(stop.ID)
 }
 
 // Keep records what has changed since the mark, and returns a notice if anything has.
@@ -39,15 +39,13 @@ func Keep(ctx context.Context, repo *checkpoint.Repo, r *record.Record) (notice 
 	if err != nil {
 		return "", err
 	}
-	if len(changes) > 0 {
-		notice = "Keeping what was changed in the workspace since the stop: " + names(changes)
+	if len(changes) == 0 {
+		return "", r.EndStop()
 	}
-	return notice, r.Update(func(t *record.Current) {
-		t.Stop = ""
-		if len(changes) > 0 {
-			t.Edits = append(t.Edits, checkpoint.Edit{From: stop, To: now.ID})
-		}
-	})
+	if err := r.EndStop(checkpoint.Edit{From: stop, To: now.ID}); err != nil {
+		return "", err
+	}
+	return "Keeping what was changed in the workspace since the stop: " + names(changes), nil
 }
 
 // Restore makes the workspace a snapshot with edits on top. If that

@@ -47,7 +47,7 @@ func (r *Record) Gather(name, dir, checkpoints string) (Current, error) {
 	if sameQuestions && now.Checkpoints == before.Checkpoints && maps.Equal(now.Offsets, before.Offsets) {
 		return theirs, nil
 	}
-	return theirs, r.Update(func(t *Current) {
+	return theirs, r.update(func(t *Current) {
 		others := slices.DeleteFunc(slices.Clone(t.Questions), fromBranch)
 		t.Questions = append(others, theirs.Questions...)
 		all := map[string]Gathered{} // earlier copies of the timeline share the old map
@@ -93,7 +93,7 @@ func (g gatheredLog) gather(branch, dir string, offset int64) (int64, error) {
 
 // Forget drops the place in a branch that has been gathered to its end.
 func (r *Record) Forget(name string) error {
-	return r.Update(func(t *Current) {
+	return r.update(func(t *Current) {
 		t.Gathered = maps.Clone(t.Gathered)
 		delete(t.Gathered, name)
 	})

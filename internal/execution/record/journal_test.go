@@ -176,7 +176,7 @@ func TestAReaderChangesNothing(t *testing.T) {
 	before := contents(t, journalPath(r.dir))
 	reader, err := Read(r.dir)
 	check(t, err)
-	for _, err := range []error{reader.Emit(say("c")), reader.Charge(Entry{}), reader.AddExport(Export{}), reader.Update(func(*Current) {})} {
+	for _, err := range []error{reader.Emit(say("c")), reader.Charge(Entry{}), reader.AddExport(Export{}), reader.update(func(*Current) {})} {
 		equal(t, errors.Is(err, os.ErrClosed), true)
 	}
 	equal(t, contents(t, journalPath(r.dir)), before)

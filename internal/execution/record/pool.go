@@ -6,14 +6,9 @@ import (
 	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
-// SetBundle names the hank that is in force.
-func (r *Record) SetBundle(id string) error {
-	return r.Update(func(t *Current) { t.Bundle = id })
-}
-
 // SetWorker names the pool's worker that has the execution.
 func (r *Record) SetWorker(name string) error {
-	return r.Update(func(t *Current) { t.Worker = name })
+	return r.update(func(t *Current) { t.Worker = name })
 }
 
 // StartPooledBranch makes this the record of one branch, in the run that a Temporal run owns. It may be called twice.
@@ -21,7 +16,7 @@ func (r *Record) StartPooledBranch(run, owner, branchDir string) error {
 	if err := r.Once("run", event.Transition{Type: event.RunStarted, Data: event.Change{RunID: run}}); err != nil {
 		return err
 	}
-	return r.Update(func(t *Current) {
+	return r.update(func(t *Current) {
 		t.Run = run
 		t.Owner = owner
 		t.BranchDir = branchDir
@@ -34,7 +29,7 @@ func (r *Record) FollowWhole(whole Current) error {
 	if own.Bundle == whole.Bundle && slices.Equal(own.Edits, whole.Edits) {
 		return nil
 	}
-	return r.Update(func(t *Current) {
+	return r.update(func(t *Current) {
 		t.Bundle = whole.Bundle
 		t.Edits = whole.Edits
 	})

@@ -8,10 +8,11 @@ import (
 )
 
 // The changes that a run makes to its timeline. Each is durable when it returns.
-// All but StartRun may be made twice.
+// All may be made twice.
 
 // NewRun is where a run starts, and who drives it.
 type NewRun struct {
+	ID     string
 	Owner  string
 	Origin plan.Point
 	Head   plan.State
@@ -20,10 +21,10 @@ type NewRun struct {
 	DropEdits bool
 }
 
-// StartRun gives the timeline a run with a new id, and forgets what the last one waited for.
+// StartRun gives the timeline a new run, and forgets what the last one waited for.
 func (r *Record) StartRun(run NewRun) error {
-	return r.Update(func(t *Current) {
-		t.Run = NewID(5)
+	return r.update(func(t *Current) {
+		t.Run = run.ID
 		t.Owner = run.Owner
 		t.Origin = run.Origin
 		t.Head = Head{State: run.Head}
@@ -40,17 +41,17 @@ func (r *Record) StartRun(run NewRun) error {
 
 // HandOver gives the present run to the Temporal run that continues its owner.
 func (r *Record) HandOver(owner string) error {
-	return r.Update(func(t *Current) { t.Owner = owner })
+	return r.update(func(t *Current) { t.Owner = owner })
 }
 
 // EndRewind notes that a run has started from the checkpoint of a rollback.
 func (r *Record) EndRewind() error {
-	return r.Update(func(t *Current) { t.Rewind = nil })
+	return r.update(func(t *Current) { t.Rewind = nil })
 }
 
 // Advance makes a head the one that the execution resumes from.
 func (r *Record) Advance(head Head) error {
-	return r.Update(func(t *Current) {
+	return r.update(func(t *Current) {
 		if t.Head.State.Files.Snapshot != head.State.Files.Snapshot {
 			t.Edits = nil // the new snapshot has them
 		}
@@ -60,17 +61,17 @@ func (r *Record) Advance(head Head) error {
 
 // SetPaused pauses the run, or lets it go on.
 func (r *Record) SetPaused(paused bool) error {
-	return r.Update(func(t *Current) { t.Paused = paused })
+	return r.update(func(t *Current) { t.Paused = paused })
 }
 
 // SetWait says when the next attempt is due. The zero time ends the wait.
 func (r *Record) SetWait(until time.Time) error {
-	return r.Update(func(t *Current) { t.WaitUntil = until })
+	return r.update(func(t *Current) { t.WaitUntil = until })
 }
 
 // SetSaved names the snapshot that the next worker goes on from, and the paths that it leaves out.
 func (r *Record) SetSaved(snapshot string, omitted []string) error {
-	return r.Update(func(t *Current) {
+	return r.update(func(t *Current) {
 		t.Saved = snapshot
 		t.Unsaved = omitted
 	})
@@ -78,12 +79,12 @@ func (r *Record) SetSaved(snapshot string, omitted []string) error {
 
 // OpenQuestion puts a question, in place of its step's last one.
 func (r *Record) OpenQuestion(q Question) error {
-	return r.Update(func(t *Current) { t.Ask(q) })
+	return r.update(func(t *Current) { t.Ask(q) })
 }
 
 // RefuseAnswer leaves a step's question open, and drops any answer that was stored for it.
 func (r *Record) RefuseAnswer(step string) error {
-	return r.Update(func(t *Current) {
+	return r.update(func(t *Current) {
 		if q, open := t.Question(step); open {
 			q.Given = nil
 			t.Ask(q)
@@ -93,17 +94,17 @@ func (r *Record) RefuseAnswer(step string) error {
 
 // CloseQuestion settles a step's question, if it has one.
 func (r *Record) CloseQuestion(step string) error {
-	return r.Update(func(t *Current) { t.Settle(step) })
+	return r.update(func(t *Current) { t.Settle(step) })
 }
 
 // EndBranch marks the record of a branch on a pool as complete.
 func (r *Record) EndBranch() error {
-	return r.Update(func(t *Current) { t.BranchEnded = true })
+	return r.update(func(t *Current) { t.BranchEnded = true })
 }
 
 // EndRun ends the run as event.Completed, or as event.Failed with a message.
 func (r *Record) EndRun(status, failure string) error {
-	return r.Update(func(t *Current) {
+	return r.update(func(t *Current) {
 		t.Ended = status
 		t.Failure = failure
 		t.WaitUntil = time.Time{}

@@ -6,6 +6,7 @@ import (
 	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
 )
 
 // These are the changes to the timeline that people make, through the process
@@ -13,18 +14,18 @@ import (
 
 // Amend puts a bundle in force.
 func (r *Record) Amend(bundle string) error {
-	return r.Update(func(t *Current) { t.Bundle = bundle })
+	return r.update(func(t *Current) { t.Bundle = bundle })
 }
 
 // GiveAnswer keeps an answer with its question, until a run takes it.
 func (r *Record) GiveAnswer(q Question, answer api.Answer) error {
 	q.Given = &answer
-	return r.Update(func(t *Current) { t.Ask(q) })
+	return r.update(func(t *Current) { t.Ask(q) })
 }
 
 // HandOutJobs notes that a person has been shown the open jobs.
 func (r *Record) HandOutJobs() error {
-	return r.Update(func(t *Current) {
+	return r.update(func(t *Current) {
 		for _, q := range t.Questions {
 			q.HandedOut = q.Kind == event.Job
 			t.Ask(q)
@@ -34,7 +35,7 @@ func (r *Record) HandOutJobs() error {
 
 // Disown gives up the workflow and the files of the last stop, so that the next run starts from the head.
 func (r *Record) Disown() error {
-	return r.Update(func(t *Current) {
+	return r.update(func(t *Current) {
 		t.Owner = ""
 		t.Stop = ""
 	})
@@ -42,7 +43,7 @@ func (r *Record) Disown() error {
 
 // StartAsFork gives a new execution its bundle, and the state to go on from. Unsaved is what that state's snapshot leaves out.
 func (r *Record) StartAsFork(bundle string, state plan.State, unsaved []string) error {
-	return r.Update(func(t *Current) {
+	return r.update(func(t *Current) {
 		t.Bundle = bundle
 		t.Head = Head{State: state}
 		t.Unsaved = unsaved
@@ -61,7 +62,7 @@ type Rewinding struct {
 
 // Rewind leaves the present run for an earlier head.
 func (r *Record) Rewind(to Rewinding) error {
-	return r.Update(func(t *Current) {
+	return r.update(func(t *Current) {
 		t.leaveRunFor(to.Head)
 		t.Rewind = &to.Started
 		t.Unsaved = to.Unsaved
@@ -72,7 +73,7 @@ func (r *Record) Rewind(to Rewinding) error {
 // JumpTo leaves the present run for a state that no run has reached. With a
 // failure, the present run counts as failed for that reason, which makes the next a retry.
 func (r *Record) JumpTo(state plan.State, failure string) error {
-	return r.Update(func(t *Current) {
+	return r.update(func(t *Current) {
 		t.leaveRunFor(Head{State: state})
 		if failure != "" {
 			t.Ended = event.Failed
@@ -93,4 +94,18 @@ func (t *Current) leaveRunFor(head Head) {
 	t.Questions = nil
 	t.Stop = ""
 	t.Edits = nil
+}
+
+// MarkStop notes the snapshot of an orderly stop, against which people's edits are measured.
+func (r *Record) MarkStop(snapshot string) error {
+	return r.update(func(t *Current) { t.Stop = snapshot })
+}
+
+// EndStop forgets the mark of a stop, and keeps what people have changed since.
+// Unlike the others it must not be repeated with edits.
+func (r *Record) EndStop(edits ...checkpoint.Edit) error {
+	return r.update(func(t *Current) {
+		t.Stop = ""
+		t.Edits = append(t.Edits, edits...)
+	})
 }

@@ -91,9 +91,9 @@ func (r *Record) Current() Current {
 	return r.timeline
 }
 
-// Update changes the timeline, durably. The journal so far is made durable
+// update changes the timeline, durably. The journal so far is made durable
 // first, so that it is never behind.
-func (r *Record) Update(change func(*Current)) error {
+func (r *Record) update(change func(*Current)) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.journal.log.file == nil {

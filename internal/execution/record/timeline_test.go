@@ -100,7 +100,7 @@ func TestExportsAreThoseThatTheTimelineFinished(t *testing.T) {
 		equal(t, got, want)
 	}
 	expect("a0", "a1", "b0", "b1")
-	check(t, r.Update(func(l *Current) {
+	check(t, r.update(func(l *Current) {
 		l.Head.State = plan.State{Stage: plan.GateOwed, Group: 1, Files: plan.Point{Checkpoint: "r1/b/end"}}
 	}))
 	expect("a0", "a1", "b0")

@@ -40,7 +40,7 @@ func Start(t testing.TB, id string, h *hank.Hank) *Run {
 	r.must(os.MkdirAll(r.Dir.Workspace(), 0o755))
 	origin, err := r.Repo.Snapshot(t.Context(), "origin", nil)
 	r.must(err)
-	r.must(r.Record.Update(func(c *record.Current) { c.Origin.Snapshot = origin.ID }))
+	r.must(r.Record.StartRun(record.NewRun{Origin: plan.Point{Snapshot: origin.ID}}))
 	r.Amend(h)
 	r.startRun("first", event.StartingConditions{})
 	return r
@@ -57,7 +57,7 @@ func (r *Run) must(err error) {
 func (r *Run) Amend(h *hank.Hank) {
 	id, err := (&bundle.Bundle{Hank: h}).Save(r.t.Context(), r.Objects)
 	r.must(err)
-	r.must(r.Record.Update(func(c *record.Current) { c.Bundle = id }))
+	r.must(r.Record.Amend(id))
 }
 
 // Emit adds events to the journal.
@@ -72,7 +72,8 @@ func (r *Run) Change(kind string, c event.Change) {
 func (r *Run) startRun(id string, from event.StartingConditions) {
 	r.run = id
 	r.Change(event.RunStarted, event.Change{StartingConditions: from})
-	r.must(r.Record.Update(func(c *record.Current) { c.Run = id }))
+	now := r.Record.Current()
+	r.must(r.Record.StartRun(record.NewRun{ID: id, Origin: now.Origin, Head: now.Head.State, Start: from}))
 }
 
 // RollBack starts a run from a checkpoint.
@@ -93,9 +94,8 @@ func (r *Run) Fork(from checkpoint.Checkpoint, id string) *Run {
 
 func (r *Run) setHead(c checkpoint.Checkpoint) {
 	r.head = c
-	r.must(r.Record.Update(func(current *record.Current) {
-		current.Head.State.Files = plan.Point{Checkpoint: c.ID, Snapshot: c.Snapshot}
-	}))
+	files := plan.Point{Checkpoint: c.ID, Snapshot: c.Snapshot}
+	r.must(r.Record.Advance(record.Head{State: plan.State{Files: files}}))
 }
 
 // Codon is the work of a step's first attempt in a run.

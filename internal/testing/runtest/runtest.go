@@ -104,7 +104,7 @@ func (r *Execution) Amend(steps string, setup Setup) {
 	}
 	id, err := b.Save(t.Context(), r.Handle.Objects)
 	Must(t, err)
-	Must(t, r.Handle.Record.Update(func(now *record.Current) { now.Bundle = id }))
+	Must(t, r.Handle.Record.Amend(id))
 }
 
 // Ref is the first attempt at a step of the present run, from its head.

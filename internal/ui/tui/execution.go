@@ -25,7 +25,7 @@ type adapter struct {
 }
 
 // Adapt readies an execution for Run.
-func Adapt(e control.Execution) Desk {
+func Adapt(e control.Execution) Execution {
 	a := &adapter{Execution: e}
 	a.bundle.Store(&bundle.Bundle{Hank: &hank.Hank{}})
 	return a

@@ -11,7 +11,7 @@ import (
 	"github.com/hankloom/hankloom/internal/ui/console"
 )
 
-// order tells the desk something. Only a refusal needs words, since the rest shows in the run.
+// order tells the execution something. Only a refusal needs words, since the rest shows in the run.
 func (s *screen) order(tell func(context.Context) error) tea.Cmd {
 	return func() tea.Msg {
 		if err := tell(s.ctx); err != nil {
@@ -30,19 +30,19 @@ func (s *screen) steer(key string) tea.Cmd {
 	switch key {
 	case "p":
 		if s.going() {
-			return s.give(s.order(s.desk.Pause))
+			return s.give(s.order(s.exec.Pause))
 		}
-		return s.give(s.order(s.desk.Resume))
+		return s.give(s.order(s.exec.Resume))
 	case "n":
-		return s.give(s.order(s.desk.Next))
+		return s.give(s.order(s.exec.Next))
 	case "s":
-		s.confirm("Skip the running codon?", "skip", s.order(s.desk.Skip),
+		s.confirm("Skip the running codon?", "skip", s.order(s.exec.Skip),
 			"Its agent stops for good, and the run goes on with the files as they lie.")
 	case "f":
-		s.confirm("Force the running codon to stop?", "stop it", s.order(s.desk.ForceStop),
+		s.confirm("Force the running codon to stop?", "stop it", s.order(s.exec.ForceStop),
 			"It fails, and will start over from the last checkpoint. A pause would keep its conversation.")
 	case "d":
-		s.confirm("Do the last codon again?", "do it again", s.order(s.desk.Redo), "It runs in a new conversation, and is paid for again.")
+		s.confirm("Do the last codon again?", "do it again", s.order(s.exec.Redo), "It runs in a new conversation, and is paid for again.")
 	case "l":
 		return s.readSeals(false)
 	case "r":
@@ -108,7 +108,7 @@ func (s *screen) askNote(q event.Question, answer api.Answer, consequence string
 		hints: []string{"Enter " + answer.Verb, "Esc cancel"},
 		field: newField("Note (optional):", func(note string) tea.Cmd {
 			answer.Note = note
-			return s.give(s.order(func(ctx context.Context) error { return s.desk.Answer(ctx, answer) }))
+			return s.give(s.order(func(ctx context.Context) error { return s.exec.Answer(ctx, answer) }))
 		}),
 	}
 }

@@ -52,7 +52,7 @@ func (s *screen) readSeals(toChoose bool) tea.Cmd {
 	}
 	s.dialog = d
 	return func() tea.Msg {
-		seals, err := s.desk.Checkpoints(s.ctx)
+		seals, err := s.exec.Checkpoints(s.ctx)
 		seals = slices.Clone(seals)
 		slices.Reverse(seals)
 		return sealList{seals: seals, err: err, dialog: d, toChoose: toChoose}
@@ -122,7 +122,7 @@ func (s *screen) confirmChoice(seals []inspect.Seal, typed string) tea.Cmd {
 }
 
 func (s *screen) confirmRollback(point, name string) tea.Cmd {
-	rollback := func(ctx context.Context) error { return s.desk.Rollback(ctx, point, true) }
+	rollback := func(ctx context.Context) error { return s.exec.Rollback(ctx, point, true) }
 	s.confirm("Roll back to "+name+"?", "roll back", s.order(rollback), rollbackWarning)
 	return nil
 }

@@ -18,7 +18,7 @@ import (
 type screen struct {
 	Options
 	ctx  context.Context
-	desk Desk
+	exec Execution
 	now  func() time.Time
 
 	width, height int
@@ -55,13 +55,13 @@ func refusal(text string) reply { return reply{text: text, bad: true} }
 
 type tick struct{}
 
-func newScreen(ctx context.Context, desk Desk, o Options) *screen {
+func newScreen(ctx context.Context, exec Execution, o Options) *screen {
 	s := &screen{
-		Options: o, ctx: ctx, desk: desk, now: time.Now, progress: progress.New(nil),
+		Options: o, ctx: ctx, exec: exec, now: time.Now, progress: progress.New(nil),
 		events: make(chan event.Event, batchSize), stale: make(chan struct{}, 1),
 		outline: outline{opened: map[string]bool{}, shown: map[string]bool{}},
 	}
-	meta := desk.Info().Meta
+	meta := exec.Info().Meta
 	s.status.ID = meta.ID
 	s.status.Name = meta.Name
 	s.status.Rehearsal = meta.Options.Rehearse
@@ -143,19 +143,19 @@ func (s *screen) learn(r report) (cmd tea.Cmd) {
 	}
 	s.status = r.Status
 	s.trouble = ""
-	if h := s.desk.Hank(); h != s.progress.Hank() && len(h.Steps) > 0 {
+	if h := s.exec.Hank(); h != s.progress.Hank() && len(h.Steps) > 0 {
 		if len(s.progress.Hank().Steps) == 0 { // events wait until there are steps for them to be about
 			cmd = s.nextBatch(0)
 		}
 		s.progress.SetHank(h)
-		s.limits = s.desk.Plan().Budget
+		s.limits = s.exec.Plan().Budget
 	}
 	return cmd
 }
 
 // live reports whether steps are at work, as they can be beside one that asks.
 func (s *screen) live() bool {
-	attended := s.status.Holder != nil || s.status.Key != "" || s.desk.Hosted()
+	attended := s.status.Holder != nil || s.status.Key != "" || s.exec.Hosted()
 	working := attended && !s.progress.Paused() && s.progress.Root().Count(progress.Running) > 0
 	return s.status.State == event.Running || s.status.State == control.Asking && working
 }

@@ -35,7 +35,7 @@ var bulky = []string{event.FileUpdated{}.EventType(), event.FileTreeUpdated{}.Ev
 func (s *screen) follow() tea.Msg {
 	var seq int64
 	for {
-		_ = s.desk.Events(s.ctx, seq, func(e event.Event) { // the status, which reads the same record, says what is wrong
+		_ = s.exec.Events(s.ctx, seq, func(e event.Event) { // the status, which reads the same record, says what is wrong
 			seq = e.Seq
 			if !slices.Contains(bulky, e.Type) {
 				select {
@@ -86,7 +86,7 @@ func (s *screen) nextStatus(rest, while time.Duration) tea.Cmd {
 			return nil
 		}
 		began := time.Now()
-		status, err := s.desk.Status(s.ctx)
+		status, err := s.exec.Status(s.ctx)
 		return report{Status: status, err: err, took: time.Since(began)}
 	}
 }

@@ -1,5 +1,5 @@
-// Package tui is the terminal UI. It shows what a desk reports, and passes keys
-// on to it; what a run may do is for the desk to say.
+// Package tui is the terminal UI. It shows what an execution reports, and passes keys
+// on to it; what a run may do is for the execution to say.
 package tui
 
 import (
@@ -18,8 +18,8 @@ import (
 	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
-// Desk is one execution, to watch and steer.
-type Desk interface {
+// Execution is one execution, to watch and steer.
+type Execution interface {
 	Info() control.Info
 	// Hosted reports whether the run stops when this process does.
 	Hosted() bool
@@ -40,7 +40,7 @@ type Desk interface {
 	Answer(ctx context.Context, answer api.Answer) error
 }
 
-// Options are what the screen needs beside its desk.
+// Options are what the screen needs beside its execution.
 type Options struct {
 	// Handle is how a command names the execution.
 	Handle string
@@ -50,14 +50,14 @@ type Options struct {
 }
 
 // Run has the terminal until the user quits or ctx ends, neither of which is an error.
-func Run(ctx context.Context, desk Desk, o Options) error {
+func Run(ctx context.Context, exec Execution, o Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	profile := colorprofile.ASCII
 	if o.Colour {
 		profile = colorprofile.ANSI
 	}
-	program := tea.NewProgram(newScreen(ctx, desk, o), tea.WithInput(os.Stdin), tea.WithOutput(os.Stdout),
+	program := tea.NewProgram(newScreen(ctx, exec, o), tea.WithInput(os.Stdin), tea.WithOutput(os.Stdout),
 		tea.WithoutSignalHandler(), tea.WithColorProfile(profile), tea.WithFPS(30))
 	go func() {
 		<-ctx.Done()

@@ -21,37 +21,37 @@ import (
 	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
-// fakeDesk notes its orders. The tests hand the screen its events and status themselves.
-type fakeDesk struct {
-	Desk
+// fakeExecution notes its orders. The tests hand the screen its events and status themselves.
+type fakeExecution struct {
+	Execution
 	hank    hank.Hank
 	seals   []inspect.Seal
 	orders  []string
 	refusal error
 }
 
-func (d *fakeDesk) note(order string) error {
+func (d *fakeExecution) note(order string) error {
 	d.orders = append(d.orders, order)
 	return d.refusal
 }
 
-func (d *fakeDesk) Info() control.Info { return control.Info{} }
-func (d *fakeDesk) Hosted() bool       { return true }
-func (d *fakeDesk) Hank() *hank.Hank   { return &d.hank }
-func (d *fakeDesk) Plan() plan.Step {
+func (d *fakeExecution) Info() control.Info { return control.Info{} }
+func (d *fakeExecution) Hosted() bool       { return true }
+func (d *fakeExecution) Hank() *hank.Hank   { return &d.hank }
+func (d *fakeExecution) Plan() plan.Step {
 	return plan.Step{Budget: policy.Budget{MaxDollars: 5, MaxTimeSeconds: 1800}}
 }
-func (d *fakeDesk) Checkpoints(context.Context) ([]inspect.Seal, error) { return d.seals, nil }
-func (d *fakeDesk) Pause(context.Context) error                         { return d.note("pause") }
-func (d *fakeDesk) Resume(context.Context) error                        { return d.note("resume") }
-func (d *fakeDesk) Next(context.Context) error                          { return d.note("next") }
-func (d *fakeDesk) Skip(context.Context) error                          { return d.note("skip") }
-func (d *fakeDesk) ForceStop(context.Context) error                     { return d.note("stop") }
-func (d *fakeDesk) Redo(context.Context) error                          { return d.note("redo") }
-func (d *fakeDesk) Rollback(_ context.Context, point string, restart bool) error {
+func (d *fakeExecution) Checkpoints(context.Context) ([]inspect.Seal, error) { return d.seals, nil }
+func (d *fakeExecution) Pause(context.Context) error                         { return d.note("pause") }
+func (d *fakeExecution) Resume(context.Context) error                        { return d.note("resume") }
+func (d *fakeExecution) Next(context.Context) error                          { return d.note("next") }
+func (d *fakeExecution) Skip(context.Context) error                          { return d.note("skip") }
+func (d *fakeExecution) ForceStop(context.Context) error                     { return d.note("stop") }
+func (d *fakeExecution) Redo(context.Context) error                          { return d.note("redo") }
+func (d *fakeExecution) Rollback(_ context.Context, point string, restart bool) error {
 	return d.note(fmt.Sprint("rollback ", point, " ", restart))
 }
-func (d *fakeDesk) Answer(_ context.Context, a api.Answer) error {
+func (d *fakeExecution) Answer(_ context.Context, a api.Answer) error {
 	return d.note(strings.Join(strings.Fields(fmt.Sprintln(a.Verb, a.ID, a.Outcome, a.Note, a.Force)), " "))
 }
 
@@ -59,13 +59,13 @@ func (d *fakeDesk) Answer(_ context.Context, a api.Answer) error {
 type watcher struct {
 	*screen
 	t      testing.TB
-	fake   *fakeDesk
+	fake   *fakeExecution
 	time   time.Time
 	branch string
 }
 
 func watch(t testing.TB, steps ...hank.Step) *watcher {
-	w := &watcher{t: t, fake: &fakeDesk{hank: hank.Hank{Steps: steps}}, time: time.Date(2026, 1, 2, 3, 4, 5, 0, time.Local)}
+	w := &watcher{t: t, fake: &fakeExecution{hank: hank.Hank{Steps: steps}}, time: time.Date(2026, 1, 2, 3, 4, 5, 0, time.Local)}
 	w.screen = newScreen(t.Context(), w.fake, Options{Handle: "1798"})
 	w.now = func() time.Time { return w.time }
 	w.Update(tea.WindowSizeMsg{Width: 80, Height: 24})
