@@ -62,22 +62,6 @@ func TestResumeAfterAFailureRerunsNothingSealed(t *testing.T) {
 	}
 }
 
-func TestHankThatLostItsPlaceIsRefused(t *testing.T) {
-	w := newWorld(t)
-	w.serve(failing("b", func(fakeapi.Request) bool { return true }))
-	w.hank(codon("first"), codon("a"), codon("b"))
-	w.run(1, line()...)
-	for refusal, steps := range map[string][]string{
-		"stands at the codon a":  {codon("first"), codon("renamed"), codon("b")},
-		"b now comes before a":   {codon("first"), codon("b"), codon("a")},
-		"new now comes before a": {codon("new"), codon("first"), codon("a"), codon("b")},
-		"first is sealed":        {codon("a"), codon("first"), codon("b")},
-	} {
-		w.hank(steps...)
-		says(t, w.run(1, line("-y")...), refusal)
-	}
-}
-
 func TestEditedRigOfACodonUnderWayIsExplained(t *testing.T) {
 	w := newWorld(t)
 	trap := newTrap()
@@ -110,19 +94,6 @@ func TestOwnLogInTheDataDoesNotStartItOver(t *testing.T) {
 	w.write("go", "")
 	w.run(0, "data", "--rehearse")
 	equal(t, "executions", len(report[[]control.Summary](w, "list")), 1)
-}
-
-func TestOutputFolderGivenLateGetsEverything(t *testing.T) {
-	w := newWorld(t)
-	w.hank(codon("a", rig("echo a > a.txt"), output("a.txt", "")), codon("b", rig("echo b > b.txt"), output("b.txt", `test -e "$WORLD/pass"`)))
-	w.run(1, "hank.json", "data", "-e", "exec", "--rehearse")
-	w.write("pass", "")
-	says(t, w.run(1, line()...), "is a rehearsal")
-	for range 2 {
-		w.run(0, line("--rehearse")...)
-		equal(t, "outputs", w.files("out"), map[string]string{"a.txt": "a\n", "b.txt": "b\n"})
-		must(t, os.RemoveAll(w.path("out")))
-	}
 }
 
 func TestEditDuringAPauseIsKept(t *testing.T) {

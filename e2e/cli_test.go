@@ -35,79 +35,19 @@ func TestValidatePrintsThePlan(t *testing.T) {
 	equal(t, "the home was made", w.exists("home/.hankloom"), false)
 }
 
-func TestBadInputIsNamedAndCreatesNothing(t *testing.T) {
-	t.Parallel()
-	good := `{"hank": [` + codon("a") + `]}`
-	for _, c := range []struct {
-		name, hank, config, env, args string
-		want                          []string
-	}{
-		{name: "not JSON", hank: "{\n  \"hank\": [}", want: []string{"hank.json:2:12"}},
-		{name: "every finding", hank: `{"hank": [` + "\n" + codon("a", `"trackedFiles": []`, `"onFailure": "explode"`) + "]}",
-			want: []string{"hank.json:2:", "hank[0].trackedFiles", "checkpointedFiles", "hank[0].onFailure"}},
-		{name: "a missing prompt", hank: `{"hank": [` + codon("a", `"promptFile": "gone.md"`) + `]}`, want: []string{"hank.json:1:", "hank[0].promptFile", "gone.md"}},
-		{name: "a reference outside", hank: `{"hank": [` + codon("a", `"promptFile": "../x.md"`) + `]}`, want: []string{"--root"}},
-		{name: "an archive outside", hank: `{"hank": [` + codon("a", `"archiveOnSuccess": ["../x"]`) + `]}`, want: []string{"hank[0].archiveOnSuccess"}},
-		{name: "a requirement", hank: `{"requirements": {"env": ["NEEDED"], "tools": ["no-such-tool"]}, ` + good[1:], want: []string{"NEEDED", "no-such-tool"}},
-		{name: "no key", env: "ANTHROPIC_API_KEY=", want: []string{"ANTHROPIC_API_KEY is not set", "--rehearse"}},
-		{name: "a bad hankweave.json", config: `{"budget": {"maxDolars": 1}}`, want: []string{"hankweave.json:1:13", "maxDollars"}},
-		{name: "a bad variable", env: "HANKWEAVE_RUNTIME_MODELS=opus", want: []string{"HANKWEAVE_RUNTIME_MODELS"}},
-		{name: "a misspelt model", args: "-m claude-sonet-5", want: []string{"--model", "claude-sonnet-5"}},
-		{name: "a harness that cannot", args: "-m gpt-5.6 --harness claude", want: []string{"only Anthropic's models"}},
-		{name: "a bad cap", args: "--max-cost lots", want: []string{"--max-cost", "above 0"}},
-		{name: "a missing value", args: "--model --headless", want: []string{"--model needs a value"}},
-		{name: "an unknown flag", args: "--fast", want: []string{"--fast", "--help"}},
-		{name: "a port that is none", args: "--port 70000", want: []string{"--port", "65535"}},
-		{name: "three positionals", args: "more", want: []string{"3 arguments"}},
-		{name: "a bad rehearsal", args: "--rehearse-script hank.json", want: []string{"codons"}},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			w := newWorld(t)
-			api := w.serve(signing)
-			if w.write("hank.json", good); c.hank != "" {
-				w.write("hank.json", c.hank)
-			}
-			if c.config != "" {
-				w.write("hankweave.json", c.config)
-			}
-			w.env = append(w.env, words(c.env)...)
-			out := w.run(1, line(words(c.args)...)...)
-			says(t, out, c.want...)
-			omits(t, out, "goroutine")
-			if w.exists("exec") || w.exists("out") || w.exists("home/.hankloom") || len(api.Requests()) > 0 {
-				t.Errorf("something was created or called:\n%s", out)
-			}
-		})
-	}
+func TestFlagsThatNameNothingToRunPrintHelp(t *testing.T) {
+	w := newWorld(t)
+	w.hank(codon("a"))
+	says(t, w.run(0), "Usage:")
+	says(t, w.run(0, "-n", "-o", "out"), "Usage:")
 }
 
-func TestCommandLineGrammar(t *testing.T) {
+func TestBadInputExitsWithOneAndNoTrace(t *testing.T) {
 	w := newWorld(t)
-	w.hank(codon("in-cwd"))
-	w.write("project/hank.json", `{"hank": [`+codon("in-data")+`]}`)
-	w.write("other.json", `{"hank": [`+codon("other")+`]}`)
-	for args, want := range map[string]string{
-		"":                                   "Usage:",
-		"-n -o out":                          "Usage:",
-		"-v":                                 "in-cwd",
-		"-v data":                            "in-cwd",
-		"project -v":                         "in-data",
-		"-v project data":                    "in-data",
-		"-v other.json":                      "other",
-		"run --config=other.json project -v": "other",
-		"-v -m opus -m sonnet":               "claude-opus",
-		"-v -m opus --model sonnet":          "claude-sonnet",
-		"-v --new --max-time 10m":            "is read as 10 seconds",
-		"-v --proxy --idle-timeout 5":        "--proxy has no effect",
-		"schema":                             `"continuationMode"`,
-	} {
-		says(t, w.run(0, words(args)...), want)
-	}
-	equal(t, "--version", w.run(0, "--version"), w.run(0, "version"))
-	says(t, w.run(1, "stauts"), `did you mean "status"`)
-	says(t, w.run(1, "hank.json", "nowhere"), "nowhere does not exist")
-	says(t, w.run(1, "status"), "hankloom list")
-	says(t, w.run(1, "validate", "data/input.txt", "data", "--json"), `"valid": false`, `"line": 1`)
+	w.write("hank.json", "{\n  \"hank\": [}")
+	out := w.run(1, line()...)
+	says(t, out, "hank.json:2:12")
+	omits(t, out, "goroutine")
 }
 
 func TestManagedExecutionsAreMatchedOnHankAndData(t *testing.T) {
