@@ -102,7 +102,7 @@ func (e *pooled) connect(ctx context.Context) (workflow, error) {
 func (e *pooled) Status(ctx context.Context) (Status, error) {
 	current, err := e.readCurrent(ctx)
 	if err != nil {
-		return Status{}, err
+		return Status{}, fmt.Errorf("read the execution from the store: %w", err)
 	}
 	s, err := e.readStatus(current)
 	if err != nil {

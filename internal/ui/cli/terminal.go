@@ -76,5 +76,5 @@ func (a *app) screen(ctx context.Context, e control.Execution) error {
 	defer restoreOut()
 	a.unattended = true // the keys are the screen's
 	defer func() { a.unattended = false }()
-	return tui.Run(ctx, tui.Adapt(e), tui.Options{Handle: nameOf(e), Colour: os.Getenv("NO_COLOR") == "", Notices: notices})
+	return tui.Run(ctx, e, tui.Options{Handle: nameOf(e), Colour: os.Getenv("NO_COLOR") == "", Notices: notices})
 }

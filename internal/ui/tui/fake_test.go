@@ -17,13 +17,13 @@ import (
 	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/hank/policy"
 	"github.com/hankloom/hankloom/internal/hank/steptype"
-	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/storage/checkpoint"
 )
 
 // fakeExecution notes its orders. The tests hand the screen its events and status themselves.
 type fakeExecution struct {
-	Execution
+	control.Execution
 	hank    hank.Hank
 	seals   []inspect.Seal
 	orders  []string
@@ -35,24 +35,19 @@ func (d *fakeExecution) note(order string) error {
 	return d.refusal
 }
 
-func (d *fakeExecution) Info() control.Info { return control.Info{} }
-func (d *fakeExecution) Hosted() bool       { return true }
-func (d *fakeExecution) Hank() *hank.Hank   { return &d.hank }
-func (d *fakeExecution) Plan() plan.Step {
-	return plan.Step{Budget: policy.Budget{MaxDollars: 5, MaxTimeSeconds: 1800}}
-}
+func (d *fakeExecution) Info() control.Info                                  { return control.Info{Hosted: true} }
 func (d *fakeExecution) Checkpoints(context.Context) ([]inspect.Seal, error) { return d.seals, nil }
 func (d *fakeExecution) Pause(context.Context) error                         { return d.note("pause") }
-func (d *fakeExecution) Resume(context.Context) error                        { return d.note("resume") }
+func (d *fakeExecution) Resume(context.Context, control.Request) error       { return d.note("resume") }
 func (d *fakeExecution) Next(context.Context) error                          { return d.note("next") }
-func (d *fakeExecution) Skip(context.Context) error                          { return d.note("skip") }
-func (d *fakeExecution) ForceStop(context.Context) error                     { return d.note("stop") }
+func (d *fakeExecution) Skip(context.Context) (string, error)                { return "", d.note("skip") }
+func (d *fakeExecution) Cancel(context.Context) error                        { return d.note("stop") }
 func (d *fakeExecution) Redo(context.Context) error                          { return d.note("redo") }
-func (d *fakeExecution) Rollback(_ context.Context, point string, restart bool) error {
-	return d.note(fmt.Sprint("rollback ", point, " ", restart))
+func (d *fakeExecution) Rollback(_ context.Context, to control.Rollback) (checkpoint.Checkpoint, error) {
+	return checkpoint.Checkpoint{}, d.note(fmt.Sprint("rollback ", to.Point, " ", to.GoOn))
 }
-func (d *fakeExecution) Answer(_ context.Context, a api.Answer) error {
-	return d.note(strings.Join(strings.Fields(fmt.Sprintln(a.Verb, a.ID, a.Outcome, a.Note, a.Force)), " "))
+func (d *fakeExecution) Answer(_ context.Context, a api.Answer) (bool, error) {
+	return true, d.note(strings.Join(strings.Fields(fmt.Sprintln(a.Verb, a.ID, a.Outcome, a.Note, a.Force)), " "))
 }
 
 // watcher is a screen with a person and a clock.
@@ -80,7 +75,11 @@ func container(kind, id string, limit int, steps ...hank.Step) hank.Step {
 }
 
 func (w *watcher) is(state string, questions ...event.Question) {
-	w.Update(report{Status: control.Status{Summary: control.Summary{Name: "A hank", State: state, Questions: questions}}})
+	w.Update(report{
+		Status: control.Status{Summary: control.Summary{Name: "A hank", State: state, Questions: questions}},
+		hank:   &w.fake.hank,
+		limits: policy.Budget{MaxDollars: 5, MaxTimeSeconds: 1800},
+	})
 }
 
 func (w *watcher) emit(all ...event.Data) {

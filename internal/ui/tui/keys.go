@@ -111,7 +111,7 @@ func (s *screen) keyLine() string {
 	if s.dialog != nil {
 		hints = s.dialog.hints
 		last = nil
-	} else if s.exec.Hosted() && s.live() {
+	} else if s.hosted && s.live() {
 		last[1] = "q stop"
 	}
 	for len(hints) > 1 && ansi.StringWidth(showHints(hints)+showHints(last)) > s.width-2 {
@@ -154,7 +154,7 @@ func (s *screen) hints() (hints []string) {
 	case state != event.Completed && state != "" && (state != control.Asking || s.progress.Paused()):
 		hints = append(hints, "p resume")
 	}
-	if s.exec.Hosted() && !s.going() {
+	if s.hosted && !s.going() {
 		if s.status.State == control.Paused {
 			hints = append(hints, "n next")
 		}
@@ -165,7 +165,7 @@ func (s *screen) hints() (hints []string) {
 
 func (s *screen) help() *dialog {
 	quit := "leave; the run goes on"
-	if s.exec.Hosted() {
+	if s.hosted {
 		quit = "stop; it can be resumed"
 	}
 	left := []string{
@@ -188,7 +188,7 @@ func (s *screen) help() *dialog {
 	lines = append(lines, "",
 		"○ to come  ▶ running  ? waiting  ✓ done  – skipped  ! incomplete  ✗ failed",
 		"■ stopped    ● agent  › tool  └ result  │ command  ◆ sentinel  ~ thinking")
-	if page := s.exec.Info().Page; page != "" {
+	if page := s.execution.Info().Page; page != "" {
 		lines = append(lines, "", "Temporal UI", page)
 	}
 	return &dialog{panel: panel{title: "Keys", style: cyan}, list: listOf(lines...), hints: []string{"Esc close", "↑↓ scroll"}}

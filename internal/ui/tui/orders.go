@@ -7,6 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/hankloom/hankloom/api"
+	"github.com/hankloom/hankloom/internal/control"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/ui/console"
 )
@@ -21,6 +22,13 @@ func (s *screen) order(tell func(context.Context) error) tea.Cmd {
 	}
 }
 
+func (s *screen) resume(ctx context.Context) error { return s.execution.Resume(ctx, control.Request{}) }
+
+func (s *screen) skip(ctx context.Context) error {
+	_, err := s.execution.Skip(ctx)
+	return err
+}
+
 func (s *screen) give(order tea.Cmd) tea.Cmd {
 	s.said = reply{text: "One moment…"}
 	return order
@@ -30,19 +38,19 @@ func (s *screen) steer(key string) tea.Cmd {
 	switch key {
 	case "p":
 		if s.going() {
-			return s.give(s.order(s.exec.Pause))
+			return s.give(s.order(s.execution.Pause))
 		}
-		return s.give(s.order(s.exec.Resume))
+		return s.give(s.order(s.resume))
 	case "n":
-		return s.give(s.order(s.exec.Next))
+		return s.give(s.order(s.execution.Next))
 	case "s":
-		s.confirm("Skip the running codon?", "skip", s.order(s.exec.Skip),
+		s.confirm("Skip the running codon?", "skip", s.order(s.skip),
 			"Its agent stops for good, and the run goes on with the files as they lie.")
 	case "f":
-		s.confirm("Force the running codon to stop?", "stop it", s.order(s.exec.ForceStop),
+		s.confirm("Force the running codon to stop?", "stop it", s.order(s.execution.Cancel),
 			"It fails, and will start over from the last checkpoint. A pause would keep its conversation.")
 	case "d":
-		s.confirm("Do the last codon again?", "do it again", s.order(s.exec.Redo), "It runs in a new conversation, and is paid for again.")
+		s.confirm("Do the last codon again?", "do it again", s.order(s.execution.Redo), "It runs in a new conversation, and is paid for again.")
 	case "l":
 		return s.readSeals(false)
 	case "r":
@@ -108,7 +116,10 @@ func (s *screen) askNote(q event.Question, answer api.Answer, consequence string
 		hints: []string{"Enter " + answer.Verb, "Esc cancel"},
 		field: newField("Note (optional):", func(note string) tea.Cmd {
 			answer.Note = note
-			return s.give(s.order(func(ctx context.Context) error { return s.exec.Answer(ctx, answer) }))
+			return s.give(s.order(func(ctx context.Context) error {
+				_, err := s.execution.Answer(ctx, answer)
+				return err
+			}))
 		}),
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/hankloom/hankloom/internal/control"
 	"github.com/hankloom/hankloom/internal/control/inspect"
 )
 
@@ -52,7 +53,7 @@ func (s *screen) readSeals(toChoose bool) tea.Cmd {
 	}
 	s.dialog = d
 	return func() tea.Msg {
-		seals, err := s.exec.Checkpoints(s.ctx)
+		seals, err := s.execution.Checkpoints(s.ctx)
 		seals = slices.Clone(seals)
 		slices.Reverse(seals)
 		return sealList{seals: seals, err: err, dialog: d, toChoose: toChoose}
@@ -122,7 +123,10 @@ func (s *screen) confirmChoice(seals []inspect.Seal, typed string) tea.Cmd {
 }
 
 func (s *screen) confirmRollback(point, name string) tea.Cmd {
-	rollback := func(ctx context.Context) error { return s.exec.Rollback(ctx, point, true) }
+	rollback := func(ctx context.Context) error {
+		_, err := s.execution.Rollback(ctx, control.Rollback{Point: point, GoOn: true})
+		return err
+	}
 	s.confirm("Roll back to "+name+"?", "roll back", s.order(rollback), rollbackWarning)
 	return nil
 }

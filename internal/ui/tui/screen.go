@@ -17,9 +17,11 @@ import (
 // screen is the bubbletea model.
 type screen struct {
 	Options
-	ctx  context.Context
-	exec Execution
-	now  func() time.Time
+	ctx       context.Context
+	execution control.Execution
+	// hosted is set when the run stops with this process.
+	hosted bool
+	now    func() time.Time
 
 	width, height int
 	events        chan event.Event
@@ -55,13 +57,15 @@ func refusal(text string) reply { return reply{text: text, bad: true} }
 
 type tick struct{}
 
-func newScreen(ctx context.Context, exec Execution, o Options) *screen {
+func newScreen(ctx context.Context, e control.Execution, o Options) *screen {
 	s := &screen{
-		Options: o, ctx: ctx, exec: exec, now: time.Now, progress: progress.New(nil),
+		Options: o, ctx: ctx, execution: e, now: time.Now, progress: progress.New(nil),
 		events: make(chan event.Event, batchSize), stale: make(chan struct{}, 1),
 		outline: outline{opened: map[string]bool{}, shown: map[string]bool{}},
 	}
-	meta := exec.Info().Meta
+	info := e.Info()
+	s.hosted = info.Hosted
+	meta := info.Meta
 	s.status.ID = meta.ID
 	s.status.Name = meta.Name
 	s.status.Rehearsal = meta.Options.Rehearse
@@ -143,19 +147,19 @@ func (s *screen) learn(r report) (cmd tea.Cmd) {
 	}
 	s.status = r.Status
 	s.trouble = ""
-	if h := s.exec.Hank(); h != s.progress.Hank() && len(h.Steps) > 0 {
+	if r.hank != s.progress.Hank() && len(r.hank.Steps) > 0 {
 		if len(s.progress.Hank().Steps) == 0 { // events wait until there are steps for them to be about
 			cmd = s.nextBatch(0)
 		}
-		s.progress.SetHank(h)
-		s.limits = s.exec.Plan().Budget
+		s.progress.SetHank(r.hank)
+		s.limits = r.limits
 	}
 	return cmd
 }
 
 // live reports whether steps are at work, as they can be beside one that asks.
 func (s *screen) live() bool {
-	attended := s.status.Holder != nil || s.status.Key != "" || s.exec.Hosted()
+	attended := s.status.Holder != nil || s.status.Key != "" || s.hosted
 	working := attended && !s.progress.Paused() && s.progress.Root().Count(progress.Running) > 0
 	return s.status.State == event.Running || s.status.State == control.Asking && working
 }

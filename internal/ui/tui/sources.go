@@ -1,12 +1,15 @@
 package tui
 
 import (
+	"context"
 	"slices"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/hank"
+	"github.com/hankloom/hankloom/internal/hank/policy"
 	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
@@ -16,6 +19,8 @@ const (
 	batchSize = 1024
 	// batchEvery is how often a flood is drawn.
 	batchEvery = 100 * time.Millisecond
+	// lookTime is how long the screen waits for a pool before it reports that it is away.
+	lookTime = 30 * time.Second
 )
 
 type (
@@ -23,8 +28,11 @@ type (
 	notice string
 	report struct {
 		control.Status
-		err  error
-		took time.Duration
+		// hank is the one in force, and limits its caps.
+		hank   *hank.Hank
+		limits policy.Budget
+		err    error
+		took   time.Duration
 	}
 )
 
@@ -35,7 +43,8 @@ var bulky = []string{event.FileUpdated{}.EventType(), event.FileTreeUpdated{}.Ev
 func (s *screen) follow() tea.Msg {
 	var seq int64
 	for {
-		_ = s.exec.Events(s.ctx, seq, func(e event.Event) { // the status, which reads the same record, says what is wrong
+		rest := control.Span{After: seq, Until: control.UntilCancelled}
+		_ = s.execution.Events(s.ctx, rest, func(e event.Event) { // the status, which reads the same record, says what is wrong
 			seq = e.Seq
 			if !slices.Contains(bulky, e.Type) {
 				select {
@@ -86,9 +95,24 @@ func (s *screen) nextStatus(rest, while time.Duration) tea.Cmd {
 			return nil
 		}
 		began := time.Now()
-		status, err := s.exec.Status(s.ctx)
-		return report{Status: status, err: err, took: time.Since(began)}
+		r := s.readReport()
+		r.took = time.Since(began)
+		return r
 	}
+}
+
+func (s *screen) readReport() report {
+	look, cancel := context.WithTimeout(s.ctx, lookTime)
+	defer cancel()
+	status, err := s.execution.Status(look)
+	if err != nil {
+		return report{err: err}
+	}
+	b, err := s.execution.Bundle(s.ctx)
+	if err != nil {
+		return report{err: err}
+	}
+	return report{Status: status, hank: b.Hank, limits: b.Plan().Budget}
 }
 
 func (s *screen) nextNotice() tea.Msg {
