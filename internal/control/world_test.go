@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"os"
@@ -175,8 +176,13 @@ func (w *world) create(req Request, prepare func(*record.Current)) Execution {
 	must(w.t, err)
 	_, err = l.useHank(w.ctx, t, checked)
 	must(w.t, err)
-	must(w.t, l.Record.Update(prepare))
 	must(w.t, l.close())
+
+	current := l.Record.Current()
+	prepare(&current)
+	data, err := json.Marshal(current)
+	must(w.t, err)
+	w.write(filepath.Join(l.Dir.State(), "timeline.json"), string(data))
 	return w.find(string(l.Dir))
 }
 
