@@ -23,7 +23,9 @@ func sender(t *testing.T, last string, setup Setup, members ...string) (b *bench
 // rollBack goes back to the start, and returns the step "c" as the first of the new timeline.
 func (b *bench) rollBack() protocol.StepRef {
 	b.t.Helper()
-	Must(b.t, b.Handle.Record.Update(func(now *record.Current) { now.Head.State.Files.Checkpoint = "later" }))
+	head := b.Handle.Record.Current().Head
+	head.State.Files.Checkpoint = "later"
+	Must(b.t, b.Handle.Record.Advance(head))
 	b.reset(plan.State{})
 	ref := b.Ref("c")
 	ref.Restore = true

@@ -23,7 +23,7 @@ func Mark(ctx context.Context, repo *checkpoint.Repo, r *record.Record) error {
 	if err != nil {
 		return fmt.Errorf("snapshot the workspace: %w", err)
 	}
-	return r.Update(func(t *record.Current) { t.Stop = stop.ID })
+	return r.MarkStop(stop.ID)
 }
 
 // Keep records what has changed since the mark, and returns a notice if anything has.
@@ -40,15 +40,16 @@ func Keep(ctx context.Context, repo *checkpoint.Repo, r *record.Record) (notice 
 	if err != nil {
 		return "", err
 	}
-	if len(changes) > 0 {
-		notice = "Keeping what was changed in the workspace since the stop: " + names(changes)
+	if now.ID == stop {
+		return "", r.EndStop()
 	}
-	return notice, r.Update(func(t *record.Current) {
-		t.Stop = ""
-		if now.ID != stop { // also for a file that was only touched
-			t.Edits = append(t.Edits, checkpoint.Edit{From: stop, To: now.ID})
-		}
-	})
+	if err := r.EndStop(checkpoint.Edit{From: stop, To: now.ID}); err != nil {
+		return "", err
+	}
+	if len(changes) == 0 {
+		return "", nil // a file was only touched
+	}
+	return "Keeping what was changed in the workspace since the stop: " + names(changes), nil
 }
 
 // Restore makes the workspace a snapshot with edits on top. If that
