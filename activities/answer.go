@@ -7,6 +7,7 @@ import (
 
 	"github.com/hankloom/hankloom/api"
 	"github.com/hankloom/hankloom/internal/execution/edits"
+	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/execution/step"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/plan/protocol"
@@ -19,9 +20,11 @@ func (a *Activities) Answer(ctx context.Context, in protocol.AnswerInput) (proto
 		if err := t.CheckAmended(); err != nil {
 			return protocol.Reply{}, err
 		}
-		// In a branch, a timer can be quicker than an answer that was given in time.
+		// Whoever gave the record an answer was told that it counts. A timer, or a signal
+		// that was left for the stopped run, can reach the workflow before it.
 		q, _ := t.Record.Current().Question(t.ID())
-		if q.Given != nil && in.Answer.Verb == event.Expire {
+		overruled := q.Given != nil && !protocol.SameAnswer(*q.Given, in.Answer)
+		if overruled {
 			in.Answer = *q.Given
 			in.Answer.Note = protocol.ShortNote(in.Answer.Note)
 		}
@@ -29,16 +32,27 @@ func (a *Activities) Answer(ctx context.Context, in protocol.AnswerInput) (proto
 		if err != nil {
 			return protocol.Reply{}, err
 		}
-		settle := t.Record.CloseQuestion
-		if reply.Refused != "" {
-			settle = t.Record.RefuseAnswer
+		if overruled {
+			reply.Instead = &in.Answer
 		}
-		if err := settle(t.ID()); err != nil {
+		if err := settle(t, q, reply); err != nil {
 			return protocol.Reply{}, err
 		}
 		answered := event.Answered{StepID: t.ID(), Answer: in.Answer, Refused: reply.Refused}
 		return reply, t.Once(fmt.Sprintf("answer %d %d", in.Question.Number, in.Asked.Refusals), answered)
 	})
+}
+
+// settle closes a question, or leaves it open for another answer.
+func settle(t *step.Task, q record.Question, reply protocol.Reply) error {
+	if reply.Refused != "" {
+		return t.Record.RefuseAnswer(t.ID())
+	}
+	sealFollows := q.Kind == event.Approval || q.Kind == event.Job
+	if reply.Instead != nil && sealFollows {
+		return nil // the seal closes it, so that a repeat of this activity finds the same answer
+	}
+	return t.Record.CloseQuestion(t.ID())
 }
 
 // applyAnswer does what an answer asks for, and says what that leads to. An approval needs nothing done.

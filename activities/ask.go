@@ -21,6 +21,11 @@ func (a *Activities) Ask(ctx context.Context, in protocol.AskInput) (protocol.As
 		if err := t.Once(fmt.Sprint("question ", in.Question.Number), q.Question); err != nil {
 			return protocol.Asked{}, err
 		}
+		if in.Given != nil && q.Given == nil {
+			if err := t.Record.GiveAnswer(q, *in.Given); err != nil {
+				return protocol.Asked{}, err
+			}
+		}
 		// A repair needs the workspace, and so keeps its worker.
 		if q.Kind != event.Blocked {
 			t.Handle.ReleaseSlot()

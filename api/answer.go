@@ -13,5 +13,11 @@ type Answer struct {
 	Outcome string `json:"outcome,omitempty"`
 }
 
+// Receipt is the result of an update whose Answer counts.
+type Receipt struct {
+	// Repeated is set when the question had this very answer already.
+	Repeated bool `json:"repeated,omitempty"`
+}
+
 // Absent is the Outcome of an effect that did not happen.
 const Absent = "absent"

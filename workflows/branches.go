@@ -76,6 +76,9 @@ func (r *run) awaitChildren(ctx workflow.Context, children *children) error {
 			return err
 		}
 	}
+	if len(r.parent.untold) > 0 {
+		r.parent.tell(ctx, nil, false)
+	}
 	return nil
 }
 

@@ -35,7 +35,7 @@ func TestOnlySoManyBranchesRunAtOnce(t *testing.T) {
 	r.record.items = 3
 	r.at(time.Hour, func() { r.answer(api.Approve, "ok#1") })
 	r.wantStateAt(90*time.Minute, api.Asking, "ok#0 (approval), ok#2 (approval)")
-	r.update(2*time.Hour, api.Approve, `no step "ok#1" is waiting`, api.Answer{ID: "ok#1"})
+	r.update(2*time.Hour, api.Reject, "ok#1 has one already, which is approve", api.Answer{ID: "ok#1"})
 	r.update(3*time.Hour, api.Approve, "", api.Answer{ID: "ok#2"})
 	r.at(4*time.Hour, func() { r.answer(api.Approve, "ok#0") })
 	r.mustComplete()
@@ -94,6 +94,18 @@ func TestAnAnswerReachesANestedBranch(t *testing.T) {
 	r.mustComplete()
 	equalList(t, "answered", timesOf(r, protocol.Answer), 2*time.Hour)
 	equal(t, "its owner", inputsOf(r, protocol.Answer)[0].Branch.Workflow, workflowID)
+}
+
+func TestAnUpdateHearsWhatANestedBranchMadeOfItsAnswer(t *testing.T) {
+	r := newPoolRig(t, parallel("outer", parallel("inner", approval("ok"))))
+	script(r, protocol.Answer, protocol.Reply{Refused: "the files have changed"})
+	answer := api.Answer{ID: "ok#0#0"}
+	r.update(time.Minute, api.Approve, "the files have changed", answer)
+	r.at(2*time.Minute, func() { r.signal(api.Pause) })
+	r.update(3*time.Minute, api.Approve, "", answer)
+	r.update(4*time.Minute, api.Reject, "has one already, which is approve", answer)
+	r.at(time.Hour, func() { r.signal(api.Resume) })
+	r.mustComplete()
 }
 
 func TestAPauseReachesBranchesAndStartsNoMore(t *testing.T) {

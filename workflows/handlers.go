@@ -57,12 +57,12 @@ func (r *run) readSignals(ctx workflow.Context) {
 		if !workflow.GetSignalChannel(ctx, signalChannel).ReceiveAsync(&next) {
 			return
 		}
-		r.takeSignal(next)
+		r.takeSignal(ctx, next)
 	}
 }
 
 // takeSignal drops a signal that asks the impossible, since there is no telling its sender.
-func (r *run) takeSignal(s signal) {
+func (r *run) takeSignal(ctx workflow.Context, s signal) {
 	switch s.Name {
 	case api.Pause, api.Resume:
 		r.carried.Pending.Pause = new(s.Name == api.Pause)
@@ -78,6 +78,9 @@ func (r *run) takeSignal(s signal) {
 	case branchStatusSignal:
 		if r.children != nil {
 			r.children.noteStatus(s.Branch)
+		}
+		for _, judged := range s.Branch.Judged {
+			r.noteJudgement(ctx, judged)
 		}
 	default:
 		_ = r.takeAnswer(s.Answer)

@@ -96,9 +96,11 @@ func (r *run) doNext(ctx workflow.Context) error {
 	switch {
 	case r.mustSkip():
 		return r.skip(ctx)
+	case r.steering.paused && r.mustKeepAnswer():
+		return r.keepAnswer(ctx)
 	case r.steering.paused:
 		r.show(ctx, api.Paused)
-		return r.await(ctx, r.mustWake)
+		return r.await(ctx, func() bool { return r.mustWake() || r.mustKeepAnswer() })
 	case r.now.Stage == plan.Done || len(r.now.At) == 0:
 		return r.moveOn(ctx)
 	case r.now.Stage == plan.Due && r.carried.Stepwise && r.carried.Stepped:

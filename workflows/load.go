@@ -47,6 +47,7 @@ func (r *run) adopt(loaded protocol.Loaded) error {
 	if isNewRun {
 		r.carried = r.carried.forNewRun()
 		r.head = loaded.Head
+		r.judgements.last = nil
 	}
 	r.carried.update(loaded)
 	if !r.isBranch() {

@@ -16,15 +16,18 @@ type branchStatus struct {
 	Questions  []openQuestion `json:"questions,omitempty"`
 	// Idle is set while the branch can do nothing without an answer.
 	Idle bool `json:"idle,omitempty"`
+	// Judged is what has become of answers since the last status.
+	Judged []judgement `json:"judged,omitempty"`
 }
 
 // parentLink is how a branch keeps its parent informed.
 type parentLink struct {
-	told branchStatus
+	told   branchStatus
+	untold []judgement
 }
 
 func (p *parentLink) knows(questions []openQuestion) bool {
-	return slices.Equal(questions, p.told.Questions)
+	return slices.Equal(questions, p.told.Questions) && len(p.untold) == 0
 }
 
 // tell sends the branch's status if it has changed. It returns once the parent
@@ -34,7 +37,8 @@ func (p *parentLink) tell(ctx workflow.Context, questions []openQuestion, idle b
 		return
 	}
 	info := workflow.GetInfo(ctx)
-	p.told = branchStatus{WorkflowID: info.WorkflowExecution.ID, Questions: questions, Idle: idle}
+	p.told = branchStatus{WorkflowID: info.WorkflowExecution.ID, Questions: questions, Idle: idle, Judged: p.untold}
+	p.untold = nil
 	sent := workflow.SignalExternalWorkflow(ctx, info.ParentWorkflowExecution.ID, "", branchStatusSignal, p.told)
 	_ = sent.Get(ctx, nil) // a parent that is gone needs nothing
 }

@@ -42,16 +42,19 @@ func (r *run) settleQuestion(ctx workflow.Context) error {
 	if err := r.awaitAnswer(ctx, attempts.Asked.Deadline); err != nil {
 		return err
 	}
-	reply, err := r.recordAnswer(ctx, question, *attempts.Asked)
+	answer := r.answerTo(question)
+	reply, err := r.recordAnswer(ctx, question, *attempts.Asked, answer)
 	if err != nil {
 		return err
 	}
 	if reply.Refused != "" {
 		attempts.Asked.Refusals++
+		r.announce(ctx, answer, reply)
 		return nil
 	}
 	attempts.Question = nil
 	attempts.Asked = nil
+	r.announce(ctx, answer, reply)
 
 	switch question.Kind {
 	case event.Blocked:
@@ -88,12 +91,18 @@ func (r *run) awaitAnswer(ctx workflow.Context, deadline time.Time) error {
 	return r.awaitUnlessSteered(ctx, done)
 }
 
-// recordAnswer has the first answer, or the lack of one, judged and written in the record.
-func (r *run) recordAnswer(ctx workflow.Context, question protocol.Question, asked protocol.Asked) (protocol.Reply, error) {
-	answer := api.Answer{ID: question.ID, Verb: event.Expire}
+// answerTo is the first answer, or else the lack of one.
+func (r *run) answerTo(question protocol.Question) api.Answer {
 	if r.hasAnswer() {
-		answer = r.carried.Pending.Answers[0]
+		return r.carried.Pending.Answers[0]
 	}
+	return api.Answer{ID: question.ID, Verb: event.Expire}
+}
+
+// recordAnswer has an answer judged and written in the record.
+func (r *run) recordAnswer(
+	ctx workflow.Context, question protocol.Question, asked protocol.Asked, answer api.Answer,
+) (protocol.Reply, error) {
 	r.show(ctx, api.Running)
 	r.confirmWorker(ctx)
 	reply, err := runOnWorkspace(ctx, r, protocol.Answer, r.label(answer.Verb), func(ref protocol.StepRef) protocol.AnswerInput {
@@ -103,6 +112,15 @@ func (r *run) recordAnswer(ctx workflow.Context, question protocol.Question, ask
 		return reply, err
 	}
 	r.carried.Pending.Answers = nil
-	r.verdicts.add(reply)
 	return reply, nil
+}
+
+// announce lets those who have answered learn which answer was judged, and how.
+func (r *run) announce(ctx workflow.Context, answer api.Answer, reply protocol.Reply) {
+	if reply.Instead != nil {
+		answer = *reply.Instead
+	}
+	if r.noteJudgement(ctx, judgement{Answer: answer, Refusal: reply.Refused}) {
+		r.parent.tell(ctx, r.openQuestions(), false)
+	}
 }

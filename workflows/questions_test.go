@@ -71,7 +71,9 @@ func TestAnAnswerInTimeCountsAfterAPause(t *testing.T) {
 	r.at(2*time.Minute, func() { r.answer(api.Approve, "ok") })
 	r.at(2*time.Hour, func() { r.signal(api.Resume) })
 	r.mustComplete()
-	r.wantCalls("Load", "Ask ok approval", "Hold true", "Hold false", "Answer ok approve", "Seal ok completed", "Finish")
+	r.wantCalls("Load", "Ask ok approval", "Hold true", "Ask ok approval", "Hold false",
+		"Answer ok approve", "Seal ok completed", "Finish")
+	equal(t, "what the record was given in the pause", *inputsOf(r, protocol.Ask)[1].Given, api.Answer{ID: "ok", Verb: api.Approve})
 }
 
 func TestAResetForgetsAnAnswer(t *testing.T) {
@@ -155,4 +157,27 @@ func TestEachExternalJobHasItsOwnID(t *testing.T) {
 	equalList(t, "closed", timesOf(r, protocol.Answer), time.Hour, 3*time.Hour)
 	equal(t, "the second job's message", inputsOf(r, protocol.Ask)[1].Question.Message, "try again")
 	equal(t, "sessions", len(callsOf(r, protocol.Session)), 0)
+}
+
+func TestTheSecondAnswerIsToldOfTheFirst(t *testing.T) {
+	r := newRig(t, approval("ok"), approval("next"))
+	yes := api.Answer{ID: "ok", Note: "checked"}
+	const first = `ok has one already, which is approve, with the note "checked"`
+	r.at(time.Minute, func() { r.signal(api.Pause) })
+	r.update(2*time.Minute, api.Approve, "", yes)
+	r.update(3*time.Minute, api.Reject, first, api.Answer{ID: "ok"})
+	r.update(4*time.Minute, api.Approve, "", yes)
+	r.at(time.Hour, func() { r.signal(api.Resume) })
+	r.update(2*time.Hour, api.Reject, first, api.Answer{ID: "ok"})
+	r.update(3*time.Hour, api.Approve, "", yes)
+	r.update(4*time.Hour, api.Approve, "", api.Answer{ID: "next"})
+	r.mustComplete()
+	equalList(t, "judged", timesOf(r, protocol.Answer), time.Hour, 4*time.Hour)
+}
+
+func TestAnUpdateIsToldWhenTheRecordHadAnotherAnswer(t *testing.T) {
+	r := newRig(t, approval("ok"))
+	script(r, protocol.Answer, protocol.Reply{Instead: &api.Answer{ID: "ok", Verb: api.Approve}})
+	r.update(time.Minute, api.Reject, "has one already, which is approve", api.Answer{ID: "ok"})
+	r.mustComplete()
 }

@@ -32,9 +32,10 @@ type run struct {
 	// cancelled is set while a cancelled run records its end.
 	cancelled bool
 
-	steering steering
-	verdicts verdicts
-	columns  columns
+	steering   steering
+	judgements judgements
+	keeping    keeping
+	columns    columns
 	// children is set while the run waits for its branches.
 	children *children
 	// parent is used only by a branch.

@@ -98,9 +98,10 @@ func (w workflow) answer(ctx context.Context, current record.Current, answer api
 		asker.id = protocol.BranchWorkflowID(w.id, current.Run, q.BranchDir)
 	}
 
-	err = asker.update(ctx, answer.Verb, nil, answer)
+	var receipt api.Receipt
+	err = asker.update(ctx, answer.Verb, &receipt, answer)
 	if errors.Is(err, errNoReply) {
-		return record.Question{}, asker.leaveAnswer(ctx, answer)
+		return record.Question{}, asker.leaveAnswer(ctx, q, answer)
 	}
 	if dial.IsNotFound(err) {
 		return record.Question{}, errNotAsking
@@ -111,14 +112,20 @@ func (w workflow) answer(ctx context.Context, current record.Current, answer api
 	if err != nil {
 		return record.Question{}, err
 	}
+	if receipt.Repeated {
+		return record.Question{}, ErrRepeated
+	}
 	return q, nil
 }
 
 // leaveAnswer sends an answer as a signal too, since Temporal forgets an update
 // that no worker has taken. If both arrive, the first counts. It always returns an error.
-func (w workflow) leaveAnswer(ctx context.Context, answer api.Answer) error {
+func (w workflow) leaveAnswer(ctx context.Context, q record.Question, answer api.Answer) error {
 	if err := w.signalAnswer(ctx, answer); err != nil {
 		return err
+	}
+	if first, found := w.firstUnread(ctx, q); found && !protocol.SameAnswer(first, answer) {
+		return protocol.AnsweredAlready(first)
 	}
 	return errors.New("the answer has been sent, but not taken yet: the run is paused, or no worker has it; \"hankloom status\" shows which")
 }
@@ -131,6 +138,9 @@ func (w workflow) signalAnswer(ctx context.Context, answer api.Answer) error {
 // keepAnswer puts an answer in the record, for the next resume.
 func (l *locked) keepAnswer(ctx context.Context, answer api.Answer) error {
 	current := l.Record.Current()
+	if err := checkFirst(l.Dir, current, answer); err != nil {
+		return err
+	}
 	answer = withFullID(current, answer)
 	q, err := questionFor(current, answer)
 	if err != nil {
@@ -148,6 +158,9 @@ func (l *locked) keepAnswer(ctx context.Context, answer api.Answer) error {
 // returns the given refusal for an answer that would have been kept.
 func (l *locked) resolveOnly(answer api.Answer, refusal error) error {
 	current := l.Record.Current()
+	if err := checkFirst(l.Dir, current, answer); err != nil {
+		return err
+	}
 	answer = withFullID(current, answer)
 	if _, err := questionFor(current, answer); err != nil {
 		return l.resolveUnasked(answer, err)

@@ -231,6 +231,9 @@ func (e *attached) Answer(ctx context.Context, answer api.Answer) (bool, error) 
 	if err != nil {
 		return false, err
 	}
+	if err := checkFirst(e.found.Dir, current, answer); err != nil {
+		return false, err
+	}
 	if _, err := w.answer(ctx, current, answer); err != nil {
 		return false, err
 	}
@@ -238,7 +241,7 @@ func (e *attached) Answer(ctx context.Context, answer api.Answer) (bool, error) 
 }
 
 func (e *attached) keepAnswer(ctx context.Context, answer api.Answer) (err error) {
-	l, err := e.control.lock(e.found, answer.Verb)
+	l, err := e.lockToAnswer(ctx, answer.Verb)
 	if err != nil {
 		return err
 	}

@@ -73,11 +73,11 @@ type Execution interface {
 	// does nothing, or is refused.
 	Cancel(ctx context.Context) error
 	// Answer settles what a step is asking, and reports whether the run goes on by
-	// itself. A stopped execution keeps the last answer given for its next resume;
-	// a running one takes the first, and refuses a repeat.
+	// itself. A stopped execution keeps the answer for its next resume. The first
+	// counts: another is refused, and the very same again gets ErrRepeated.
 	Answer(ctx context.Context, answer api.Answer) (goesOn bool, err error)
 	// Step closes jobs, and takes the execution as far as it goes without a person.
-	// The jobs in its status count as handed out. Closing a job twice is refused.
+	// The jobs in its status count as handed out. Closing a job again is harmless, and closing it in another way is refused.
 	Step(ctx context.Context, closings []api.Answer, w Watcher) (Status, error)
 	// Rollback puts the execution back at a checkpoint, which it returns. The timeline
 	// that it leaves is kept, and so is its spend. Twice is the same as once, unless the run went on.

@@ -248,7 +248,11 @@ func (r *LocalRun) journalStopped(underWay []event.Attempt) error {
 // Answer implements Execution.
 func (r *LocalRun) Answer(ctx context.Context, answer api.Answer) (bool, error) {
 	if r.going() {
-		if _, err := r.server.workflow.answer(ctx, r.current(), answer); err != nil {
+		current := r.current()
+		if err := checkFirst(r.found.Dir, current, answer); err != nil {
+			return false, err
+		}
+		if _, err := r.server.workflow.answer(ctx, current, answer); err != nil {
 			return false, err
 		}
 		return true, nil

@@ -229,6 +229,9 @@ func (e *pooled) Answer(ctx context.Context, answer api.Answer) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	if err := checkFirst(e.found.Dir, current, answer); err != nil {
+		return false, err
+	}
 	if !seen.running() {
 		return false, e.answerClosed(ctx, answer)
 	}

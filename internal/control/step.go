@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/hankloom/hankloom/api"
@@ -10,7 +11,12 @@ import (
 // Step implements Execution.
 func (e *attached) Step(ctx context.Context, closings []api.Answer, w Watcher) (Status, error) {
 	for _, answer := range closings {
-		if err := e.keepAnswer(ctx, answer); err != nil {
+		err := e.keepAnswer(ctx, answer)
+		if errors.Is(err, ErrRepeated) {
+			e.control.noticef("The job %s has been closed in this way already", answer.ID)
+			continue
+		}
+		if err != nil {
 			return Status{}, err
 		}
 	}

@@ -14,7 +14,7 @@ type Question struct {
 	At plan.Cursor `json:"at"`
 	// BranchDir is the folder of the branch that asks, if one does.
 	BranchDir string `json:"lane,omitempty"`
-	// Given is an answer from while the execution was stopped, for its next resume.
+	// Given is an answer from while the execution was stopped or paused, for its next resume.
 	Given *api.Answer `json:"given,omitempty"`
 }
 

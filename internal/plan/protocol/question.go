@@ -26,6 +26,8 @@ type Question struct {
 type AskInput struct {
 	StepRef
 	Question Question `json:"question"`
+	// Given is an answer to keep with the question, while the run is paused.
+	Given *api.Answer `json:"given,omitempty"`
 }
 
 // Asked is a question that has been put.
@@ -53,6 +55,8 @@ type AnswerInput struct {
 type Reply struct {
 	// Refused says why the question is still open, if it is.
 	Refused string `json:"refused,omitempty"`
+	// Instead is the answer that was judged, if the record had another than the workflow's.
+	Instead *api.Answer `json:"instead,omitempty"`
 	// Outcome is that of an approval or a job, and Files the workspace after a repair.
 	Outcome Outcome    `json:"outcome,omitzero"`
 	Files   plan.Point `json:"files,omitzero"`

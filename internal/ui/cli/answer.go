@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -43,6 +44,10 @@ func (a *app) answer(ctx context.Context, e control.Execution, answer api.Answer
 		}
 	}
 	goesOn, err := e.Answer(ctx, answer)
+	if errors.Is(err, control.ErrRepeated) {
+		a.out.Printf("This answer has been given already, so nothing has changed.")
+		return nil
+	}
 	if err != nil {
 		return err
 	}

@@ -2,11 +2,13 @@ package tui
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/hankloom/hankloom/api"
+	"github.com/hankloom/hankloom/internal/control"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/ui/console"
 )
@@ -14,7 +16,11 @@ import (
 // order tells the desk something. Only a refusal needs words, since the rest shows in the run.
 func (s *screen) order(tell func(context.Context) error) tea.Cmd {
 	return func() tea.Msg {
-		if err := tell(s.ctx); err != nil {
+		err := tell(s.ctx)
+		if errors.Is(err, control.ErrRepeated) {
+			return reply{text: "This answer has been given already."}
+		}
+		if err != nil {
 			return refusal(err.Error())
 		}
 		return reply{}
