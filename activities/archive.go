@@ -43,6 +43,18 @@ func (a *Activities) Archive(ctx context.Context, in protocol.StepInput) (plan.P
 	})
 }
 
+// replayArchived gives a replayed step, as its work, the files that it archived in the original.
+func replayArchived(t *step.Task, in protocol.SealInput) error {
+	if !t.Replaying() || in.Type != event.CompletedCheckpoint || len(t.Step.ArchiveOnSuccess) == 0 {
+		return nil
+	}
+	t.Touched = true
+	if err := t.Handle.WorkDir().Unarchive(archive.Folder(in.At, false)); err != nil {
+		return fmt.Errorf("copy the archived files of %s: %w", t.ID(), err)
+	}
+	return nil
+}
+
 // laterOutputs has a set for each group of outputs of the steps after this one.
 func laterOutputs(t *step.Task) ([]glob.Set, error) {
 	var sets []glob.Set

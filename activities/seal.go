@@ -26,6 +26,9 @@ func (a *Activities) Seal(ctx context.Context, in protocol.SealInput) (protocol.
 		if err := t.OpenAttempt(); err != nil {
 			return protocol.Sealed{}, err
 		}
+		if err := replayArchived(t, in); err != nil {
+			return protocol.Sealed{}, err
+		}
 		s := seal{task: t, in: in, used: t.Used()}
 		if err := s.closeSession(); err != nil {
 			return protocol.Sealed{}, err

@@ -106,3 +106,17 @@ func TestReplayOfHankweaveExecution(t *testing.T) {
 	equal(t, "the original", w.files("old"), original)
 	w.noReplayIsLeft()
 }
+
+func TestReplayExportsWhatWasArchived(t *testing.T) {
+	w := newWorld(t)
+	w.hank(
+		shell("early", "echo early > early.txt", output("early.txt", "")),
+		loop("l", 2, "", codon("a", output("notes.txt", "test -s notes.txt"), `"archiveOnSuccess": ["notes.txt"]`)),
+		shell("tidy", "true", `"archiveOnSuccess": ["early.txt"]`),
+	)
+	w.write("rehearsal.json", `{"codons": {"a": [{"run": "echo . >> $WORLD/rounds; wc -l < $WORLD/rounds > notes.txt"}]}}`)
+	w.run(0, line("--rehearse")...)
+	w.run(0, words("--replay exec -o replayed")...)
+	equal(t, "the replay's outputs", w.files("replayed"), w.files("out"))
+	equal(t, "their number", len(w.files("replayed")), 2)
+}

@@ -126,6 +126,9 @@ func (c *Control) fillReplay(ctx context.Context, h *execution.Handle, original 
 	if err := h.Dir.CopyFiles(ctx, original); err != nil {
 		return fmt.Errorf("copy the workspace of %s: %w", original, err)
 	}
+	if err := h.Dir.UnarchiveMissing(original); err != nil {
+		return fmt.Errorf("copy the archived files of %s: %w", original, err)
+	}
 	if req.Data != "" || req.Text != nil || paths.Exists(h.Meta.DataPath) {
 		return nil
 	}
