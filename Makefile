@@ -12,7 +12,7 @@ release = $(if $(RELEASE),dir=$$(mktemp -d) && trap 'rm -rf "$$dir"' EXIT && \
 	export HANKLOOM_TEST_BINARY="$$dir/bin/hankloom" HANKLOOM_TEST_RELEASE='$(RELEASE)' &&)
 SAVE = $(call use,$(TEST_TOOLS)) && $(release) HANKLOOM_TEST_SAVE=1 $(E2E)
 
-.PHONY: help build test short lint tools ci chaos load bench histories executions goldens dist
+.PHONY: help build test short lint tools ci chaos oracle load bench histories executions goldens dist
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## /{ printf "  %-10s %s\n", $$1, $$2 }' Makefile
@@ -42,6 +42,9 @@ ci: ## Run every check and every test, as CI does
 
 chaos: ## Kill runs 500 times, and check what they end with
 	$(call use,$(TEST_TOOLS)) && HANKLOOM_TEST_KILLS=500 $(E2E) -run '^TestChaos$$' ./e2e
+
+oracle: ## Run 1,000 random hanks under faults, and compare each with its straight run
+	HANKLOOM_TEST_HANKS=$${HANKLOOM_TEST_HANKS:-1000} go test -count=1 -timeout 6h -v ./oracle
 
 load: ## Run 200 hanks through a pool
 	$(call use,$(TEST_TOOLS)) && HANKLOOM_TEST_HANKS=200 $(E2E) -run '^TestLoad$$' ./e2e

@@ -1,0 +1,56 @@
+package oracle
+
+// hank is as much of the format as the generator writes.
+type hank struct {
+	Steps []*step `json:"hank"`
+	// copyData stands for --copy.
+	copyData bool
+}
+
+type step struct {
+	Type string `json:"type"`
+	ID   string `json:"id"`
+	Name string `json:"name,omitempty"`
+	When string `json:"when,omitempty"`
+
+	Run       string   `json:"run,omitempty"`
+	Once      bool     `json:"once,omitempty"`
+	Recognize string   `json:"recognize,omitempty"`
+	OnFailure string   `json:"onFailure,omitempty"`
+	Outputs   []output `json:"outputFiles,omitempty"`
+
+	Message string `json:"message,omitempty"`
+
+	TerminateOn    *ending    `json:"terminateOn,omitempty"`
+	Items          []string   `json:"items,omitempty"`
+	MaxConcurrency int        `json:"maxConcurrency,omitempty"`
+	Merge          *mergeRule `json:"merge,omitempty"`
+	Steps          []*step    `json:"codons,omitempty"`
+}
+
+type output struct {
+	Copy  []string `json:"copy"`
+	Gates []gate   `json:"beforeCopy,omitempty"`
+}
+
+type gate struct {
+	Type    string      `json:"type"`
+	Command gateCommand `json:"command"`
+}
+
+type gateCommand struct {
+	Run string `json:"run"`
+}
+
+type ending struct {
+	Type    string `json:"type"`
+	Run     string `json:"run,omitempty"`
+	Limit   int    `json:"limit"`
+	OnLimit string `json:"onLimit,omitempty"`
+}
+
+// mergeRule holds plain paths, although the format takes globs.
+type mergeRule struct {
+	Union []string `json:"union"`
+	First []string `json:"first"`
+}

@@ -1,0 +1,81 @@
+package oracle
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+)
+
+// The ways to halt a run.
+const (
+	kill  = "kill"
+	stop  = "stop"
+	pause = "pause"
+)
+
+// The ways to go on, which are the verbs' names.
+const (
+	resume   = "resume"
+	rollback = "rollback"
+	fork     = "fork"
+)
+
+// fault halts a run and has it go on. If the run ends before the point, only the second half is done.
+type fault struct {
+	// point is "" for the end of the run.
+	point string
+	// lines is how many more the console prints before the halt, which then falls in a
+	// seal, an export or a merge. With 0 the command waits at its mark.
+	lines int
+	halt  string
+	goOn  string
+	// seal is where a rollback or a fork goes on from.
+	seal string
+}
+
+func (f fault) String() string {
+	if f.point == "" {
+		return fmt.Sprintf("at the end: %s %s", f.goOn, f.seal)
+	}
+	return fmt.Sprintf("%d lines after %s: %s, then %s %s", f.lines, f.point, f.halt, f.goOn, f.seal)
+}
+
+// schedule is what is done to one run.
+type schedule struct {
+	faults []fault
+	// inherited counts the seals up to the last fork's start. It exports nothing from before that one.
+	inherited int
+}
+
+func makeSchedule(random *rand.Rand, straight straightRun) schedule {
+	g := &generator{Rand: random}
+	var s schedule
+	sealed := 0 // how far the run has surely got
+	for range pick(g, 1, 1, 1, 2, 2, 3) {
+		at := point{sealsBefore: len(straight.seals)}
+		ahead := slices.DeleteFunc(slices.Clone(straight.points), func(p point) bool { return p.sealsBefore < sealed })
+		if len(ahead) > 0 && g.chance(85) {
+			at = pick(g, ahead...)
+		}
+		f := fault{point: at.name, halt: pick(g, kill, kill, stop, pause), goOn: pick(g, resume, resume, rollback, fork)}
+		if f.halt != pause && g.chance(50) {
+			f.lines = 1 + g.IntN(3)
+		}
+		if at.name == "" {
+			f.goOn = pick(g, rollback, fork)
+		}
+		sealed = at.sealsBefore
+		if sealed <= s.inherited {
+			f.goOn = resume // it has no seal of its own yet
+		}
+		if f.goOn != resume {
+			sealed = s.inherited + 1 + g.IntN(sealed-s.inherited)
+			f.seal = straight.seals[sealed-1]
+		}
+		if f.goOn == fork {
+			s.inherited = sealed
+		}
+		s.faults = append(s.faults, f)
+	}
+	return s
+}
