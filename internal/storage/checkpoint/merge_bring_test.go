@@ -120,6 +120,9 @@ func TestAProductOfAnotherSidesOldSourceIsStale(t *testing.T) {
 		"built again alike":  {first: []files{{"src": "A"}}, second: []files{{"out": "0"}}, stale: "out"},
 		"built for a change": {first: []files{{"src": "A"}}, second: []files{{"other": "B"}, {"out": "B"}}, stale: "out"},
 		"merged by line":     {first: []files{{"src": "A\n" + text}}, second: []files{{"src": text + "B\n"}, {"out": "B"}}, stale: "out"},
+		"built for a change, beside a new file": {
+			first: []files{{"other": "A"}, {"out": "A"}}, second: []files{{"src": "B"}, {"new": "B"}}, stale: "out",
+		},
 		"a product merged by line": {
 			first: []files{{"src": "A"}, {"x.o": "A\n" + text}}, second: []files{{"other": "B"}, {"x.o": text + "B\n"}}, stale: "x.o",
 		},
@@ -147,6 +150,28 @@ func TestAProductOfAnotherSidesOldSourceIsStale(t *testing.T) {
 				return
 			}
 			equal(t, "the times", []time.Time{f.writtenAt("src"), f.writtenAt(c.fresh)}, []time.Time{minutesIn(3), minutesIn(4)})
+		})
+	}
+}
+
+func TestAMergeKeepsTheOrderOfASidesOwnFiles(t *testing.T) {
+	t.Parallel()
+	// Nothing tells whether "later" was built from "earlier", or is a source that was edited after a build.
+	for name, content := range map[string]string{"changed": "A", "touched": "0"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t, Options{})
+			f.writeAt(0, files{"earlier": "0"})
+			f.writeAt(1, files{"later": "0"})
+			base := f.snapshot()
+			first := f.branch(base)
+			first.writeAt(2, files{"earlier": "A"})
+			first.writeAt(3, files{"later": content})
+			second := f.branch(base)
+			second.writeAt(4, files{"new": "B"})
+			f.bring(base, f.merge(base, first.snapshot(), second.snapshot()).ID)
+			equal(t, "earlier is newer than the other side's file", f.writtenAt("earlier").After(f.writtenAt("new")), true)
+			equal(t, "later is newer still", f.writtenAt("later").After(f.writtenAt("earlier")), true)
 		})
 	}
 }

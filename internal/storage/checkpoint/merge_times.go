@@ -12,6 +12,7 @@ import (
 // One side may have built a product from a source that another was changing. If the product
 // is the newer file, a build tool takes it for fresh. Nothing says what was built from what, so
 // each changed file gets a role, and becomes newer than other sides' files of a lower role.
+// The files that a side wrote later move along, so that a build tool still sees that side's own order.
 
 // role is how likely a changed file is to be a source, and not a product.
 type role int
@@ -32,6 +33,9 @@ type written struct {
 	before int64 // its time in the base
 	byLine bool  // no side has this content, so nothing was built from it
 	dated  bool  // it was given an old time on purpose, as by cp -p
+	// ordered is set if it could be a source of its side's earlier files as well as their product:
+	// the base has it, git does not ignore it, and no other side changed it.
+	ordered bool
 }
 
 // rank puts a file that was merged by line above the others of its role.
@@ -59,8 +63,13 @@ func (m *merger) outdateProducts(merged, base *node, sides []*node) error {
 	}
 	slices.SortStableFunc(s.files, func(a, b written) int { return cmp.Compare(a.at, b.at) })
 	findFollowers(s.files)
+	byTime := slices.Clone(s.files)
 	slices.SortStableFunc(s.files, func(a, b written) int { return a.rank() - b.rank() })
 	raiseSources(s.files)
+	keepOrder(byTime)
+	// That may have moved products past the sources of a side that has built nothing.
+	raiseSources(sourcesOnly(s.files))
+	keepOrder(byTime)
 	for _, folder := range s.folders {
 		folder.times = odb.ID{}
 	}
@@ -140,6 +149,7 @@ func describeWritten(at surveyed, merged, base *node, sides []version) written {
 	w.side = writer.branch
 	w.at = writer.node.mtime.nanos
 	w.byLine = writer.node.id != merged.id
+	w.ordered = base.is(regular) && !at.ignored && len(sides) == 1
 	switch {
 	case at.ignored || base.is(regular) && base.id == merged.id:
 		w.role = rebuilt
@@ -189,6 +199,49 @@ func raiseSources(files []written) {
 			seen.add(side, w.file.mtime.nanos)
 		}
 	}
+}
+
+// keepOrder takes the files by the time of their writing. It lets none that is ordered fall behind its side's earlier ones.
+func keepOrder(files []written) {
+	latest := map[int]int64{} // by side
+	for len(files) > 0 {
+		count := 1
+		for count < len(files) && files[count].at == files[0].at {
+			count++
+		}
+		together := slices.DeleteFunc(slices.Clone(files[:count]), func(w written) bool { return w.byLine || w.dated || !w.file.mtime.known })
+		files = files[count:]
+
+		times := map[int]int64{} // by side: files that had one time get one time
+		for _, w := range together {
+			at := w.file.mtime.nanos
+			if at <= latest[w.side] {
+				at = justAfter(latest[w.side])
+			}
+			times[w.side] = max(times[w.side], at)
+		}
+		for _, w := range together {
+			if w.ordered {
+				w.file.mtime.nanos = times[w.side]
+			}
+			latest[w.side] = max(latest[w.side], w.file.mtime.nanos)
+		}
+	}
+}
+
+// sourcesOnly marks all files as not to be raised, but for those merged by line
+// and the leaders of a side that seems to have built nothing.
+func sourcesOnly(files []written) []written {
+	builders := map[int]bool{}
+	for _, w := range files {
+		builders[w.side] = builders[w.side] || w.ordered && w.role != leader
+	}
+	fixed := slices.Clone(files)
+	for i, w := range fixed {
+		isSource := w.role == leader && !builders[w.side] || w.role >= follower && w.byLine
+		fixed[i].dated = w.dated || !isSource
+	}
+	return fixed
 }
 
 func justAfter(nanos int64) int64 {
