@@ -74,7 +74,7 @@ func TestAnUnfinishedEffectKeepsItsFiles(t *testing.T) {
 		cut := record.Effect{Step: "c", State: record.Started, Run: b.now().Run, Before: b.now().Origin.Snapshot}
 		Must(t, b.Handle.Record.AddEffect(cut))
 		b.Write("receipt", "half")
-		Must(t, edits.KeepCutEffects(t.Context(), b.Handle.Repo, b.Handle.Record))
+		Must(t, edits.KeepCutEffects(t.Context(), b.Handle))
 		do(b, protocol.Command, b.rollBack())
 		Equal(t, []string{b.Read("receipt"), ReadFile(t, sent)}, []string{"half", Absent})
 	})
@@ -105,7 +105,7 @@ func TestAnEffectThatNamesNoSnapshotTakesItsSeals(t *testing.T) {
 	do(b, protocol.Seal, completion(b.Ref("c")))
 
 	fork, _ := sender(t, "true", Setup{})
-	Must(t, edits.InheritEffects(t.Context(), fork.Handle.Repo, fork.Handle.Record, b.Handle.Repo, b.Handle.Record))
+	Must(t, edits.InheritEffects(t.Context(), fork.Handle, b.Handle))
 	do(fork, protocol.Command, fork.Ref("c"))
 	do(b, protocol.Command, b.rollBack())
 	Equal(t, []string{b.Read("receipt"), fork.Read("receipt"), ReadFile(t, sent)}, []string{"old", "old", Absent})

@@ -207,7 +207,7 @@ func (f *forkPoint) copyTo(ctx context.Context, fork *execution.Handle, r remote
 	if err := f.original.Record.Refresh(); err != nil {
 		return err
 	}
-	if err := edits.InheritEffects(ctx, fork.Repo, fork.Record, f.original.Repo, f.original.Record); err != nil {
+	if err := edits.InheritEffects(ctx, fork, f.original); err != nil {
 		return err
 	}
 	if err := fork.Record.Inherit(f.original.Record, f.from.ID); err != nil {

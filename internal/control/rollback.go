@@ -100,7 +100,7 @@ func (l *locked) rewind(way wayBack, paused bool) error {
 
 // rewindLocal is rewind, and puts the workspace back at once. The notice is restoreWorkspace's.
 func (l *locked) rewindLocal(ctx context.Context, way wayBack, paused bool) (notice string, err error) {
-	if err := edits.KeepCutEffects(ctx, l.Repo, l.Record); err != nil {
+	if err := edits.KeepCutEffects(ctx, l.Handle); err != nil {
 		return "", err
 	}
 	if err := l.rewind(way, paused); err != nil {

@@ -26,6 +26,8 @@ type Effect struct {
 	Before string `json:"before,omitempty"`
 	After  string `json:"after,omitempty"`
 	Run    string `json:"run,omitempty"`
+	// Branch names the folder of the branch that the command ran in, if any.
+	Branch string `json:"branch,omitempty"`
 }
 
 type effects struct {

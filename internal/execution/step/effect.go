@@ -61,6 +61,7 @@ func (t *Task) BeginEffect(ctx context.Context, effect record.Effect) (record.Ef
 		return record.Effect{}, err
 	}
 	effect.Run = t.Ref.Run
+	effect.Branch = t.Handle.BranchDir
 	effect.Before = before.Snapshot
 	effect.After = ""
 	return effect, nil
