@@ -117,7 +117,7 @@ func (m merge) decide(ctx context.Context, rules checkpoint.MergeRules) (record.
 		return record.Merge{}, fmt.Errorf("%s: %w", t.ID(), err)
 	}
 	if len(merged.Conflicts) > 0 {
-		return record.Merge{}, m.fail(merged.Conflicts, m.sideName)
+		return record.Merge{}, m.fail(merged.Conflicts, func(side int) string { return m.sideName(side, main.ID) })
 	}
 	for _, note := range merged.Notes {
 		if err := t.Once("note "+bundle.Digest(note), step.Infof("%s", note)); err != nil {
@@ -140,7 +140,7 @@ func (m merge) bring(ctx context.Context, decided record.Merge, rules checkpoint
 	}
 	return m.fail(conflicts, func(side int) string {
 		if side == checkpoint.MainSide {
-			return m.sideName(side)
+			return "the main workspace"
 		}
 		return fmt.Sprintf("the merged branches (tree %.10s)", decided.Result)
 	})
@@ -158,9 +158,9 @@ func sumBranches(branches []record.Branch) protocol.Outcome {
 	return o
 }
 
-func (m merge) sideName(side int) string {
+func (m merge) sideName(side int, main string) string {
 	if side == checkpoint.MainSide {
-		return "the main workspace"
+		return fmt.Sprintf("the main workspace (tree %.10s)", main)
 	}
 	item := excerpt.Line(m.fork.Items[side], 60)
 	return fmt.Sprintf("%s#%d (%s, checkpoint %.10s)", m.task.ID(), side, item, m.branches[side].Head.Files.Checkpoint)
