@@ -125,14 +125,15 @@ func TestManagedExecutionsAreMatchedOnHankAndData(t *testing.T) {
 	}
 	executions(1, "data", "-o", "data/out")
 	must(t, os.Chtimes(w.path("data/input.txt"), time.Time{}, time.Unix(1, 0)))
-	w.write("data/a.md", "codon:a again")
 	executions(1, "data")
-	executions(2, "data", "--rehearse")
-	executions(3, "hank.json", "data")
-	executions(4, "data", "-n")
+	w.write("data/a.md", "codon:a again")
+	says(t, executions(2, "data", "-o", "data/out"), "does not answer the request", "a.md")
+	executions(3, "data", "--rehearse")
+	executions(4, "hank.json", "data")
+	executions(5, "data", "-n")
 	w.write("data/input.txt", "other input\n")
-	says(t, executions(5, "data"), "The data has changed since")
-	says(t, executions(4, "data", "--cleanup", "-y"), "Deleted")
+	says(t, executions(6, "data"), "The data has changed since")
+	says(t, executions(5, "data", "--cleanup", "-y"), "Deleted")
 }
 
 func TestChoosingAFolder(t *testing.T) {

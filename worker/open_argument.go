@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/bundle"
 	"github.com/hankloom/hankloom/internal/execution/prepare"
+	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/hank/gitsource"
 	"github.com/hankloom/hankloom/internal/hank/jsonfile"
 	"github.com/hankloom/hankloom/internal/plan/protocol"
@@ -50,6 +50,9 @@ func (o *opening) argumentMeta(ctx context.Context) (meta execution.Meta, err er
 	if err != nil {
 		return meta, err
 	}
+	if err := hank.RefusePacked(meta.HankPath); err != nil {
+		return meta, err
+	}
 	if arg.Output != "" {
 		meta.Options.Output, err = allowedPath(o.env.options, "output", arg.Output)
 		if err != nil {
@@ -75,7 +78,7 @@ func (o *opening) hankPath(ctx context.Context, ref string) (string, error) {
 		return path, err
 	}
 	// The file may be a link of its own.
-	return allowedPath(options, "hank", filepath.Join(path, "hank.json"))
+	return allowedPath(options, "hank", hank.In(path))
 }
 
 func (o *opening) dataPath(ref string) (string, error) {
@@ -87,7 +90,7 @@ func (o *opening) dataPath(ref string) (string, error) {
 	if err != nil || (!info.IsDir() && !info.Mode().IsRegular()) {
 		return "", fmt.Errorf("the worker %s has no file or folder %s for the data", o.env.options.Name, path)
 	}
-	return path, nil
+	return path, hank.RefusePacked(path)
 }
 
 func (o *opening) checkHank(meta execution.Meta) (*bundle.Bundle, error) {

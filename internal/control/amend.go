@@ -2,11 +2,9 @@ package control
 
 import (
 	"context"
-	"errors"
-	"slices"
+	"fmt"
 
 	"github.com/hankloom/hankloom/internal/agent/replay"
-	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/bundle"
 )
 
@@ -19,8 +17,7 @@ type amendment struct {
 	checked *Checked
 	// last is the bundle in force; nil if the execution has none yet.
 	last *bundle.Bundle
-	// newData is set when the workspace needs the data anew.
-	newData bool
+	data dataUpdate
 }
 
 // amendLocal amends a local execution, and reports whether that replaced a bundle.
@@ -29,18 +26,30 @@ func (l *locked) amendLocal(ctx context.Context, t *target) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	if err := l.checkWhole(); err != nil {
+		return false, err
+	}
 	checked, err := l.control.runnable(t, last)
 	if err != nil {
 		return false, err
 	}
-	newData, err := l.control.checkData(ctx, t, checked)
+	data, err := l.checkData(ctx, t, checked)
 	if err != nil {
 		return false, err
 	}
 	if err := l.checkEdit(t, last, checked.Bundle); err != nil {
 		return false, err
 	}
-	return l.applyLocal(ctx, amendment{target: t, checked: checked, last: last, newData: newData})
+	return l.applyLocal(ctx, amendment{target: t, checked: checked, last: last, data: data})
+}
+
+// checkWhole refuses a fork that the first release left half made, which would run the hank from its start.
+func (l *locked) checkWhole() error {
+	isFork := l.Meta.ForkedFrom != "" && l.Meta.Options.Replay == ""
+	if isFork && l.Record.Current().Head.State.Files.Snapshot == "" {
+		return fmt.Errorf("the making of this fork was interrupted; delete it with \"hankloom cleanup %s\", and fork again", l.Dir)
+	}
+	return nil
 }
 
 // applyLocal writes an amendment to a local execution, and reports whether it replaced a bundle.
@@ -53,10 +62,7 @@ func (l *locked) applyLocal(ctx context.Context, a amendment) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if err := l.placeInput(a.target, a.newData); err != nil {
-		return false, err
-	}
-	if err := l.SaveMeta(a.target.meta); err != nil {
+	if err := l.applyData(ctx, a.target, a.data); err != nil {
 		return false, err
 	}
 	l.control.remember(l.found())
@@ -97,7 +103,7 @@ func (l *locked) amendPooled(ctx context.Context, t *target) error {
 	return err
 }
 
-// lastBundle is nil for an execution whose creation was interrupted before it had one.
+// lastBundle is nil for a replay, and for an execution that the first release left half made.
 func (l *locked) lastBundle(ctx context.Context) (*bundle.Bundle, error) {
 	if l.Record.Current().Bundle == "" {
 		return nil, nil
@@ -108,6 +114,7 @@ func (l *locked) lastBundle(ctx context.Context) (*bundle.Bundle, error) {
 // saveBundle freezes the hank's files, and stores the bundle. It is not yet in force.
 func (l *locked) saveBundle(ctx context.Context, a amendment) (string, error) {
 	b := a.checked.Bundle
+	a.target.meta.FileOptions = a.checked.FileOptions
 	if !a.checked.Stored {
 		files, err := bundle.Freeze(ctx, l.Objects, b.Hank)
 		if err != nil {
@@ -133,8 +140,8 @@ func (l *locked) putInForce(a amendment, id string) (bool, error) {
 		return false, nil
 	}
 	if a.last != nil {
-		for _, change := range changes(a.last, a.checked.Bundle) {
-			l.control.Notice(change)
+		for _, taken := range compare(posed{bundle: a.last}, posed{bundle: a.checked.Bundle}, dataComparison{}) {
+			l.control.noticeIf(taken.notice)
 		}
 		l.control.noticeIf(rigChange(current, a.last.Plan(), a.checked.Bundle.Plan()))
 	}
@@ -142,33 +149,4 @@ func (l *locked) putInForce(a amendment, id string) (bool, error) {
 		return false, err
 	}
 	return a.last != nil, nil
-}
-
-// checkData refuses data that has changed since an execution last ran, unless
-// the request allows it. It reports whether the workspace needs the data anew.
-func (c *Control) checkData(ctx context.Context, t *target, checked *Checked) (bool, error) {
-	if t.keepsCopy() {
-		return false, nil
-	}
-	t.meta.Unhashed = t.unhashed(t.old.Unhashed, c.ownFiles(t, checked)...)
-	hash, err := t.hash(ctx, t.meta.Unhashed)
-	if err != nil {
-		return false, err
-	}
-	same := hash == t.old.DataHash
-	if !same && !slices.Equal(t.meta.Unhashed, t.old.Unhashed) {
-		// What is left out now may have been counted then.
-		asBefore, err := t.hash(ctx, t.old.Unhashed)
-		if err != nil {
-			return false, err
-		}
-		same = asBefore == t.old.DataHash
-	}
-	if !same && !t.Force && !t.IgnoreDataMismatch {
-		return false, errors.New("the data is not what this execution started on; " +
-			"pass --force to go on with it as it is now, or start another execution")
-	}
-	t.meta.DataHash = hash
-	linkMoved := t.meta.LinkType == execution.Linked && t.meta.DataPath != t.old.DataPath
-	return !same || linkMoved || t.meta.LinkType != t.old.LinkType, nil
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/plan/event"
 	"github.com/hankloom/hankloom/internal/storage/checkpoint"
-	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 // uiVerb holds an execution only to show its history, and runs nothing.
@@ -185,6 +184,14 @@ func (e *attached) Resume(ctx context.Context, req Request) error {
 	if req.amends() || req.Data != "" {
 		return errCannotAmend(holder.Pid)
 	}
+	compared, err := e.control.compareLinked(ctx, e.found)
+	if err != nil {
+		return err
+	}
+	if err := req.checkUnchanged(compared); err != nil {
+		return err
+	}
+	e.control.noticeIf(compared.notice())
 	return e.signal(ctx, api.Resume)
 }
 
@@ -276,7 +283,7 @@ func (e *attached) Rollback(ctx context.Context, to Rollback) (_ checkpoint.Chec
 }
 
 // Delete implements Execution.
-func (e *attached) Delete(_ context.Context, yes bool) (err error) {
+func (e *attached) Delete(ctx context.Context, yes bool) (err error) {
 	c, dir := e.control, e.found.Dir
 	// The lock alone is taken, so that an execution too damaged to open can be deleted.
 	lock, err := dir.Lock()
@@ -284,9 +291,12 @@ func (e *attached) Delete(_ context.Context, yes bool) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, lock.Release()) }()
-	output := e.found.Meta.Options.Output
-	if output != "" && paths.Within(paths.Resolved(output), paths.Resolved(dir.Workspace())) {
-		c.noticef("Warning: the output folder %s lies in the workspace, and goes with it", output)
+	var configured given
+	if b, err := e.Bundle(ctx); err == nil {
+		configured = given{what: "the output folder", path: b.Settings.Output}
+	}
+	if err := checkDeletable(e.found, configured); err != nil {
+		return err
 	}
 	if !yes && !c.Confirm(fmt.Sprintf("Delete the execution in %s, with its workspace and checkpoints?", dir)) {
 		return errNotDeleted

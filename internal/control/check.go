@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 
+	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/bundle"
 	"github.com/hankloom/hankloom/internal/execution/prepare"
 	"github.com/hankloom/hankloom/internal/hank/jsonfile"
+	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 // Checked is a valid hank, as this machine would run it.
@@ -35,7 +37,7 @@ func (c *Control) checkLocal(t *target, last *bundle.Bundle) (*Checked, error) {
 		return nil, err
 	}
 	b := checked.Bundle
-	if err := prepare.ChooseHarnesses(b, t.meta.Options.Harness, prepare.HasClaude(c.Environ), last); err != nil {
+	if err := prepare.ChooseHarnesses(b, t.meta.Options.Harness, prepare.HasClaude(c.Environ), t.harnessesToKeep(last)); err != nil {
 		return nil, err
 	}
 	checked.Warnings = append(checked.Warnings, prepare.Unwatched(c.Environ, b)...)
@@ -50,23 +52,38 @@ func (c *Control) checkPooled(t *target, last *bundle.Bundle) (*Checked, error) 
 	}
 	b := checked.Bundle
 	b.Settings.Output = last.Settings.Output
-	if err := prepare.ChooseHarnesses(b, t.meta.Options.Harness, prepare.NeedsOf(last).Claude, last); err != nil {
+	if err := prepare.ChooseHarnesses(b, t.meta.Options.Harness, prepare.NeedsOf(last).Claude, t.harnessesToKeep(last)); err != nil {
 		return nil, err
 	}
 	return &Checked{Checked: checked}, nil
 }
 
-func (c *Control) readHank(t *target, last *bundle.Bundle) (*prepare.Checked, error) {
-	if t.storedHank {
-		return prepare.Check(c.Environ, t.meta, last)
+// harnessesToKeep is last, unless its harnesses came from a flag that has been taken back.
+func (t *target) harnessesToKeep(last *bundle.Bundle) *bundle.Bundle {
+	if t.meta.Options.IsOff(execution.HarnessFlag) {
+		return nil
 	}
-	return prepare.Reread(c.Environ, t.meta, last)
+	return last
+}
+
+func (c *Control) readHank(t *target, last *bundle.Bundle) (*prepare.Checked, error) {
+	if !t.storedHank {
+		return prepare.Reread(c.Environ, t.meta, last)
+	}
+	fileAtHand := !t.meta.Pooled() && paths.Exists(t.meta.HankPath)
+	if t.Options.IsOff(execution.ModelFlag) && t.old.Options.Model != "" && !fileAtHand {
+		return nil, errors.New("the stored hank does not have the models that --model replaced; name the hank's file with --config")
+	}
+	return prepare.Check(c.Environ, t.meta, last)
 }
 
 // runnable is checkLocal, and also refuses what would stop the run later on.
 func (c *Control) runnable(t *target, last *bundle.Bundle) (*Checked, error) {
 	checked, err := c.checkLocal(t, last)
 	if err != nil {
+		return nil, err
+	}
+	if err := t.checkPlaces(checked); err != nil {
 		return nil, err
 	}
 	// The person hears of both kinds of problem at once.

@@ -5,15 +5,17 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"slices"
 
 	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/execution/bundle"
 	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/plan/event"
+	"github.com/hankloom/hankloom/internal/storage/objects"
 	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
 // choose checks the folder of a located target or, if it has none, looks for
-// the newest execution of the same hank on the same data.
+// an execution that can go on with its request, or has finished it.
 func (c *Control) choose(ctx context.Context, t *target) (*target, error) {
 	if t.dir != "" {
 		if err := c.checkFolder(t); err != nil {
@@ -28,14 +30,11 @@ func (c *Control) choose(ctx context.Context, t *target) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
-	match, err := c.onSameData(ctx, t, candidates)
+	match, err := c.match(ctx, t, candidates)
 	if err != nil {
 		return nil, err
 	}
 	if match == "" {
-		if err := c.checkChangedData(t, candidates); err != nil {
-			return nil, err
-		}
 		return t, nil
 	}
 
@@ -67,42 +66,112 @@ func (c *Control) managedRunsOf(t *target) ([]execution.Found, error) {
 	return runs, nil
 }
 
-// onSameData returns the folder of the first candidate that ran on the target's data, or "".
-func (c *Control) onSameData(ctx context.Context, t *target, candidates []execution.Found) (execution.Dir, error) {
-	own := append([]string{t.Options.Output}, c.Redirects...)
-	hashes := map[string]string{} // by what they leave out, since hashing reads all of the data
-	for _, found := range candidates {
-		skip := t.unhashed(found.Meta.Unhashed, own...)
-		key := fmt.Sprintf("%q", skip)
-		if hashes[key] == "" {
-			hash, err := t.hash(ctx, skip)
-			if err != nil {
-				return "", err
-			}
-			hashes[key] = hash
-		}
-		if hashes[key] == found.Meta.DataHash {
-			return found.Dir, nil
-		}
-	}
-	return "", nil
+// candidate is an execution as it stands to a request.
+type candidate struct {
+	execution.Found
+	current record.Current
+	data    dataComparison
+	// differences are known for one that is finished.
+	differences differences
 }
 
-// checkChangedData tells of the last execution on the same path, when the data there has changed.
-// It refuses to leave an unfinished one behind: a stray file must not cost a run that is half done.
-func (c *Control) checkChangedData(t *target, candidates []execution.Found) error {
-	i := slices.IndexFunc(candidates, func(f execution.Found) bool { return f.Meta.DataPath == t.meta.DataPath })
-	if i < 0 || t.Text != nil {
-		return nil
+func (c candidate) finished() bool { return c.current.Ended == event.Completed }
+
+// match returns the folder of the newest execution that takes the target's request, or "".
+func (c *Control) match(ctx context.Context, t *target, runs []execution.Found) (execution.Dir, error) {
+	if len(runs) == 0 {
+		return "", nil
 	}
-	id := candidates[i].Meta.ID
-	current, err := record.ReadCurrent(candidates[i].Dir.State())
-	if err == nil && current.Run != "" && current.Ended == "" {
-		return fmt.Errorf("the data has changed since the execution %s, which has not ended; "+
-			"go on with it with \"hankloom resume %[1]s --force\", or pass --start-new", id)
+	// A hank that cannot be read may be one that an execution has, and can read.
+	var b *bundle.Bundle
+	if checked, err := c.checkLocal(t, nil); err == nil {
+		b = checked.Bundle
 	}
-	c.noticef("The data has changed since the execution %s, so this is a new one. "+
-		"To go on with that one instead: hankloom resume %[1]s --force", id)
+	data, err := c.scanData(ctx, t, b)
+	if err != nil {
+		return "", err
+	}
+	var nearest *candidate
+	superseded := false
+	for _, found := range runs {
+		one, err := c.weigh(ctx, t, data, found)
+		if err != nil {
+			return "", err
+		}
+		sameData := len(one.data.changes.Substantial()) == 0
+		if one.finished() && len(one.differences) == 0 {
+			return found.Dir, nil
+		}
+		if !one.finished() && sameData && !superseded {
+			return found.Dir, nil
+		}
+		// One that was left behind for a later one is not taken up again.
+		superseded = superseded || sameData
+		if nearest == nil && t.Text == nil && found.Meta.DataPath == t.meta.DataPath {
+			nearest = &one
+		}
+	}
+	if nearest == nil {
+		return "", nil
+	}
+	return "", c.checkLeaving(*nearest)
+}
+
+// weigh compares a request with an execution. A flag that the request leaves out is not taken from a finished one.
+func (c *Control) weigh(ctx context.Context, t *target, data *scanned, found execution.Found) (candidate, error) {
+	one := candidate{Found: found}
+	_, unreadable := found.Dir.Meta()
+	if unreadable != nil {
+		// Of one that is too new, only the hash can be read. If that fits, it is refused rather than started over.
+		found.Meta.DataListing = ""
+	}
+	var err error
+	one.data, err = t.compareData(ctx, data, found)
+	if err != nil {
+		return candidate{}, err
+	}
+	if unreadable != nil {
+		return one, nil //nolint:nilerr // opening it gives the error
+	}
+	one.current, _ = record.ReadCurrent(found.Dir.State()) // if that is damaged, opening it says so
+	one.differences = one.data.differences()
+	if !one.finished() || len(one.differences) > 0 {
+		return one, nil
+	}
+
+	last, err := bundle.Load(ctx, objects.Dir(found.Dir.Store()), one.current.Bundle)
+	if err != nil {
+		return candidate{}, fmt.Errorf("%w; restore %s from a backup, or pass --start-new", err, found.Dir)
+	}
+	checked, err := c.checkLocal(t, last)
+	if err != nil {
+		return candidate{}, err
+	}
+	now, err := t.pose(ctx, checked)
+	if err != nil {
+		return candidate{}, err
+	}
+	one.differences = compareFinished(found.Meta, last, now, one.data)
+	return one, nil
+}
+
+// checkLeaving tells why the last execution on the same path is not taken. It refuses
+// to leave an unfinished one behind: a stray file must not cost a run that is half done.
+func (c *Control) checkLeaving(last candidate) error {
+	id := last.Meta.ID
+	changes := last.data.changes
+	switch {
+	case last.current.Run != "" && last.current.Ended == "" && len(changes.Substantial()) > 0:
+		return fmt.Errorf("the data has changed since the execution %s, which has not ended (%s); "+
+			"go on with it with \"hankloom resume %[1]s --force\", or pass --start-new", id, changes.Substantial())
+	case last.finished() && len(changes) > 0:
+		c.noticef("The data has changed since the execution %s (%s), so this is a new one", id, changes)
+	case last.finished():
+		c.noticef("This is a new execution, since the finished %s does not answer the request: %s", id, last.differences)
+	case len(changes) > 0:
+		c.noticef("The data has changed since the execution %s (%s), so this is a new one. "+
+			"To go on with that one instead: hankloom resume %[1]s --force", id, changes)
+	}
 	return nil
 }
 
@@ -111,10 +180,8 @@ func (c *Control) checkFolder(t *target) error {
 	if t.old != nil {
 		return t.checkRehearsal()
 	}
-	if t.Text == nil {
-		if err := t.checkInputsSurvive(); err != nil {
-			return err
-		}
+	if t.Text == nil && paths.Resolved(string(t.dir)) == paths.Resolved(t.meta.DataPath) {
+		return fmt.Errorf("the execution folder %s is the data itself; name another with --execution", t.dir)
 	}
 	home, err := c.home()
 	if err == nil && paths.Within(string(t.dir), home.Base) && !paths.Exists(t.dir.State()) {
@@ -129,24 +196,8 @@ func (t *target) checkRehearsal() error {
 	if asked && !was {
 		return fmt.Errorf("the execution in %s is a real one, and cannot go on as a rehearsal; give the rehearsal another folder", t.dir)
 	}
-	if was && !asked && t.Hank != "" {
+	if was && !asked && (t.Hank != "" || t.Options.IsOff(execution.RehearseFlag)) {
 		return fmt.Errorf("the execution in %s is a rehearsal; go on with it with --rehearse, or give the real run another folder", t.dir)
-	}
-	return nil
-}
-
-// checkInputsSurvive refuses a new execution that would write over its own data or hank.
-func (t *target) checkInputsSurvive() error {
-	if paths.Resolved(string(t.dir)) == paths.Resolved(t.meta.DataPath) {
-		return fmt.Errorf("the execution folder %s is the data itself; name another with --execution", t.dir)
-	}
-	if !t.StartNew || t.NoWipe {
-		return nil
-	}
-	for _, path := range []string{t.meta.DataPath, t.meta.HankPath} {
-		if paths.Within(paths.Resolved(path), paths.Resolved(t.dir.Workspace())) {
-			return fmt.Errorf("%s lies in the workspace that --start-new would delete; move it out, or name another execution folder", path)
-		}
 	}
 	return nil
 }

@@ -14,27 +14,52 @@ import (
 	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
-// createRun makes the execution for a hank that has been checked.
+// createRun makes the execution for a hank that has been checked. It has its hank and its data from the moment that it exists.
 func (c *Control) createRun(ctx context.Context, t *target, checked *Checked) (*locked, error) {
-	t.meta.Name = prepare.Name(checked.Bundle.Hank)
-	t.meta.Unhashed = t.unhashed(nil, c.ownFiles(t, checked)...)
-	hash, err := t.hash(ctx, t.meta.Unhashed)
+	if err := t.checkCapsGiven(); err != nil {
+		return nil, err
+	}
+	data, err := c.scanData(ctx, t, checked.Bundle)
 	if err != nil {
 		return nil, err
 	}
-	t.meta.DataHash = hash
+	t.meta.Name = prepare.Name(checked.Bundle.Hank)
+	t.meta.DataHash = data.listing.Hash(data.own)
 
 	settings := checked.Bundle.Settings
 	if !isEmpty(settings.Output) && !settings.OverwriteOutput {
 		c.noticef("Warning: the output folder %s is not empty; an output whose name is taken gets a numbered one", settings.Output)
 	}
-	// The hank goes in afterwards, by the path that a resume takes too.
-	return c.createLocal(t, "run", func(*locked) error { return nil })
+	l, err := c.createLocal(t, "run", func(l *locked) error {
+		return l.fillRun(ctx, amendment{target: t, checked: checked, data: dataUpdate{record: data, replace: true}})
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.remember(l.found())
+	l.Record.KeepStateFile(checked.Bundle.Hank)
+	return l, nil
+}
+
+func (l *locked) fillRun(ctx context.Context, a amendment) error {
+	id, err := l.saveBundle(ctx, a)
+	if err != nil {
+		return err
+	}
+	if err := l.prepareData(ctx, a.target, a.data); err != nil {
+		return err
+	}
+	if err := l.placeInput(a.target); err != nil {
+		return err
+	}
+	l.Meta = a.target.meta
+	return l.Record.Amend(id)
 }
 
 // createLocal gives a target an id and a folder, and makes an execution there with the content that fill gives it.
 func (c *Control) createLocal(t *target, verb string, fill func(*locked) error) (*locked, error) {
 	t.meta.ID = record.NewID(4) + "-" + t.meta.DataHash[:6]
+	isNew := !paths.Exists(string(t.dir))
 	if err := c.makeFolder(t); err != nil {
 		return nil, err
 	}
@@ -55,7 +80,11 @@ func (c *Control) createLocal(t *target, verb string, fill func(*locked) error) 
 		return fill(l)
 	})
 	if err != nil {
-		return nil, errors.Join(err, lock.Release())
+		err = errors.Join(err, lock.Release())
+		if isNew {
+			_ = os.Remove(string(t.dir)) // fails unless it is empty
+		}
+		return nil, err
 	}
 	t.meta = l.Meta
 	return l, nil
@@ -81,20 +110,31 @@ func (c *Control) makeFolder(t *target) error {
 
 // makeRoom deals with what is in a new execution's folder already.
 func (c *Control) makeRoom(t *target) error {
-	if !holdsExecution(t.dir) {
-		return c.confirmFolder(t)
+	if err := t.dir.RemoveUnfinished(); err != nil {
+		return err
 	}
-	if !t.StartNew || !t.Force {
+	replace := t.StartNew && t.Force
+	folder, hasFiles := occupied(t.dir)
+	switch {
+	case holdsExecution(t.dir) && !replace:
 		return fmt.Errorf("%s holds an execution already; "+
 			"resume it without --start-new, replace it with --start-new --force, or name another folder", t.dir)
+	case hasFiles && !replace:
+		return fmt.Errorf("%s has files of no execution, which a run would change or delete; move them away or name another folder. "+
+			"A run with --start-new --force sets them aside, or with --no-wipe too starts from them", folder)
+	case !holdsExecution(t.dir) && !hasFiles && !holdsRemains(t.dir):
+		return c.confirmFolder(t)
 	}
 	backup, err := t.dir.SetAside(t.NoWipe)
 	if err != nil {
 		return err
 	}
-	c.noticef("The execution that was here is kept in %s", backup)
+	c.noticef("What was here is kept in %s", backup)
 	return nil
 }
+
+// holdsRemains is true for a record without its metadata, such as a deletion that was interrupted leaves.
+func holdsRemains(dir execution.Dir) bool { return !isEmpty(dir.State()) }
 
 // confirmFolder asks before --start-new puts an execution among a person's own files.
 func (c *Control) confirmFolder(t *target) error {

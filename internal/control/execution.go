@@ -84,7 +84,7 @@ type Execution interface {
 	Rollback(ctx context.Context, to Rollback) (checkpoint.Checkpoint, error)
 	// Fork makes a new execution that stands at a checkpoint, with an empty ledger,
 	// where this one is: here or on a pool. This one is only read, and may be
-	// running. Each call makes another.
+	// running. Each call makes another, unless the request's folder has this very fork already.
 	Fork(ctx context.Context, point string, req Request) (Execution, error)
 	// Delete removes an execution that is not at work, and asks first unless yes is
 	// set. Its data and its output folder stay. One that was interrupted can be repeated.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"strings"
 
 	"github.com/google/uuid"
@@ -46,6 +47,9 @@ func (e *attached) Fork(ctx context.Context, point string, req Request) (Executi
 	if err != nil {
 		return nil, err
 	}
+	if t.dir != "" && holdsExecution(t.dir) {
+		return e.control.sameFork(t)
+	}
 	l, err := e.control.createLocal(t, "fork", func(l *locked) error { return l.fillLocalFork(ctx, f, t) })
 	if err != nil {
 		return nil, err
@@ -74,6 +78,7 @@ func (e *pooled) Fork(ctx context.Context, point string, req Request) (Execution
 	if _, err := e.control.checkPooled(t, f.bundle); err != nil {
 		return nil, err
 	}
+	t.meta.DataListing = "" // it goes with the original
 	t.meta.ID = record.NewID(6)
 	t.meta.Key = protocol.ExecutionKey(t.meta.ID, uuid.NewString())
 	if err := e.createFork(ctx, f, t.meta); err != nil {
@@ -122,6 +127,7 @@ func (v *view) readForkPoint(ctx context.Context, original *execution.Handle, po
 
 	meta := original.Meta
 	meta.ForkedFrom = meta.ID
+	meta.ForkedAt = from.ID
 	meta.CreatedAt = event.Time{}
 	// The fork must not write over the original's outputs.
 	meta.Options = withoutOutput(meta.Options)
@@ -135,13 +141,28 @@ func (c *Control) localForkTarget(f *forkPoint, req Request) (*target, error) {
 	c.adopt(t, f.meta)
 	t.dir = execution.Dir(c.abs(req.Dir))
 	t.storedHank = !paths.Exists(t.meta.HankPath)
-	if t.dir != "" && holdsExecution(t.dir) {
-		return nil, fmt.Errorf("%s holds an execution already; give the fork another folder", t.dir)
+	if folder, inside := holderOf(string(t.dir), f.original.Dir.OwnFolders()); inside {
+		return nil, fmt.Errorf("%s lies in %s, and would be deleted with the original; give the fork another folder", t.dir, folder)
 	}
-	if _, err := c.checkLocal(t, f.bundle); err != nil {
+	checked, err := c.checkLocal(t, f.bundle)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.checkPlaces(checked); err != nil {
 		return nil, err
 	}
 	return t, nil
+}
+
+// sameFork returns the execution in the target's folder if the same command made it, so that one can be given again.
+func (c *Control) sameFork(t *target) (Execution, error) {
+	made, err := t.dir.Meta()
+	samePoint := made.ForkedFrom == t.meta.ForkedFrom && made.ForkedAt == t.meta.ForkedAt
+	if err != nil || !samePoint || !reflect.DeepEqual(made.Options, t.meta.Options) {
+		return nil, fmt.Errorf("%s holds an execution already; give the fork another folder", t.dir)
+	}
+	c.noticef("%s has this fork already", t.dir)
+	return c.attach(execution.Found{Dir: t.dir, Meta: made}), nil
 }
 
 // createFork makes a fork in a scratch folder, and puts it in the store when it is whole.
@@ -173,8 +194,13 @@ func (l *locked) fillLocalFork(ctx context.Context, f *forkPoint, t *target) err
 			return err
 		}
 	}
-	if err := l.placeInput(t, false); err != nil {
+	if err := l.placeInput(t); err != nil {
 		return err
+	}
+	if id := t.meta.DataListing; id != "" {
+		if err := f.original.Objects.CopyTo(ctx, l.Objects, id); err != nil {
+			return err
+		}
 	}
 	l.Meta = t.meta
 	if err := f.copyTo(ctx, l.Handle, l.remote); err != nil {

@@ -52,6 +52,9 @@ func (v *view) CatchUpOutputs(ctx context.Context, dir string, overwrite bool) (
 }
 
 func (v *view) collectOutputs(ctx context.Context, req export.Request) ([]string, error) {
+	if err := (given{what: "the output folder", path: req.Dir}).checkOutside(v.found.Dir); err != nil {
+		return nil, err
+	}
 	s, err := v.openShadow(ctx)
 	if err != nil {
 		return nil, err

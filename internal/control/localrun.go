@@ -70,13 +70,21 @@ func (c *Control) startRun(ctx context.Context, req Request, serveClients bool) 
 }
 
 func (r *LocalRun) open(ctx context.Context, c *Control, serveClients bool) error {
-	t, checked, err := r.take(ctx, c, serveClients)
+	t, err := r.take(ctx, c, serveClients)
 	if err != nil {
 		return err
 	}
 	l := r.locked
 	if r.listener != nil {
 		l.lock.Port = r.listener.Addr().(*net.TCPAddr).Port
+	}
+	finished := l.Record.Current().Ended == event.Completed
+	output := ""
+	if finished {
+		output, err = l.checkFinished(ctx, t)
+		if err != nil {
+			return err
+		}
 	}
 	if err := l.checkWorkspace(); err != nil {
 		return err
@@ -91,14 +99,17 @@ func (r *LocalRun) open(ctx context.Context, c *Control, serveClients bool) erro
 	}
 	r.ownEvents = l.Record.Tail()
 
-	if open == nil && l.Record.Current().Ended == event.Completed {
+	if open == nil && finished {
 		r.attached = c.attach(l.found())
-		r.outcome.Err = l.catchUpOutputs(ctx, t.Options.Output, t.Options.OverwriteOutput)
+		r.outcome.Err = l.catchUpOutputs(ctx, output, t.Options.OverwriteOutput)
 		return nil
 	}
-	amended, err := l.useHank(ctx, t, checked)
-	if err != nil {
-		return err
+	amended := false
+	if t.old != nil {
+		amended, err = l.amendLocal(ctx, t)
+		if err != nil {
+			return err
+		}
 	}
 	r.attached = c.attach(l.found())
 	// A session that fails to start keeps its error for the outcome.
@@ -106,16 +117,16 @@ func (r *LocalRun) open(ctx context.Context, c *Control, serveClients bool) erro
 	return nil
 }
 
-// take locks the execution that the request chooses, or creates it. Only for a new one does it return the checked hank.
-func (r *LocalRun) take(ctx context.Context, c *Control, serveClients bool) (*target, *Checked, error) {
+// take locks the execution that the request chooses, or creates it.
+func (r *LocalRun) take(ctx context.Context, c *Control, serveClients bool) (*target, error) {
 	t, err := c.locate(ctx, r.request)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if t.Dir == "" && !t.StartNew {
 		home, err := c.home()
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		// The same command given twice at once must not make two executions.
 		chosen := home.Choosing(t.meta.HankPath)
@@ -123,39 +134,31 @@ func (r *LocalRun) take(ctx context.Context, c *Control, serveClients bool) (*ta
 	}
 	t, err = c.choose(ctx, t)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if serveClients {
 		if err := r.listen(t, c.Environ); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
 
 	if t.old != nil {
 		r.locked, err = c.lock(execution.Found{Dir: t.dir, Meta: t.meta}, "run")
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		return t, nil, nil
+		return t, nil
 	}
 	// Nothing is created or wiped for a hank that cannot run.
 	checked, err := c.runnable(t, nil)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	r.locked, err = c.createRun(ctx, t, checked)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return t, checked, nil
-}
-
-// useHank gives a new execution the hank that was checked for it, and amends one that is resumed.
-func (l *locked) useHank(ctx context.Context, t *target, checked *Checked) (amended bool, err error) {
-	if t.old != nil {
-		return l.amendLocal(ctx, t)
-	}
-	return l.applyLocal(ctx, amendment{target: t, checked: checked, newData: true})
+	return t, nil
 }
 
 // Info implements Execution.
@@ -259,6 +262,9 @@ func (r *LocalRun) Close() Outcome {
 			r.outcome.Err = session.err
 		}
 		current := r.current()
+		if session != nil && current.Ended == event.Completed {
+			r.outcome.Err = errors.Join(r.outcome.Err, r.locked.noteChangedData(context.WithoutCancel(r.life)))
+		}
 		status, err := r.recordedStatus(context.WithoutCancel(r.life), current)
 		r.outcome.Status = status
 		r.outcome.AlreadyFinished = session == nil && current.Ended == event.Completed

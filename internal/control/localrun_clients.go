@@ -18,9 +18,12 @@ import (
 func (r *LocalRun) listen(t *target, environ []string) error {
 	cfg, _ := config.Load(t.meta.LaunchDir, environ) // checking the hank reports the findings
 	autostart := *cmp.Or(cfg.Env.Autostart, cfg.File.Autostart, new(true))
-	r.stepwise = t.Clients.NoAutostart || !autostart
+	r.stepwise = t.Clients.NoAutostart || (!autostart && !t.Clients.Autostart)
 
 	port := cmp.Or(t.Clients.Port, cfg.Env.Port, cfg.File.Port)
+	if t.Clients.FreePort {
+		port = 0
+	}
 	listener, err := net.Listen("tcp4", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
 	if err == nil {
 		r.listener = listener

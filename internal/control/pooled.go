@@ -289,7 +289,7 @@ func (e *pooled) Resume(ctx context.Context, req Request) error {
 	case req.Data != "":
 		return errors.New("an execution on a pool keeps the data that it was submitted with; submit the hank again for other data")
 	case !seen.running() && current.Ended == event.Completed:
-		return ErrFinished
+		return e.checkFinished(ctx, req)
 	case unowned(seen.newest, current) && !req.amends():
 		return seen.workflow.signal(ctx, protocol.Amended, api.Resume)
 	case seen.running() && !req.amends():

@@ -12,6 +12,7 @@ import (
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/bundle"
 	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/storage/objects"
 	"github.com/hankloom/hankloom/internal/sys/paths"
 )
@@ -143,7 +144,7 @@ func (c *Control) standInHank(ctx context.Context, h *execution.Handle, original
 	if err == nil && current.Bundle != "" {
 		return copyStoredHank(ctx, h, objects.Dir(original.Store()), current.Bundle)
 	}
-	here := filepath.Join(c.Cwd, "hank.json")
+	here := hank.In(c.Cwd)
 	if !paths.Exists(here) {
 		return fmt.Errorf("the hank that %s ran is not at %q; name it: hankloom HANK --replay DIR", original, h.Meta.HankPath)
 	}

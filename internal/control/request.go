@@ -2,6 +2,7 @@ package control
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/hankloom/hankloom/internal/execution"
 )
@@ -12,7 +13,8 @@ type Request struct {
 	// Text, if not nil, is the data itself, and TextKind says where it came from.
 	Text     []byte
 	TextKind string
-	Copy     bool
+	// Copy and Link say how the data reaches the workspace. With neither, that stays as it was.
+	Copy, Link bool
 	// Dir is the execution's folder; empty lets Hankloom choose.
 	Dir                          string
 	StartNew, Force, Yes, NoWipe bool
@@ -30,6 +32,8 @@ type Request struct {
 type Clients struct {
 	Port        int
 	NoAutostart bool
+	// FreePort and Autostart ask for the defaults, whatever is configured.
+	FreePort, Autostart bool
 }
 
 // Resuming returns the request with which Control.Run goes on with an execution.
@@ -43,9 +47,22 @@ func (r Request) Resuming(e Execution) Request {
 // amends reports whether the request changes the hank or its settings.
 func (r Request) amends() bool { return !r.Options.IsZero() || r.Hank != "" }
 
+// takesNewData reports whether an unfinished execution may go on with data that has changed.
+func (r Request) takesNewData() bool { return r.Force || r.IgnoreDataMismatch }
+
+// checkCapsGiven keeps a shell's variable that is not set from starting a run with no cap.
+func (r Request) checkCapsGiven() error {
+	for _, flag := range []execution.Flag{execution.MaxCostFlag, execution.MaxTimeFlag} {
+		if r.Options.IsOff(flag) {
+			return fmt.Errorf("--%s is empty, and a new execution has no earlier one to take back; give a number, or leave it out", flag)
+		}
+	}
+	return nil
+}
+
 // checkNoClients refuses the flags that only a run on this machine can obey.
 func (r Request) checkNoClients() error {
-	if r.Clients == (Clients{}) {
+	if r.Clients.Port == 0 && !r.Clients.NoAutostart {
 		return nil
 	}
 	return errors.New(`--port and --no-autostart are for a run on this machine; steer a pool's with "hankloom pause" and "hankloom resume"`)
@@ -72,7 +89,5 @@ func (c *Control) absOptions(req Request) Request {
 
 // withoutOutput drops the output folder, which belongs to one machine and one execution.
 func withoutOutput(o execution.Options) execution.Options {
-	o.Output = ""
-	o.OverwriteOutput = false
-	return o
+	return o.Without(execution.OutputFlag, execution.OverwriteOutputFlag)
 }

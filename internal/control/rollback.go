@@ -72,7 +72,11 @@ func (l *locked) keepOptions(ctx context.Context, t *target, check checker) erro
 	if t.Options.IsZero() {
 		return nil
 	}
-	if _, err := check(t, b); err != nil {
+	checked, err := check(t, b)
+	if err != nil {
+		return err
+	}
+	if err := t.checkPlaces(checked); err != nil {
 		return err
 	}
 	meta := l.Meta

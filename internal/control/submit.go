@@ -20,7 +20,6 @@ import (
 	"github.com/hankloom/hankloom/internal/execution/record"
 	"github.com/hankloom/hankloom/internal/pool/upload"
 	"github.com/hankloom/hankloom/internal/storage/objects"
-	"github.com/hankloom/hankloom/internal/temporal/dial"
 	"github.com/hankloom/hankloom/workflows"
 )
 
@@ -54,7 +53,7 @@ func (c *Control) Submit(ctx context.Context, req Request, s Submission) (Submit
 	if err != nil {
 		return Submitted{}, err
 	}
-	b, err := c.checkSubmission(t)
+	checked, err := c.checkSubmission(t)
 	if err != nil {
 		return Submitted{}, err
 	}
@@ -71,11 +70,11 @@ func (c *Control) Submit(ctx context.Context, req Request, s Submission) (Submit
 	if s.Cron != "" {
 		owner = upload.Scheduler(w.id)
 	}
-	id, err := p.send(ctx, t, b, owner)
+	uploaded, err := c.send(ctx, t, checked, owner)
 	if err != nil {
 		return Submitted{}, err
 	}
-	in := workflows.Input{Ticket: id}
+	in := workflows.Input{Ticket: uploaded.ticket}
 	options := startOptions(t.meta.Name, w.id, p.taskQueue)
 	if s.Cron != "" {
 		if err := w.schedule(ctx, s.Cron, options, in); err != nil {
@@ -83,15 +82,23 @@ func (c *Control) Submit(ctx context.Context, req Request, s Submission) (Submit
 		}
 		return Submitted{ID: w.id, Schedule: true}, nil
 	}
-	existed, err := w.startOnce(ctx, bundle.Digest(bundle.Digest(b), t.meta.Data), options, in)
+	existed, err := w.startOnce(ctx, uploaded.content(), options, in)
 	if err != nil {
 		return Submitted{}, err
+	}
+	if existed {
+		if err := c.checkRepeat(ctx, p, w, uploaded); err != nil {
+			return Submitted{}, err
+		}
 	}
 	return Submitted{ID: w.id, Existed: existed, Page: p.page(w.id)}, nil
 }
 
 // checkSubmission reads the target's hank, and refuses one that no pool could run.
-func (c *Control) checkSubmission(t *target) (*bundle.Bundle, error) {
+func (c *Control) checkSubmission(t *target) (*Checked, error) {
+	if err := t.checkCapsGiven(); err != nil {
+		return nil, err
+	}
 	t.meta.Options = withoutOutput(t.meta.Options)
 	checked, err := prepare.Check(c.Environ, t.meta, nil)
 	if err != nil {
@@ -100,6 +107,7 @@ func (c *Control) checkSubmission(t *target) (*bundle.Bundle, error) {
 	b := checked.Bundle
 	b.Settings.Output = ""
 	t.meta.Name = prepare.Name(b.Hank)
+	t.meta.FileOptions = checked.FileOptions
 	// A worker chooses them again; this only refuses a harness that cannot run the hank.
 	if err := prepare.ChooseHarnesses(b, t.meta.Options.Harness, false, nil); err != nil {
 		return nil, err
@@ -110,33 +118,54 @@ func (c *Control) checkSubmission(t *target) (*bundle.Bundle, error) {
 	if err := c.accept(checked); err != nil {
 		return nil, err
 	}
-	return b, nil
+	return &Checked{Checked: checked}, nil
 }
 
-// send uploads the hank's files and the data, and returns the id of the submission that names them.
-func (p *pool) send(ctx context.Context, t *target, b *bundle.Bundle, owner string) (string, error) {
+// send uploads the hank's files, the data and the submission that names them, to the pool that has been connected.
+func (c *Control) send(ctx context.Context, t *target, checked *Checked, owner string) (sent, error) {
 	scratch, err := os.MkdirTemp("", "hankloom-submit-")
 	if err != nil {
-		return "", err
+		return sent{}, err
 	}
 	defer os.RemoveAll(scratch)
 	store := objects.Dir(filepath.Join(scratch, "store"))
+	b := checked.Bundle
 	b.Files, err = bundle.Freeze(ctx, store, b.Hank)
 	if err != nil {
-		return "", err
+		return sent{}, err
 	}
-	if err := p.sendData(ctx, t, scratch, owner); err != nil {
-		return "", fmt.Errorf("send the data: %w", err)
-	}
-	return upload.Submission{Meta: t.meta, Bundle: b}.Send(ctx, p.bucket, store, owner)
-}
-
-// sendData uploads the target's data, if it names any, and notes the upload in its metadata.
-func (p *pool) sendData(ctx context.Context, t *target, scratch, owner string) error {
+	var s sent
 	if t.Text == nil && t.Data == "" {
 		t.meta.DataPath = ""
-		return nil
+	} else {
+		s.data, err = c.sendListing(ctx, t, checked, store, owner)
+		if err != nil {
+			return sent{}, fmt.Errorf("send the data: %w", err)
+		}
+		if err := c.pool.sendData(ctx, t, scratch, owner); err != nil {
+			return sent{}, fmt.Errorf("send the data: %w", err)
+		}
 	}
+	s.Submission = upload.Submission{Meta: t.meta, Bundle: b}
+	s.ticket, err = s.Send(ctx, c.pool.bucket, store, owner)
+	return s, err
+}
+
+// sendListing uploads the list of the target's data, which a later submission under the same id is compared with.
+func (c *Control) sendListing(ctx context.Context, t *target, checked *Checked, store objects.Dir, owner string) (*scanned, error) {
+	data, err := c.scanData(ctx, t, checked.Bundle)
+	if err != nil {
+		return nil, err
+	}
+	if err := data.recordIn(ctx, &t.meta, store); err != nil {
+		return nil, err
+	}
+	id := t.meta.DataListing
+	return data, upload.SendObjects(ctx, c.pool.bucket, id, store, nil, owner)
+}
+
+// sendData uploads the target's data, and notes the upload in its metadata.
+func (p *pool) sendData(ctx context.Context, t *target, scratch, owner string) error {
 	if t.Text != nil {
 		path, err := execution.Home{Root: scratch}.SaveInput(t.TextKind, t.Text)
 		if err != nil {
@@ -144,7 +173,7 @@ func (p *pool) sendData(ctx context.Context, t *target, scratch, owner string) e
 		}
 		t.meta.DataPath = path
 	}
-	id, err := upload.SendTree(ctx, p.bucket, t.meta.DataPath, t.unhashed(nil, t.Options.Output), owner)
+	id, err := upload.SendTree(ctx, p.bucket, t.meta.DataPath, t.inData(t.Options.Output), owner)
 	if err != nil {
 		return err
 	}
@@ -152,23 +181,16 @@ func (p *pool) sendData(ctx context.Context, t *target, scratch, owner string) e
 	return nil
 }
 
-// startOnce starts the workflow, or reports that it exists already with the same content.
+// startOnce starts the workflow, or reports that it exists already.
 func (w workflow) startOnce(ctx context.Context, content string, options client.StartWorkflowOptions, in workflows.Input) (bool, error) {
 	options.Memo = map[string]any{contentMemo: content}
 	options.WorkflowIDReusePolicy = enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE
 	options.WorkflowExecutionErrorWhenAlreadyStarted = true
 	_, err := w.client.ExecuteWorkflow(ctx, options, api.WorkflowType, in)
-	if _, existed := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); !existed {
-		return false, err
+	if _, existed := errors.AsType[*serviceerror.WorkflowExecutionAlreadyStarted](err); existed {
+		return true, nil
 	}
-	d, err := w.describe(ctx)
-	if err != nil {
-		return false, err
-	}
-	if dial.Memo(d, contentMemo) != content {
-		return false, fmt.Errorf("the id %s belongs to a run of another hank, other data or other settings; choose another --id", w.id)
-	}
-	return true, nil
+	return false, err
 }
 
 func (w workflow) schedule(ctx context.Context, cron string, options client.StartWorkflowOptions, in workflows.Input) error {

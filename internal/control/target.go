@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/hank/gitsource"
 	"github.com/hankloom/hankloom/internal/sys/paths"
 )
@@ -31,6 +31,7 @@ func (c *Control) locate(ctx context.Context, req Request) (*target, error) {
 	t := &target{Request: c.absOptions(req), dir: execution.Dir(c.abs(req.Dir))}
 	t.meta.LaunchDir = c.Cwd
 	t.meta.Options = t.Options
+	t.meta.FileOptions = &execution.Options{} // only an execution keeps what a file said earlier
 	if err := c.fetchHank(ctx, t); err != nil {
 		return nil, err
 	}
@@ -38,6 +39,12 @@ func (c *Control) locate(ctx context.Context, req Request) (*target, error) {
 		return nil, err
 	}
 	c.locateHank(t)
+	if err := hank.RefusePacked(t.meta.HankPath); err != nil {
+		return nil, err
+	}
+	if err := hank.RefusePacked(c.abs(t.Data)); err != nil {
+		return nil, err
+	}
 	if err := c.locateData(t); err != nil {
 		return nil, err
 	}
@@ -77,9 +84,9 @@ func (c *Control) locateExecution(t *target) error {
 }
 
 func (c *Control) locateHank(t *target) {
-	path := cmp.Or(c.abs(t.Hank), c.hankInData(t.Request), t.meta.HankPath, filepath.Join(c.Cwd, "hank.json"))
+	path := cmp.Or(c.abs(t.Hank), c.hankInData(t.Request), t.meta.HankPath, hank.In(c.Cwd))
 	if paths.IsDir(path) {
-		path = filepath.Join(path, "hank.json")
+		path = hank.In(path)
 	}
 	t.meta.HankPath = filepath.Join(paths.Resolved(filepath.Dir(path)), filepath.Base(path))
 	t.storedHank = t.old != nil && t.Hank == "" && !paths.Exists(path)
@@ -87,7 +94,7 @@ func (c *Control) locateHank(t *target) {
 
 // hankInData is the hank.json in the data folder that a request names, or "".
 func (c *Control) hankInData(req Request) string {
-	path := filepath.Join(c.abs(req.Data), "hank.json")
+	path := hank.In(c.abs(req.Data))
 	if req.Data == "" || !paths.Exists(path) {
 		return ""
 	}
@@ -98,6 +105,9 @@ func (c *Control) locateData(t *target) error {
 	path := cmp.Or(c.abs(t.Data), t.meta.DataPath, c.Cwd)
 	t.meta.DataPath = path
 	t.meta.LinkType = cmp.Or(t.meta.LinkType, execution.Linked)
+	if t.Link {
+		t.meta.LinkType = execution.Linked
+	}
 	if t.Copy || t.Text != nil {
 		t.meta.LinkType = execution.Copied
 	}
@@ -119,7 +129,7 @@ func (c *Control) locateData(t *target) error {
 // keepsCopy reports whether the data is gone, but the workspace has a copy of it.
 func (t *target) keepsCopy() bool {
 	copied := t.old != nil && t.old.LinkType == execution.Copied && t.dir.HasInput()
-	return copied && t.Data == "" && !paths.Exists(t.meta.DataPath)
+	return copied && !t.Link && t.Text == nil && t.Data == "" && !paths.Exists(t.meta.DataPath)
 }
 
 // adopt makes t resume an execution, whose choices hold where the request makes none.
@@ -165,47 +175,11 @@ func (c *Control) storedTarget(found execution.Found, req Request) *target {
 func (c *Control) poolTarget(found execution.Found, req Request) *target {
 	t := c.storedTarget(found, req)
 	// The request's output folder is this machine's, not a worker's.
+	t.meta.Options = withoutOutput(t.meta.Options)
 	t.meta.Options.Output = found.Meta.Options.Output
-	t.meta.Options.OverwriteOutput = false
 	t.meta.LaunchDir = c.Cwd
 	return t
 }
 
-// unhashed adds to old those of own that lie inside the data, as paths from
-// it. They are the run's own, and would otherwise make it look changed.
-func (t *target) unhashed(old []string, own ...string) []string {
-	skip := slices.Clone(old)
-	for _, path := range own {
-		rel, err := filepath.Rel(paths.Resolved(t.meta.DataPath), paths.Resolved(path))
-		if path != "" && err == nil && rel != "." && filepath.IsLocal(rel) {
-			skip = append(skip, rel)
-		}
-	}
-	slices.Sort(skip)
-	return slices.Compact(skip)
-}
-
-// ownFiles are the paths that belong to the run, wherever they lie.
-func (c *Control) ownFiles(t *target, checked *Checked) []string {
-	own := []string{
-		string(t.dir),
-		checked.Bundle.Settings.Output,
-		t.meta.HankPath,
-		filepath.Join(t.meta.LaunchDir, "hankweave.json"),
-		cmp.Or(t.meta.Options.RehearseScript, filepath.Join(filepath.Dir(t.meta.HankPath), "rehearsal.json")),
-	}
-	if !checked.Stored {
-		h := checked.Bundle.Hank
-		for _, ref := range h.Files() {
-			own = append(own, filepath.Join(h.Root, ref))
-		}
-	}
-	return append(own, c.Redirects...)
-}
-
-func (t *target) hash(ctx context.Context, skip []string) (string, error) {
-	if t.Text != nil {
-		return execution.HashText(t.Text), nil
-	}
-	return execution.HashData(ctx, t.meta.DataPath, skip)
-}
+// resumed is the execution that the target goes on with, as it was found.
+func (t *target) resumed() execution.Found { return execution.Found{Dir: t.dir, Meta: *t.old} }

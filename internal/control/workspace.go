@@ -10,30 +10,6 @@ import (
 	"github.com/hankloom/hankloom/internal/sys/paths"
 )
 
-// placeInput puts the data in a local workspace if it is new or missing, and notes in the target's metadata where it is from.
-func (l *locked) placeInput(t *target, newData bool) error {
-	if t.Text != nil {
-		home, err := l.control.home()
-		if err != nil {
-			return err
-		}
-		t.meta.DataPath, err = home.SaveInput(t.TextKind, t.Text)
-		if err != nil {
-			return err
-		}
-	}
-	if newData && t.old != nil {
-		t.meta.DataReplaced = l.Meta.DataReplaced + 1
-	}
-	if newData || !l.Dir.HasInput() {
-		if err := l.Dir.PlaceInput(t.meta.DataPath, t.meta.LinkType); err != nil {
-			return err
-		}
-	}
-	t.meta.ResolvedDataPath = paths.Resolved(t.meta.DataPath)
-	return nil
-}
-
 // checkWorkspace gives up a session whose files have been deleted, rather than
 // take the deletion for an edit and pay an agent to work in an empty folder.
 func (l *locked) checkWorkspace() error {

@@ -41,14 +41,14 @@ func (h *Handle) create(opts OpenOptions, fill func(*Handle) error) error {
 	if h.Dir.isExecution() {
 		return fmt.Errorf("%s %w", h.Dir, ErrExists)
 	}
-	if err := h.Dir.removeUnfinished(); err != nil {
+	if err := h.Dir.RemoveUnfinished(); err != nil {
 		return err
 	}
 	if err := h.Dir.markUnfinished(); err != nil {
 		return err
 	}
 	// If this fails, it runs once the files are closed, and while the folder is still locked.
-	h.closers = append(h.closers, h.Dir.removeUnfinished)
+	h.closers = append(h.closers, h.Dir.RemoveUnfinished)
 
 	if err := h.openToWrite(lock, opts); err != nil {
 		return err
@@ -64,13 +64,16 @@ func (h *Handle) create(opts OpenOptions, fill func(*Handle) error) error {
 	return os.Remove(h.Dir.unfinishedPath())
 }
 
-// unfinishedPath lists, while an execution is being created, the folders that were not there before.
+// unfinishedPath lists, while an execution is being created, the folders that were missing or empty before.
 func (d Dir) unfinishedPath() string { return filepath.Join(d.State(), "unfinished") }
+
+// IsBegun reports whether a folder holds an execution, or the start of one.
+func (d Dir) IsBegun() bool { return d.isExecution() || exists(d.unfinishedPath()) }
 
 func (d Dir) markUnfinished() error {
 	var made []string
 	for _, name := range ownFolders {
-		if !exists(filepath.Join(string(d), name)) {
+		if isVacant(filepath.Join(string(d), name)) {
 			made = append(made, name)
 		}
 	}
@@ -80,8 +83,18 @@ func (d Dir) markUnfinished() error {
 	return durable.WriteFile(d.unfinishedPath(), []byte(strings.Join(made, "\n")), 0o644)
 }
 
-// removeUnfinished keeps half an execution, such as a fork's effects, from passing to the next one in its folder.
-func (d Dir) removeUnfinished() error {
+func isVacant(path string) bool {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return true
+	}
+	entries, err := os.ReadDir(path)
+	return info.IsDir() && err == nil && len(entries) == 0
+}
+
+// RemoveUnfinished keeps half an execution, such as a fork's effects, from passing to the next one in its folder.
+// The caller has the lock.
+func (d Dir) RemoveUnfinished() error {
 	list, err := os.ReadFile(d.unfinishedPath())
 	if errors.Is(err, fs.ErrNotExist) || d.isExecution() {
 		return nil

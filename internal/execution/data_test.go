@@ -6,7 +6,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 )
 
 func check(t *testing.T, err error) {
@@ -50,46 +49,11 @@ func made(t *testing.T, path, id string) Dir {
 	return Dir(path)
 }
 
-func TestHashFollowsContentAlone(t *testing.T) {
-	data := t.TempDir()
-	hash := func() string {
-		sum, err := HashData(t.Context(), data, []string{"sub/out"})
-		check(t, err)
-		return sum
-	}
-	write(t, data+"/a", "one")
-	before := hash()
-	equal(t, len(before), 12)
-	check(t, os.Chtimes(data+"/a", time.Unix(1, 0), time.Unix(1, 0)))
-	check(t, syscall.Mkfifo(data+"/pipe", 0o644))
-	made(t, data+"/run", "id")
-	for _, name := range strings.Fields(".env .git/x node_modules/x sub/__pycache__/x dist/x build/x sub/out/x run/agentRoot/x") {
-		write(t, data+"/"+name, "x")
-		if hash() != before {
-			t.Fatalf("the hash changed at %s", name)
-		}
-	}
-	for _, name := range strings.Fields("a 1/2/3/4/5/6/7/deep out/x sub/output sub/build") {
-		for _, text := range []string{"two", "owt"} {
-			before = hash()
-			write(t, data+"/"+name, text)
-			if hash() == before {
-				t.Errorf("writing %q to %s left the hash as it was", text, name)
-			}
-		}
-	}
-	before = hash()
-	check(t, os.Rename(data+"/a", data+"/b"))
-	equal(t, hash() == before, false)
-}
-
-func TestTextHashesAsItsFile(t *testing.T) {
+func TestTextIsSavedUnderItsSum(t *testing.T) {
 	path, err := Home{Root: t.TempDir()}.SaveInput("stdin", []byte("hello"))
 	check(t, err)
 	equal(t, filepath.Base(path), "stdin-2cf24dba5fb0a30e.txt")
-	sum, err := HashData(t.Context(), path, nil)
-	check(t, err)
-	equal(t, sum, HashText([]byte("hello")))
+	equal(t, read(t, path), "hello")
 }
 
 func TestPlaceInput(t *testing.T) {

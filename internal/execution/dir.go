@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hankloom/hankloom/internal/storage/checkpoint"
+	"github.com/hankloom/hankloom/internal/sys/durable"
 )
 
 const stateName = ".hankweave"
@@ -80,32 +81,67 @@ func (d Dir) BranchShadow(name string) checkpoint.Dirs {
 	return dirs
 }
 
-// SetAside makes room for a new execution. The old one's state goes to a backup
-// folder, whose path it returns, and so does its workspace unless that is to stay.
+// SetAside makes room for a new execution. The state and the archive go to a backup
+// folder, whose path it returns, and so does the workspace unless that is to stay.
 func (d Dir) SetAside(keepWorkspace bool) (string, error) {
-	if !keepWorkspace && exists(d.Workspace()) {
-		aside := filepath.Join(d.State(), "agentRoot")
-		if err := RemoveAll(aside); err != nil {
-			return "", err
+	backup := d.newBackupPath()
+	if err := os.MkdirAll(d.State(), 0o755); err != nil {
+		return "", err
+	}
+	// With this one rename the old execution is gone, so it is never found without its workspace.
+	if err := durable.Rename(d.State(), backup); err != nil {
+		return "", err
+	}
+	if err := durable.SyncDir(string(d)); err != nil {
+		return "", err
+	}
+	for _, path := range []string{d.Shadow().Archive, d.Workspace()} {
+		if !exists(path) || (keepWorkspace && path == d.Workspace()) {
+			continue
 		}
-		if err := os.Rename(d.Workspace(), aside); err != nil {
+		aside := filepath.Join(backup, filepath.Base(path))
+		if exists(aside) {
+			aside += "-newer"
+		}
+		if err := os.Rename(path, aside); err != nil {
 			return "", err
 		}
 	}
+	return backup, nil
+}
+
+func (d Dir) newBackupPath() string {
 	stamp := d.State() + ".backup-" + time.Now().UTC().Format("2006-01-02T15-04-05")
 	backup := stamp
 	for n := 2; exists(backup); n++ {
 		backup = fmt.Sprintf("%s-%d", stamp, n)
 	}
-	return backup, os.Rename(d.State(), backup)
+	return backup
+}
+
+// OwnFolders are the folders whose content Hankloom replaces or deletes as it sees fit.
+func (d Dir) OwnFolders() []string {
+	var folders []string
+	for _, name := range ownFolders {
+		folders = append(folders, filepath.Join(string(d), name))
+	}
+	return folders
+}
+
+// Backups are the folders to which things have been set aside.
+func (d Dir) Backups() []string {
+	backups, _ := fs.Glob(os.DirFS(string(d)), stateName+".backup-*") // the pattern is well formed
+	for i, name := range backups {
+		backups[i] = filepath.Join(string(d), name)
+	}
+	return backups
 }
 
 // Delete removes what Hankloom put in the folder, and the folder if that empties it.
 func (d Dir) Delete() error {
-	backups, _ := fs.Glob(os.DirFS(string(d)), stateName+".backup-*")
 	// The state goes last, so that an interrupted deletion can be repeated.
-	for _, name := range append(backups, ownFolders...) {
-		if err := RemoveAll(filepath.Join(string(d), name)); err != nil {
+	for _, path := range append(d.Backups(), d.OwnFolders()...) {
+		if err := RemoveAll(path); err != nil {
 			return err
 		}
 	}

@@ -132,11 +132,18 @@ func (h Home) findID(name string) (Dir, error) {
 		name, len(matches), matches[0].Meta.ID, matches[1].Meta.ID)
 }
 
+// DataCache holds the sums of the files that have been read as data.
+func (h Home) DataCache() string { return filepath.Join(h.Root, "cache", "data") }
+
+// InputName is the name of the file that holds data which was given as text.
+func InputName(kind string, text []byte) string {
+	return fmt.Sprintf("%s-%.8x.txt", kind, sha256.Sum256(text))
+}
+
 // SaveInput keeps data that was given as text, and returns its path. The same
 // text gets the same path.
 func (h Home) SaveInput(kind string, text []byte) (string, error) {
-	sum := sha256.Sum256(text)
-	path := filepath.Join(h.Root, "inputs", fmt.Sprintf("%s-%x.txt", kind, sum[:8]))
+	path := filepath.Join(h.Root, "inputs", InputName(kind, text))
 	if err := h.Prepare(); err != nil {
 		return "", err
 	}

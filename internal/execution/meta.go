@@ -1,15 +1,12 @@
 package execution
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"reflect"
 	"runtime"
 	"strconv"
 
@@ -61,12 +58,20 @@ type Own struct {
 	Dir string `json:"dir"`
 	// LaunchDir is where hankweave.json is read from.
 	LaunchDir string `json:"launchDir"`
-	// Unhashed are the paths that DataHash leaves out.
-	Unhashed   []string `json:"unhashed,omitempty"`
-	ForkedFrom string   `json:"forkedFrom,omitempty"`
+	// Unhashed are the paths in the data that are the run's own, and so are not compared.
+	Unhashed []string `json:"unhashed,omitempty"`
+	// DataListing is the stored list of all the data. Where there is none, DataHash stands in for it.
+	DataListing string `json:"dataListing,omitempty"`
+	// DataChanged says how the data changed under the execution, which then has not seen any one version whole.
+	DataChanged string `json:"dataChanged,omitempty"`
 	// DataReplaced counts the times that other data has taken the place of the workspace's.
-	DataReplaced int     `json:"dataReplaced,omitempty"`
-	Options      Options `json:"options"`
+	DataReplaced int `json:"dataReplaced,omitempty"`
+	// ForkedFrom is the id of a fork's original, and ForkedAt that of the checkpoint.
+	ForkedFrom string  `json:"forkedFrom,omitempty"`
+	ForkedAt   string  `json:"forkedAt,omitempty"`
+	Options    Options `json:"options"`
+	// FileOptions are what hankweave.json said when it was last read, if that is known. They outlast the file.
+	FileOptions *Options `json:"fileOptions,omitempty"`
 }
 
 // Pooled reports whether the execution lives in a pool's store.
@@ -79,56 +84,6 @@ func (m Meta) dataCopy() string {
 		return ""
 	}
 	return strconv.Itoa(m.DataReplaced)
-}
-
-// Options are the flags that shape a run. They stay in force when it is
-// resumed without them. Zero is not given.
-type Options struct {
-	Model             string            `json:"model,omitempty"`
-	Harness           string            `json:"harness,omitempty"`
-	Root              string            `json:"root,omitempty"`
-	Output            string            `json:"output,omitempty"`
-	OverwriteOutput   bool              `json:"overwriteOutput,omitempty"`
-	Rehearse          bool              `json:"rehearse,omitempty"`
-	RehearseScript    string            `json:"rehearseScript,omitempty"`
-	MaxDollars        float64           `json:"maxDollars,omitempty"`
-	MaxTimeSeconds    float64           `json:"maxTimeSeconds,omitempty"`
-	IdleSeconds       int               `json:"idleSeconds,omitempty"`
-	IgnoreRigFailures bool              `json:"ignoreRigFailures,omitempty"`
-	AnthropicBaseURL  string            `json:"anthropicBaseUrl,omitempty"`
-	SnapshotLimit     int64             `json:"snapshotLimit,omitempty"`
-	Params            map[string]string `json:"params,omitempty"`
-	// Replay is the execution whose transcripts stand in for every model.
-	Replay string `json:"replay,omitempty"`
-}
-
-// IsZero reports whether no option is given.
-func (o Options) IsZero() bool { return reflect.ValueOf(o).IsZero() }
-
-// Over returns o, with each option that it lacks taken from old.
-func (o Options) Over(old Options) Options {
-	params := o.Params
-	if len(old.Params) > 0 {
-		params = maps.Clone(old.Params)
-		maps.Copy(params, o.Params)
-	}
-	return Options{
-		Params:            params,
-		Replay:            cmp.Or(o.Replay, old.Replay),
-		Model:             cmp.Or(o.Model, old.Model),
-		Harness:           cmp.Or(o.Harness, old.Harness),
-		Root:              cmp.Or(o.Root, old.Root),
-		Output:            cmp.Or(o.Output, old.Output),
-		OverwriteOutput:   o.OverwriteOutput || old.OverwriteOutput,
-		Rehearse:          o.Rehearse || old.Rehearse,
-		RehearseScript:    cmp.Or(o.RehearseScript, old.RehearseScript),
-		MaxDollars:        cmp.Or(o.MaxDollars, old.MaxDollars),
-		MaxTimeSeconds:    cmp.Or(o.MaxTimeSeconds, old.MaxTimeSeconds),
-		IdleSeconds:       cmp.Or(o.IdleSeconds, old.IdleSeconds),
-		IgnoreRigFailures: o.IgnoreRigFailures || old.IgnoreRigFailures,
-		AnthropicBaseURL:  cmp.Or(o.AnthropicBaseURL, old.AnthropicBaseURL),
-		SnapshotLimit:     cmp.Or(o.SnapshotLimit, old.SnapshotLimit),
-	}
 }
 
 func (d Dir) metaPath() string { return filepath.Join(d.State(), "execution-meta.json") }

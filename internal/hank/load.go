@@ -65,7 +65,7 @@ type source struct {
 func Load(path string, opts Options) (*Hank, jsonfile.Findings) {
 	path = filepath.Clean(path)
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, "hank.json")
+		path = In(path)
 	}
 	file, findings := jsonfile.Read(path)
 	if file == nil {

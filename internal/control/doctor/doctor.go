@@ -11,6 +11,7 @@ import (
 
 	"github.com/hankloom/hankloom/internal/agent"
 	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/hank/config"
 	"github.com/hankloom/hankloom/internal/hank/jsonfile"
 	"github.com/hankloom/hankloom/internal/sys/paths"
@@ -83,12 +84,12 @@ func Diagnose(ctx context.Context, setup Setup) (Diagnosis, error) {
 	// The settings say how to read the hank and where the home is.
 	settingsValid := findings.Err() == nil
 
-	var hank *Hank
-	if settingsValid && (d.HankNamed || paths.Exists(filepath.Join(d.Cwd, "hank.json"))) {
-		hank = d.checkHank(ctx, findings)
+	var checked *Hank
+	if settingsValid && (d.HankNamed || paths.Exists(hank.In(d.Cwd))) {
+		checked = d.checkHank(ctx, findings)
 	}
-	d.checkKeys(cfg, hank)
-	d.checkPrograms(ctx, hank)
+	d.checkKeys(cfg, checked)
+	d.checkPrograms(ctx, checked)
 	if settingsValid {
 		dir := d.checkHome()
 		if dir != "" && !d.PoolChosen {

@@ -1,8 +1,10 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 
 	"github.com/hankloom/hankloom/internal/execution"
@@ -21,6 +23,8 @@ type Report struct {
 	MaxDollars, MaxSeconds float64
 	// Secrets must be kept out of the report.
 	Secrets []Secret
+	// Given are the person's files and folders that the run reads or exports to.
+	Given []string
 
 	handle *execution.Handle
 }
@@ -39,6 +43,7 @@ func OpenReport(ctx context.Context, subject Subject, environ []string) (*Report
 		return nil, err
 	}
 	r := &Report{Subject: subject, Repo: h.Repo, handle: h}
+	r.Given = []string{h.Meta.HankPath, h.Meta.DataPath, h.Meta.Options.RehearseScript, filepath.Join(h.Meta.LaunchDir, "hankweave.json")}
 	if current.Bundle == "" {
 		return r, nil
 	}
@@ -57,6 +62,11 @@ func (r *Report) readHank(ctx context.Context, bundleID string, environ []string
 		return err
 	}
 	r.Hank = b.Hank
+	meta := r.handle.Meta
+	r.Given = append(r.Given, b.Settings.Output)
+	for _, ref := range b.Hank.Files() {
+		r.Given = append(r.Given, filepath.Join(cmp.Or(meta.Options.Root, filepath.Dir(meta.HankPath)), ref))
+	}
 	r.MaxDollars = b.Settings.MaxDollars
 	r.MaxSeconds = b.Settings.MaxTimeSeconds
 

@@ -2,7 +2,10 @@ package bundle
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -37,6 +40,22 @@ func Freeze(ctx context.Context, s objects.Store, h *hank.Hank) ([]File, error) 
 	}
 	return files, group.Wait()
 }
+
+// Measure returns the files that Freeze would, and stores nothing.
+func Measure(ctx context.Context, h *hank.Hank) ([]File, error) { return Freeze(ctx, noStore{}, h) }
+
+// noStore names content and keeps none.
+type noStore struct{}
+
+func (noStore) Put(_ context.Context, content io.ReadSeeker) (string, error) {
+	sum := sha256.New()
+	if _, err := io.Copy(sum, content); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(sum.Sum(nil)), nil
+}
+
+func (noStore) Open(context.Context, string) (io.ReadCloser, error) { return nil, fs.ErrNotExist }
 
 func storeFile(ctx context.Context, s objects.Store, path string) (id string, err error) {
 	if err := ctx.Err(); err != nil {

@@ -31,6 +31,8 @@ type Checked struct {
 	BadParams jsonfile.Findings
 	// Stored is set when the hank and its files are those of an earlier bundle.
 	Stored bool
+	// FileOptions are for the metadata's field of that name.
+	FileOptions *execution.Options
 }
 
 // Check reads the hank that an execution's metadata names. If stored is not
@@ -50,7 +52,14 @@ func checkHank(environ []string, meta execution.Meta, stored, last *bundle.Bundl
 	if err := findings.Err(); err != nil {
 		return nil, err
 	}
-	checked := &Checked{Stored: stored != nil}
+	if earlier := cmp.Or(stored, last); earlier != nil && (stored != nil || !cfg.HasFile) {
+		kept := keptFile(meta, earlier)
+		cfg.UseFile(asSettings(kept))
+		if stored == nil && !kept.IsZero() && !meta.Pooled() {
+			findings = append(findings, fileGone(meta.LaunchDir))
+		}
+	}
+	checked := &Checked{Stored: stored != nil, FileOptions: asOptions(cfg.File)}
 	var err error
 	if stored != nil {
 		checked.Bundle, err = fromStored(stored, cfg, meta.Options)
@@ -78,6 +87,17 @@ func checkHank(environ []string, meta execution.Meta, stored, last *bundle.Bundl
 // fromStored applies the options to a copy of an earlier bundle.
 func fromStored(stored *bundle.Bundle, cfg config.Config, options execution.Options) (*bundle.Bundle, error) {
 	b := stored.Copy()
+	// The stored settings have the earlier flags in them.
+	configured := settings(cfg, b.Hank)
+	if options.IsOff(execution.MaxCostFlag) {
+		b.Settings.MaxDollars = configured.MaxDollars
+	}
+	if options.IsOff(execution.MaxTimeFlag) {
+		b.Settings.MaxTimeSeconds = configured.MaxTimeSeconds
+	}
+	if options.IsOff(execution.IdleTimeoutFlag) {
+		b.Settings.IdleSeconds = configured.IdleSeconds
+	}
 	b.Settings = withOptions(b.Settings, options)
 	if options.Model == "" {
 		return b, nil
@@ -105,6 +125,9 @@ func fromFile(
 	options := meta.Options
 	catalog := model.NewCatalog(cfg.Providers)
 	override := cmp.Or(options.Model, cfg.Env.Model)
+	if options.IsOff(execution.ModelFlag) {
+		override = ""
+	}
 	if override != "" {
 		if _, err := catalog.Resolve(override); err != nil {
 			return nil, nil, fmt.Errorf("--model: %w", err)
@@ -162,6 +185,15 @@ func settings(cfg config.Config, h *hank.Hank) bundle.Settings {
 
 // withOptions lets flags replace any setting, and so raise a cap.
 func withOptions(s bundle.Settings, o execution.Options) bundle.Settings {
+	if o.IsOff(execution.IgnoreRigFailuresFlag) {
+		s.IgnoreRigFailures = false
+	}
+	if o.IsOff(execution.AnthropicBaseURLFlag) {
+		s.AnthropicBaseURL = ""
+	}
+	if o.IsOff(execution.OutputFlag) {
+		s.Output = ""
+	}
 	return bundle.Settings{
 		MaxDollars:         cmp.Or(o.MaxDollars, s.MaxDollars),
 		MaxTimeSeconds:     cmp.Or(o.MaxTimeSeconds, s.MaxTimeSeconds),

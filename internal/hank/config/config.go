@@ -37,6 +37,10 @@ type Config struct {
 	File, Env Settings
 	// Providers are those of hankweave.json over those of Pi, by lower-case name.
 	Providers map[string]model.Provider
+	// HasFile is set if there is a hankweave.json.
+	HasFile bool
+	// Emptied are the keys whose variables are set, and empty.
+	Emptied []string
 }
 
 // Load reads hankweave.json in dir, the HANKWEAVE_RUNTIME_ variables and Pi's
@@ -57,6 +61,7 @@ func Load(dir string, environ []string) (Config, jsonfile.Findings) {
 	file, findings := c.readFile(filepath.Join(dir, fileName))
 	findings = append(findings, c.readVariables(env)...)
 	findings = append(findings, c.readPi(env)...)
+	c.UseFile(c.File)
 
 	catalog := model.NewCatalog(c.Providers)
 	if c.File.Model != "" {
@@ -74,6 +79,33 @@ func Load(dir string, environ []string) (Config, jsonfile.Findings) {
 		s.ExecutionBaseDir = folder(s.ExecutionBaseDir, dir, env["HOME"])
 	}
 	return c, findings
+}
+
+// UseFile makes these the file's settings, apart from those that an empty variable takes back.
+func (c *Config) UseFile(s Settings) {
+	for _, key := range c.Emptied {
+		switch key {
+		case "model":
+			s.Model = ""
+		case "anthropicBaseUrl":
+			s.AnthropicBaseURL = ""
+		case "outputDirectory":
+			s.OutputDirectory = ""
+		case "executionBaseDir":
+			s.ExecutionBaseDir = ""
+		case "port":
+			s.Port = 0
+		case "shimIdleTimeout":
+			s.ShimIdleTimeout = 0
+		case "autostart":
+			s.Autostart = nil
+		case "ignoreRigFailures":
+			s.IgnoreRigFailures = nil
+		case "sentinel.enablePersistence":
+			s.Sentinel.EnablePersistence = nil
+		}
+	}
+	c.File = s
 }
 
 // folder makes a path absolute. No shell has seen it, so a leading ~ is ours to expand.

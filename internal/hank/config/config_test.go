@@ -82,7 +82,7 @@ func TestEverySetting(t *testing.T) {
 		Port: 8000, ShimIdleTimeout: 60, DataHashTimeLimit: 9,
 		Autostart: new(false), IgnoreRigFailures: new(true), ShowCosts: new(true), WithoutProxy: new(false), Sentinel: hank.SentinelDefaults{EnablePersistence: new(true)},
 	}
-	want := Config{File: both, Env: both, Providers: map[string]model.Provider{"lab": {BaseURL: "http://127.0.0.1:2/v1"}}}
+	want := Config{File: both, Env: both, HasFile: true, Providers: map[string]model.Provider{"lab": {BaseURL: "http://127.0.0.1:2/v1"}}}
 	want.File.MaxDollars, want.File.MaxTimeSeconds = 2.5, 90
 	if diff := cmp.Diff(want, loadClean(t, dir, environ...)); diff != "" {
 		t.Error(diff)
@@ -236,5 +236,18 @@ func TestMerge(t *testing.T) {
 	}
 	if got := (Config{}).Merge(all, hank.Overrides{}); got != all {
 		t.Errorf("from flags: got %+v", got)
+	}
+}
+
+func TestAnEmptyVariableTakesBackTheFilesSetting(t *testing.T) {
+	dir := folderWith(t, fileName, `{"model": "haiku", "anthropicBaseUrl": "http://127.0.0.1:1", "outputDirectory": "out",
+		"executionBaseDir": "runs", "port": 8000, "shimIdleTimeout": 60, "autostart": false, "ignoreRigFailures": true,
+		"sentinel": {"enablePersistence": false}, "budget": {"maxDollars": 2}}`)
+	environ := []string{"HOME=/nowhere"}
+	for name := range variables {
+		environ = append(environ, prefix+name+"=")
+	}
+	if diff := cmp.Diff(Settings{MaxDollars: 2}, loadClean(t, dir, environ...).File); diff != "" {
+		t.Error(diff)
 	}
 }

@@ -48,6 +48,7 @@ func (c *Config) readFile(path string) (*jsonfile.File, jsonfile.Findings) {
 	if absent(path) {
 		return nil, nil
 	}
+	c.HasFile = true
 	f, findings := jsonfile.Read(path)
 	doc, findings := decode(f, findings)
 	c.File = doc.Settings

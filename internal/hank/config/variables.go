@@ -53,10 +53,16 @@ func (c *Config) readVariables(env map[string]string) jsonfile.Findings {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		short, ours := strings.CutPrefix(name, prefix)
 		value := env[name]
-		if !ours || value == "" {
+		if !ours {
 			continue
 		}
 		v, known := variables[short]
+		if value == "" && known {
+			c.Emptied = append(c.Emptied, v.key)
+		}
+		if value == "" {
+			continue
+		}
 		if !known {
 			findings = append(findings, variableFinding(jsonfile.Error, name, "unknown setting; "+advise(short)))
 			continue

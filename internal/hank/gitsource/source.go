@@ -106,7 +106,7 @@ func parse(ref string) (address, error) {
 	}
 	n := len(inside)
 	switch {
-	case n > 1 && strings.HasSuffix(inside[n-1], ".json"):
+	case n > 1 && strings.HasSuffix(strings.ToLower(inside[n-1]), ".json"):
 		a.ref = inside[0]
 		a.file = path.Join(inside[1:]...)
 	case at > 0:

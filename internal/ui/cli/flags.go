@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/hankloom/hankloom/internal/agent/registry"
 	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/execution"
 )
 
 // addOptions defines the flags that shape a run, on every verb that runs one.
@@ -38,12 +40,45 @@ func (a *app) addOptions(f *pflag.FlagSet, req *control.Request) {
 	f.Func("anthropic-base-url", "send Anthropic's calls to this `URL`", into(&o.AnthropicBaseURL, parseBaseURL))
 	f.Func("snapshot-limit", "keep git-ignored files in snapshots up to this `size` (default 512MiB)", into(&o.SnapshotLimit, parseSize))
 	f.BoolVar(&a.unattended, "headless", false, "print lines instead of opening the terminal UI, and never ask a question")
+	allowOff(f, o)
+}
+
+// allowOff has each option that is defined so far note an explicit false or an empty value.
+func allowOff(f *pflag.FlagSet, o *execution.Options) {
+	for _, name := range execution.Flags() {
+		if flag := f.Lookup(string(name)); flag != nil {
+			onOff(flag, func() { o.Off = append(o.Off, name) })
+		}
+	}
+}
+
+// onOff has a flag call off when it is given as false or empty, which its variable alone would not show.
+func onOff(flag *pflag.Flag, off func()) { flag.Value = offValue{Value: flag.Value, off: off} }
+
+type offValue struct {
+	pflag.Value
+	off func()
+}
+
+func (v offValue) Set(text string) error {
+	on, err := strconv.ParseBool(text)
+	isFalse := v.Type() == "bool" && err == nil && !on
+	if text != "" && !isFalse {
+		return v.Value.Set(text)
+	}
+	v.off()
+	return nil
 }
 
 func addClientFlags(f *pflag.FlagSet, clients *control.Clients) {
 	f.FuncP("port", "p", "serve the WebSocket on this `port` of loopback (default a free one); with --attach, the run to watch",
-		into(&clients.Port, parsePort))
+		func(text string) (err error) {
+			clients.Port, err = parsePort(cmp.Or(text, "0"))
+			clients.FreePort = clients.Port == 0
+			return err
+		})
 	f.BoolVar(&clients.NoAutostart, "no-autostart", false, "wait for a client's command before each step, and stay after the last")
+	onOff(f.Lookup("no-autostart"), func() { clients.Autostart = true })
 }
 
 // into makes a flag's setter from a parser.

@@ -7,12 +7,13 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/hankloom/hankloom/internal/control"
+	"github.com/hankloom/hankloom/internal/execution"
+	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/hank/gitsource"
 	"github.com/hankloom/hankloom/internal/ui/socket"
 )
@@ -102,9 +103,10 @@ func (a *app) addCommandLine(f *pflag.FlagSet, line *commandLine) {
 	f.BoolVarP(&line.StartNew, "start-new", "n", false, "start a new execution instead of resuming")
 	a.addOptions(f, &line.Request)
 	addClientFlags(f, &line.Clients)
-	f.StringVar(&line.Hank, "config", "", "the hank's `path`")
-	f.StringVar(&line.Data, "data", "", "the data's `path`, or - for standard input")
+	f.Func("config", "the hank's `path`", into(&line.Hank, parsePath))
+	f.Func("data", "the data's `path`, or - for standard input", into(&line.Data, parsePath))
 	f.BoolVar(&line.Copy, "copy", false, "copy the data into the workspace instead of linking it")
+	onOff(f.Lookup("copy"), func() { line.Link = true })
 	f.BoolVar(&line.NoWipe, "no-wipe", false, "with --start-new --force, keep the workspace")
 	f.BoolVar(&line.json, "json", false, "with --validate, print JSON")
 	f.StringVar(&line.replay, "replay", "", "play the transcripts of the execution in this `folder`, with no model, in a temporary copy")
@@ -199,20 +201,35 @@ func (a *app) cleanupChosen(ctx context.Context, req control.Request) error {
 	return a.cleanup(ctx, e, req.Yes)
 }
 
+// errEmptyPath keeps a variable that is not set from standing for the current folder.
+var errEmptyPath = errors.New("the path of the hank or the data is empty; name one, or leave it out")
+
+func parsePath(text string) (string, error) {
+	if text == "" {
+		return "", errEmptyPath
+	}
+	return text, nil
+}
+
 // takeArguments fills in the hank and the data from the positional arguments, --input or standard input.
 func (line *commandLine) takeArguments(args []string, hasInput bool, stdin *os.File) error {
 	switch {
+	case slices.Contains(args, ""):
+		return errEmptyPath
 	case len(args) > 2:
 		return fmt.Errorf("expected at most a hank and its data, but got %d arguments; put a path with spaces in quotes", len(args))
 	case len(args) == 2:
 		line.Hank = args[0]
 		line.Data = args[1]
-	case len(args) == 1 && (strings.HasSuffix(args[0], ".json") || gitsource.Is(args[0])):
+	case len(args) == 1 && (hank.IsNamedLikeOne(args[0]) || gitsource.Is(args[0])):
 		line.Hank = args[0]
 	case len(args) == 1:
 		line.Data = args[0]
 	}
 	if line.Options.RehearseScript != "" {
+		if line.Options.IsOff(execution.RehearseFlag) {
+			return errors.New("--rehearse-script asks for a rehearsal, and --rehearse=false for none; leave out one of them")
+		}
 		line.Options.Rehearse = true
 	}
 

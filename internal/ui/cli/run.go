@@ -33,8 +33,8 @@ func (a *app) run(ctx context.Context, req control.Request) error {
 	name := nameOf(run)
 	if outcome.AlreadyFinished {
 		a.out.Status(outcome.Status, name)
-		a.out.Printf("There was nothing left to run, so no change to the hank or its flags was applied.")
-		a.out.Printf("To start over, add --start-new. To redo a part, or run steps that you have added: hankloom rollback %s --to CODON", name)
+		a.out.Printf("There was nothing left to run: this execution has finished the same request.")
+		a.out.Printf("To start over, add --start-new. To redo a part: hankloom rollback %s --to CODON", name)
 		if outcome.Err != nil {
 			return outcome.Err
 		}

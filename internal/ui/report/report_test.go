@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -121,5 +122,23 @@ func TestSpendLineIsThinnedButEndsRight(t *testing.T) {
 	points := line.finish()
 	if n := len(points); n < maxPoints/2 || n > maxPoints || points[n-1].Time != 10_000 {
 		t.Errorf("%d points, the last at %d", n, points[n-1].Time)
+	}
+}
+
+func TestPageReplacesNoFileOfTheRunButAReport(t *testing.T) {
+	source := open(t, fakerun.Start(t, "one", &hank.Hank{}))
+	data := t.TempDir()
+	source.Given = []string{data}
+	input := filepath.Join(data, "index.html")
+	if err := os.WriteFile(input, []byte("mine"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := WriteFile(t.Context(), input, source); !strings.Contains(fmt.Sprint(err), "no earlier report") {
+		t.Errorf("writing over the data gave %v", err)
+	}
+	for range 2 {
+		if _, err := WriteFile(t.Context(), filepath.Join(data, "report.html"), source); err != nil {
+			t.Error(err)
+		}
 	}
 }
