@@ -12,6 +12,7 @@ import (
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/bundle"
 	"github.com/hankloom/hankloom/internal/execution/record"
+	"github.com/hankloom/hankloom/internal/hank"
 	"github.com/hankloom/hankloom/internal/storage/objects"
 	"github.com/hankloom/hankloom/internal/sys/paths"
 )
@@ -126,6 +127,9 @@ func (c *Control) fillReplay(ctx context.Context, h *execution.Handle, original 
 	if err := h.Dir.CopyFiles(ctx, original); err != nil {
 		return fmt.Errorf("copy the workspace of %s: %w", original, err)
 	}
+	if err := h.Dir.UnarchiveMissing(original); err != nil {
+		return fmt.Errorf("copy the archived files of %s: %w", original, err)
+	}
 	if req.Data != "" || req.Text != nil || paths.Exists(h.Meta.DataPath) {
 		return nil
 	}
@@ -140,7 +144,7 @@ func (c *Control) standInHank(ctx context.Context, h *execution.Handle, original
 	if err == nil && current.Bundle != "" {
 		return copyStoredHank(ctx, h, objects.Dir(original.Store()), current.Bundle)
 	}
-	here := filepath.Join(c.Cwd, "hank.json")
+	here := hank.In(c.Cwd)
 	if !paths.Exists(here) {
 		return fmt.Errorf("the hank that %s ran is not at %q; name it: hankloom HANK --replay DIR", original, h.Meta.HankPath)
 	}

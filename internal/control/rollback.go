@@ -72,7 +72,11 @@ func (l *locked) keepOptions(ctx context.Context, t *target, check checker) erro
 	if t.Options.IsZero() {
 		return nil
 	}
-	if _, err := check(t, b); err != nil {
+	checked, err := check(t, b)
+	if err != nil {
+		return err
+	}
+	if err := t.checkPlaces(checked); err != nil {
 		return err
 	}
 	meta := l.Meta
@@ -100,7 +104,7 @@ func (l *locked) rewind(way wayBack, paused bool) error {
 
 // rewindLocal is rewind, and puts the workspace back at once. The notice is restoreWorkspace's.
 func (l *locked) rewindLocal(ctx context.Context, way wayBack, paused bool) (notice string, err error) {
-	if err := edits.KeepCutEffects(ctx, l.Repo, l.Record); err != nil {
+	if err := edits.KeepCutEffects(ctx, l.Handle); err != nil {
 		return "", err
 	}
 	if err := l.rewind(way, paused); err != nil {
