@@ -73,7 +73,7 @@ func TestLoadFillsAndCleans(t *testing.T) {
 		Steps: []Step{{
 			Type: steptype.Codon, ID: "a", Name: "a", Model: "haiku", Resolved: haiku, ContinuationMode: Fresh, MaxExtensions: 100,
 			PromptFile: Refs{"p.md", "p.md"}, CheckpointedFiles: []string{"src/**", "!a..b"},
-			OnFailure: policy.Retry, RetryConfig: policy.RetryConfig{3, 0, 60000}, Sentinels: []Sentinel{{
+			OnFailure: policy.Retry, RetryConfig: policy.RetryConfig{MaxAttempts: 3, DelayMs: 0, MaxDelayMs: 60000}, Sentinels: []Sentinel{{
 				ID: "s", Name: "S", Model: "haiku", Resolved: haiku, Source: "s/s.json", UserPromptFile: Refs{"p.md"},
 				Trigger:   Trigger{Type: EventTrigger, On: []string{"*"}, Options: SequenceOptions{true}},
 				Execution: Batching{Strategy: Immediate}, LLMParams: LLMParams{0, 8192, 2}, ErrorHandling: ErrorHandling{3},
@@ -91,7 +91,7 @@ func TestLoadFillsAndCleans(t *testing.T) {
 			Type: steptype.Loop, ID: "l", Name: "L", TerminateOn: TerminateOn{Type: policy.IterationLimit, Limit: 2},
 			Codons: []Step{{
 				Type: steptype.Codon, ID: "b", Name: "b", Model: "haiku", Resolved: haiku, ContinuationMode: Fresh, MaxExtensions: 100,
-				PromptText: "Work.", AppendSystemPromptFile: Refs{"g.md"}, OnFailure: policy.Retry, RetryConfig: policy.RetryConfig{3, 1000, 60000},
+				PromptText: "Work.", AppendSystemPromptFile: Refs{"g.md"}, OnFailure: policy.Retry, RetryConfig: policy.RetryConfig{MaxAttempts: 3, DelayMs: 1000, MaxDelayMs: 60000},
 				RigSetup: []RigItem{{Type: RigCopy, AllowFailure: true, Copy: Copy{"p.md", "x/y/z"}}},
 			}},
 		}},
