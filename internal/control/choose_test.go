@@ -32,7 +32,6 @@ func TestARequestChoosesTheExecutionOfItsHankAndData(t *testing.T) {
 	req := Request{Data: "data", Options: execution.Options{Rehearse: true, Output: "data/out"}}
 	id := w.create(req, func(c *record.Current) { c.Ended = event.Completed }).Info().Meta.ID
 
-	w.write("data/a.md", "Do it again")
 	w.write("data/out/log.txt", "an output")
 	must(t, os.Chtimes(w.path("data/input.txt"), time.Time{}, time.Unix(1, 0)))
 	equal(t, "the same request", w.chosen(req), id)

@@ -80,7 +80,7 @@ func TestSubmitWithNoWorker(t *testing.T) {
 		equal(t, "it existed", submitted.Existed, existed)
 		says(t, submitted.Page, "/workflows/nightly")
 	}
-	refused(t, errorOf(w.control.Submit(w.ctx, req, Submission{ID: "nightly"})), "choose another --id")
+	refused(t, errorOf(w.control.Submit(w.ctx, req, Submission{ID: "nightly"})), "the data has changed", "choose another --id")
 	refused(t, errorOf(w.control.Submit(w.ctx, Request{Clients: Clients{Port: 1}}, Submission{})), "--port and --no-autostart")
 	refused(t, errorOf(w.control.Submit(w.ctx, Request{Options: execution.Options{Output: "out"}}, Submission{})), "needs --follow")
 	refused(t, errorOf(w.control.Submit(w.ctx, req, Submission{Cron: "often"})), "--cron", "five fields")
@@ -167,4 +167,26 @@ func TestSteeringAndAnsweringOnAPool(t *testing.T) {
 	w.follow(e, Asking)
 	must(t, e.Cancel(w.ctx))
 	w.awaitState(e, event.Failed)
+}
+
+func TestAPoolComparesARequestWithItsExecution(t *testing.T) {
+	w := newWorld(t)
+	w.serve()
+	w.work()
+	w.hank(noting("a"))
+	w.write("data/.git/HEAD", "ref: refs/heads/main")
+	e := w.submit("once")
+	w.follow(e, event.Completed)
+
+	w.write("data/.git/index", "refreshed")
+	w.submit("once")
+	w.write("data/dist/app.js", "")
+	again := Request{Hank: "hank.json", Data: "data", Options: execution.Options{MaxTimeSeconds: 9}}
+	refused(t, errorOf(w.control.Submit(w.ctx, again, Submission{ID: "once"})), `"dist/app.js" was added`, "the time cap is 9 s")
+
+	equal(t, "a resume with the same hank", e.Resume(w.ctx, Request{Hank: "hank.json"}), ErrFinished)
+	refused(t, e.Resume(w.ctx, Request{Options: again.Options}), "the time cap is 9 s", "hankloom rollback once")
+	w.hank(noting("a"), noting("b"))
+	refused(t, e.Resume(w.ctx, Request{Hank: "hank.json", Yes: true}), "the hank has been edited")
+	equal(t, "what ran", w.words("ran"), "a")
 }

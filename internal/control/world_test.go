@@ -174,8 +174,6 @@ func (w *world) create(req Request, prepare func(*record.Current)) Execution {
 	must(w.t, err)
 	l, err := w.control.createRun(w.ctx, t, checked)
 	must(w.t, err)
-	_, err = l.useHank(w.ctx, t, checked)
-	must(w.t, err)
 	must(w.t, l.close())
 
 	current := l.Record.Current()
