@@ -75,7 +75,7 @@ func TestARunningBranchGivesItsVerdictOnAnAnswer(t *testing.T) {
 	w.await("only a person can move it on", func() bool { return run.server.workflow.waitsForPerson(w.ctx, run.current()) })
 	refused(t, run.Next(w.ctx), "sign is waiting for an answer")
 	w.answer(run, api.Approve, "sign")
-	refused(t, errorOf(run.Answer(w.ctx, api.Answer{Verb: api.Reject, ID: "sign"})), "not waiting for an answer")
+	refused(t, errorOf(run.Answer(w.ctx, api.Answer{Verb: api.Reject, ID: "sign"})), "sign has one already, which is approve")
 	w.finish(run, event.Completed)
 	equal(t, "what ran", w.words("ran"), "last")
 }

@@ -236,7 +236,11 @@ func (f *forkPoint) copyTo(ctx context.Context, fork *execution.Handle, r remote
 	if err := edits.InheritEffects(ctx, fork, f.original); err != nil {
 		return err
 	}
-	if err := fork.Record.Inherit(f.original.Record, f.from.ID); err != nil {
+	whole, err := record.Read(f.original.Dir.State()) // the original's handle has no journal
+	if err != nil {
+		return err
+	}
+	if err := fork.Record.Inherit(whole, f.from.ID); err != nil {
 		return err
 	}
 	return fork.Record.StartAsFork(id, f.state, omitted)
