@@ -41,7 +41,8 @@ const (
 	setUpIgnored = `printf 'results/\nnode_modules/\n' > .gitignore; mkdir results node_modules; ` +
 		`seq 300 > results/table.txt; echo first > node_modules/cache`
 
-	build = `if [ ! -e make/$t.out ] || [ make/$t.in -nt make/$t.out ]; then { cat make/$t.in; echo "built by $HANK_STEP"; } > make/$t.out; fi`
+	build = `if [ ! -e make/$t.out ] || [ make/$t.in -nt make/$t.out ]; ` +
+		`then { cat make/$t.in; echo "built by $HANK_STEP"; } > make/$t.out; fi`
 
 	// Any branch may build this product, from a source that others are changing.
 	setUpStale    = `mkdir stale; echo product.txt > stale/.gitignore; seq 300 > ` + sharedSource + `; ` + buildTogether
@@ -50,8 +51,10 @@ const (
 	buildTogether = `if [ ! -e ` + sharedProduct + ` ] || [ ` + sharedSource + ` -nt ` + sharedProduct + ` ]; ` +
 		`then cat ` + sharedSource + ` > ` + sharedProduct + `; fi`
 
-	setUpRepository = `git init -q --template= -b main repo; echo first > repo/first; git -C repo add .; git -C repo commit -qm "by first"`
-	listCommits     = `git -C repo log --format=%s | grep '^by ' | sort; git -C repo status --porcelain; git -C repo fsck --no-dangling 2>&1`
+	setUpRepository = `git init -q --template= -b main repo; echo first > repo/first; ` +
+		`git -C repo add .; git -C repo commit -qm "by first"`
+	listCommits = `git -C repo log --format=%s | grep '^by ' | sort; ` +
+		`git -C repo status --porcelain; git -C repo fsck --no-dangling 2>&1`
 )
 
 func forTargets(command string) string { return "for t in 0 1 2; do " + command + "; done" }
@@ -134,7 +137,8 @@ func loop(g *generator, at place) *step {
 	s.Name = s.ID
 	s.TerminateOn = &ending{Type: "iterationLimit", Limit: 2}
 	if g.chance(40) {
-		s.TerminateOn = &ending{Type: "commandSucceeds", Run: condition(g), Limit: 2, OnLimit: pick(g, "complete", "complete", "complete", "")}
+		s.TerminateOn = &ending{Type: "commandSucceeds", Run: condition(g), Limit: 2}
+		s.TerminateOn.OnLimit = pick(g, "complete", "complete", "complete", "")
 	}
 	at.depth++
 	at.runs *= 2

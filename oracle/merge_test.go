@@ -57,9 +57,10 @@ func (in *interpreter) merge(workspace string, branches []string, rule *mergeRul
 		in.put(filepath.Join(workspace, name), changes[name])
 	}
 	in.outdateProduct(workspace)
-	if _, err := os.Stat(filepath.Join(workspace, repository)); err == nil {
+	repo := filepath.Join(workspace, repository)
+	if _, err := os.Stat(repo); err == nil {
 		for _, branch := range branches {
-			in.must(filepath.Join(workspace, repository), "git", "pull", "-q", "--no-rebase", "--no-edit", filepath.Join(branch, repository))
+			in.must(repo, "git", "pull", "-q", "--no-rebase", "--no-edit", filepath.Join(branch, repository))
 		}
 	}
 	return true

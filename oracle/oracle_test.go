@@ -42,8 +42,8 @@ func TestOracle(t *testing.T) {
 					return
 				}
 				t.Logf("\n%s\nWhat was printed:\n%s", describe(h, s), &console)
-				t.Logf("To repeat it:\nHANKLOOM_TEST_SEED=%d HANKLOOM_TEST_HANKS=%d HANKLOOM_TEST_WITHOUT=%s go test ./oracle -run '/^%[2]d$'",
-					seed, n, without)
+				variables := fmt.Sprintf("HANKLOOM_TEST_SEED=%d HANKLOOM_TEST_HANKS=%d HANKLOOM_TEST_WITHOUT=%s", seed, n, without)
+				t.Logf("To repeat it:\n%s go test -count=1 ./oracle -run 'TestOracle/^%d$'", variables, n)
 			})
 			straight := interpret(t, h)
 			s = makeSchedule(random, straight)

@@ -52,12 +52,16 @@ func makeSchedule(random *rand.Rand, straight straightRun) schedule {
 	var s schedule
 	sealed := 0 // how far the run has surely got
 	for range pick(g, 1, 1, 1, 2, 2, 3) {
+		f := fault{halt: pick(g, kill, kill, stop, pause), goOn: pick(g, resume, resume, rollback, fork)}
 		at := point{sealsBefore: len(straight.seals)}
 		ahead := slices.DeleteFunc(slices.Clone(straight.points), func(p point) bool { return p.sealsBefore < sealed })
+		if f.goOn != resume {
+			ahead = ahead[len(ahead)/2:] // so that there is work to go back over
+		}
 		if len(ahead) > 0 && g.chance(85) {
 			at = pick(g, ahead...)
 		}
-		f := fault{point: at.name, halt: pick(g, kill, kill, stop, pause), goOn: pick(g, resume, resume, rollback, fork)}
+		f.point = at.name
 		if f.halt != pause && g.chance(50) {
 			f.lines = 1 + g.IntN(3)
 		}
@@ -69,7 +73,8 @@ func makeSchedule(random *rand.Rand, straight straightRun) schedule {
 			f.goOn = resume // it has no seal of its own yet
 		}
 		if f.goOn != resume {
-			sealed = s.inherited + 1 + g.IntN(sealed-s.inherited)
+			own := sealed - s.inherited
+			sealed = s.inherited + 1 + min(g.IntN(own), g.IntN(own))
 			f.seal = straight.seals[sealed-1]
 		}
 		if f.goOn == fork {

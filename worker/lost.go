@@ -50,7 +50,9 @@ func newLostAndFound(c client.Client, workflow string) *lostAndFound {
 }
 
 // InterceptActivity implements interceptor.WorkerInterceptor.
-func (l *lostAndFound) InterceptActivity(_ context.Context, next interceptor.ActivityInboundInterceptor) interceptor.ActivityInboundInterceptor {
+func (l *lostAndFound) InterceptActivity(
+	_ context.Context, next interceptor.ActivityInboundInterceptor,
+) interceptor.ActivityInboundInterceptor {
 	return &noting{ActivityInboundInterceptorBase: interceptor.ActivityInboundInterceptorBase{Next: next}, notes: l}
 }
 

@@ -203,13 +203,14 @@ func raiseSources(files []written) {
 
 // keepOrder takes the files by the time of their writing. It lets none that is ordered fall behind its side's earlier ones.
 func keepOrder(files []written) {
+	standsApart := func(w written) bool { return w.byLine || w.dated || !w.file.mtime.known }
 	latest := map[int]int64{} // by side
 	for len(files) > 0 {
 		count := 1
 		for count < len(files) && files[count].at == files[0].at {
 			count++
 		}
-		together := slices.DeleteFunc(slices.Clone(files[:count]), func(w written) bool { return w.byLine || w.dated || !w.file.mtime.known })
+		together := slices.DeleteFunc(slices.Clone(files[:count]), standsApart)
 		files = files[count:]
 
 		times := map[int]int64{} // by side: files that had one time get one time
