@@ -59,12 +59,12 @@ func compare(t *testing.T, straight straightRun, s schedule, got result) {
 	status := 0
 	newest := map[string]string{}
 	for _, e := range straight.exports {
-		if e.sealsBefore < s.inherited {
-			continue
-		}
-		maps.Copy(newest, e.files)
+		// A fork keeps what its original left undone, but exports only from its starting step on.
 		if len(e.files) == 0 {
 			status = 4
+		}
+		if e.sealsBefore >= s.inherited {
+			maps.Copy(newest, e.files)
 		}
 	}
 	if straight.failed {

@@ -33,7 +33,7 @@ func (b *bench) startRun() {
 	h := b.Handle
 	origin, err := h.Repo.Snapshot(b.t.Context(), "origin", nil)
 	runtest.Must(b.t, err)
-	runtest.Must(b.t, h.Record.StartRun(record.NewRun{ID: "run", Owner: "owner", Head: plan.State{Files: plan.Point{Snapshot: origin.ID}}}))
+	runtest.Must(b.t, h.Record.StartRun(record.NewRun{ID: record.NewID(5), Owner: "owner", Head: plan.State{Files: plan.Point{Snapshot: origin.ID}}}))
 	runtest.Must(b.t, h.Record.Emit(event.Transition{Type: event.RunStarted, Data: event.Change{RunID: h.Record.Current().Run}}))
 }
 

@@ -28,7 +28,7 @@ func (s *Store) Fold() error {
 		if p.size >= foldLimit || p.damaged || !strings.HasPrefix(filepath.Base(p.path), ownPrefix) {
 			continue
 		}
-		class := bits.Len32(p.index.Fanout[255]/2) / 3
+		class := bits.Len32(p.index.Fanout[255]/4) / 3
 		classes[class] = append(classes[class], p)
 		if len(classes[class]) == foldCount {
 			return s.merge(classes[class])
