@@ -56,6 +56,7 @@ func TestManagedExecutionsAreMatchedOnHankAndData(t *testing.T) {
 	// The data holds the hank, its prompt and the outputs, none of which is data.
 	w.write("data/hank.json", `{"hank": [`+codon("a", `"promptFile": "a.md"`, output("log.txt", ""))+`]}`)
 	w.write("data/a.md", "codon:a")
+	w.write("data/rehearsal.json", `{"codons": {"a": [{"write": {"log.txt": "a"}}]}}`)
 	w.hank(codon("b"))
 	executions := func(want int, args ...string) string {
 		t.Helper()
@@ -88,7 +89,7 @@ func TestChoosingAFolder(t *testing.T) {
 	says(t, w.run(1, "hank.json", "data", "-e", "hank.json"), "is a file")
 	w.write("data/input.txt", "changed")
 	says(t, w.run(1, "-e", "exec"), "--force")
-	says(t, w.run(1, "-e", "exec", "--force"), "still owed")
+	says(t, w.run(1, "-e", "exec", "--force"), "still owed", "keep what they made from the old data")
 
 	w.write("exec/agentRoot/pass", "")
 	w.run(0, line("-n", "-f", "--no-wipe")...)

@@ -219,7 +219,7 @@ func TestUnwritableOutputFolderLosesNothing(t *testing.T) {
 
 func TestStatusShowsAWorkflowTaskThatKeepsFailing(t *testing.T) {
 	w := newWorld(t)
-	w.hank(codon("a", output("x", `test -e "$WORLD/pass"`)))
+	w.hank(codon("a", output("x", `test -e "$WORLD/pass" && touch x`)))
 	w.run(1, line("--rehearse")...)
 	// This stands for a history that the program cannot replay.
 	f := w.temporal("exec")

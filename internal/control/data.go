@@ -189,6 +189,10 @@ func (l *locked) checkData(ctx context.Context, t *target, checked *Checked) (da
 	}
 	if current := l.Record.Current(); current.Run != "" || current.Head.State.Files.Snapshot != "" {
 		t.meta.DataChanged = cmp.Or(t.meta.DataChanged, compared.changes.String(), compared.doubts.String())
+		if changed && t.takesNewData() {
+			update.notice = fmt.Sprintf("Going on with the data as it is now (%s). The steps that are sealed keep what they made "+
+				"from the old data; to run them again, use --start-new", compared.changes)
+		}
 	}
 	return update, nil
 }
@@ -207,7 +211,7 @@ func (r Request) checkUnchanged(compared dataComparison) error {
 		return nil
 	}
 	return fmt.Errorf("the data is not what this execution started on (%s); "+
-		"pass --force to go on with it as it is now, or start another execution", substantial)
+		"pass --force to go on with it as it is now, or start another execution with --start-new", substantial)
 }
 
 // applyData writes a dataUpdate, and the metadata with it. The old data goes before
