@@ -38,7 +38,7 @@ func TestAnApprovalIsAskedAndAnsweredOnce(t *testing.T) {
 			Equal(t, b.Remote.Releases.Load() > 0, true)
 
 			Equal(t, twice(b, protocol.Answer, in).Outcome.Failure, failure)
-			Equal(t, Only[event.Answered](b.Execution).Answer.Verb, verb)
+			Equal(t, Only[event.Answered](b.Execution).Verb, verb)
 			Equal(t, len(b.now().Questions), 0)
 		})
 	}

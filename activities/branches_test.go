@@ -90,12 +90,12 @@ func TestAFailedBranchKeepsItsFolderAndAnOldOneIsAbandoned(t *testing.T) {
 	do(b, protocol.StartBranches, b.fork())
 	ref := b.inBranch(0)
 	clue := filepath.Join(b.Handle.Dir.BranchDir(ref.Branch.DirName()).Workspace(), "clue")
-	fails(b, protocol.Command, ref, protocol.AttemptFailed)
+	_ = fails(b, protocol.Command, ref, protocol.AttemptFailed)
 	Equal(t, do(b, protocol.EndBranch, protocol.FinishInput{StepRef: ref, Failure: &event.Error{Message: "no"}}), false)
 	Equal(t, Only[event.BranchCompleted](b.Execution).Failure, "no")
 
 	b.reset(b.now().Head.State)
-	fails(b, protocol.Command, ref, protocol.Abandoned)
+	_ = fails(b, protocol.Command, ref, protocol.Abandoned)
 	Equal(t, ReadFile(t, clue), "x")
 }
 

@@ -51,7 +51,7 @@ func TestFailedWorkInABranchIsSetAside(t *testing.T) {
 			ref := b.inBranch(1)
 			last := completion(ref)
 			last.Next.Files = ref.From
-			fails(b, protocol.Command, ref, protocol.AttemptFailed)
+			_ = fails(b, protocol.Command, ref, protocol.AttemptFailed)
 			failure := protocol.Outcome{Failure: &event.Failure{Message: "no"}}
 			failed := do(b, protocol.Seal, protocol.SealInput{StepRef: ref, Type: event.ErrorCheckpoint, Outcome: failure})
 			last.Attempt++

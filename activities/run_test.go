@@ -64,8 +64,8 @@ func TestStaleWorkDoesNothing(t *testing.T) {
 	old = b.Ref("c")
 	b.Amend(command("c", "touch other"), Setup{})
 	Contains(t, fails(b, protocol.Command, old, protocol.Stale).Message(), "were changed")
-	fails(b, protocol.Accept, old, protocol.Stale)
-	fails(b, protocol.Finish, protocol.FinishInput{StepRef: old}, protocol.Stale)
+	_ = fails(b, protocol.Accept, old, protocol.Stale)
+	_ = fails(b, protocol.Finish, protocol.FinishInput{StepRef: old}, protocol.Stale)
 	Equal(t, b.Read("ran"), Absent)
 	Equal(t, len(b.Handle.Record.Attempts(0)), 0)
 
@@ -181,8 +181,8 @@ func (fakePool) Place(context.Context, protocol.PlaceInput) (string, error) { re
 func TestOnlyAPoolTakesHanksAndItsRefusalsHoldNoSecret(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, Codon("a"), Setup{})
-	fails(b, protocol.Open, protocol.OpenInput{}, protocol.RunFailed)
-	fails(b, protocol.Place, protocol.PlaceInput{}, protocol.RunFailed)
+	_ = fails(b, protocol.Open, protocol.OpenInput{}, protocol.RunFailed)
+	_ = fails(b, protocol.Place, protocol.PlaceInput{}, protocol.RunFailed)
 
 	b.activities.Pool = fakePool{refusal: protocol.FailRun("bad " + Secret)}
 	Equal(t, fails(b, protocol.Open, protocol.OpenInput{}, protocol.RunFailed).Message(), "bad [$TEST_API_KEY]")

@@ -72,7 +72,7 @@ func TestASealWhoseNoteCannotBeWrittenGoesNoFurther(t *testing.T) {
 	WriteFile(t, filepath.Join(b.Handle.Dir.Sessions(), "watch.json", "in-the-way"), "")
 	in := completion(b.Ref("a"))
 	in.Repaired = &budget.Limits{}
-	fails(b, protocol.Seal, in, protocol.Fault)
+	_ = fails(b, protocol.Seal, in, protocol.Fault)
 	Equal(t, Events[event.CodonCompleted](b.Execution), nil)
 	Equal(t, b.now().Head.State.Files, b.now().Origin)
 }
@@ -113,7 +113,7 @@ func TestAReplacedWorkerExportsNothing(t *testing.T) {
 	b.Write("report.md", "good")
 	do(b, protocol.Seal, completion(b.Ref("a")))
 	b.Remote.PushErr = execution.ErrTakenOver
-	fails(b, protocol.Export, protocol.OutputInput{StepRef: b.Ref("a")}, protocol.Interrupted)
+	_ = fails(b, protocol.Export, protocol.OutputInput{StepRef: b.Ref("a")}, protocol.Interrupted)
 	Equal(t, ReadFile(t, filepath.Join(out, "report.md")), Absent)
 }
 

@@ -121,10 +121,10 @@ func completion(ref protocol.StepRef) protocol.SealInput {
 }
 
 // reset plays a new Temporal run, which starts from a state.
-func (b *bench) reset(head plan.State) protocol.Loaded {
+func (b *bench) reset(head plan.State) {
 	b.t.Helper()
 	b.temporal.owner += "+"
-	return do(b, protocol.Load, protocol.LoadInput{Execution: "test", Head: head})
+	do(b, protocol.Load, protocol.LoadInput{Execution: "test", Head: head})
 }
 
 // command is the JSON of a command step, with any more members.

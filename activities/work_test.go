@@ -113,12 +113,12 @@ func TestAnEffectWaitsForItsIntentToBeShared(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, command("c", "touch ran", `"once": true`), Setup{Pooled: true})
 	b.Remote.AwaitErr = protocol.Abandonment()
-	fails(b, protocol.Command, b.Ref("c"), protocol.Abandoned)
+	_ = fails(b, protocol.Command, b.Ref("c"), protocol.Abandoned)
 	Equal(t, b.Handle.Record.Effects()[0].State, api.Absent)
 
 	b.Remote.AwaitErr = nil
 	b.Remote.PushErr = execution.ErrTakenOver
-	fails(b, protocol.Command, b.Ref("c"), protocol.Interrupted)
+	_ = fails(b, protocol.Command, b.Ref("c"), protocol.Interrupted)
 	Equal(t, b.Read("ran"), Absent)
 }
 

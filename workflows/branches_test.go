@@ -31,7 +31,7 @@ func TestBranchesForkRunAndMerge(t *testing.T) {
 }
 
 func TestOnlySoManyBranchesRunAtOnce(t *testing.T) {
-	r := newRig(t, forEach("each", 2, approval("ok")))
+	r := newRig(t, forEach(2, approval("ok")))
 	r.record.items = 3
 	r.at(time.Hour, func() { r.answer(api.Approve, "ok#1") })
 	r.wantStateAt(90*time.Minute, api.Asking, "ok#0 (approval), ok#2 (approval)")
@@ -44,7 +44,7 @@ func TestOnlySoManyBranchesRunAtOnce(t *testing.T) {
 }
 
 func TestAResumeLeavesFinishedBranchesOut(t *testing.T) {
-	r := newRig(t, forEach("each", 1, codon("a")))
+	r := newRig(t, forEach(1, codon("a")))
 	r.record.items = 3
 	r.record.finished = 0b101
 	r.startFrom(plan.State{At: cursor("each"), Stage: plan.Forked})
@@ -54,7 +54,7 @@ func TestAResumeLeavesFinishedBranchesOut(t *testing.T) {
 }
 
 func TestAFailedBranchLetsRunningOnesFinishAndStartsNoMore(t *testing.T) {
-	r := newRig(t, forEach("each", 2, codon("a", retries(1))))
+	r := newRig(t, forEach(2, codon("a", retries(1))))
 	r.record.items = 3
 	scriptAt(r, protocol.Session, "a#0", fails("broken"))
 	scriptAt(r, protocol.Session, "a#1", flakes("slow"))
@@ -109,7 +109,7 @@ func TestAnUpdateHearsWhatANestedBranchMadeOfItsAnswer(t *testing.T) {
 }
 
 func TestAPauseReachesBranchesAndStartsNoMore(t *testing.T) {
-	r := newPoolRig(t, forEach("each", 1, codon("a")))
+	r := newPoolRig(t, forEach(1, codon("a")))
 	r.record.items = 2
 	script(r, protocol.Session, hang)
 	r.at(time.Minute, func() { r.signal(api.Pause) })
@@ -143,7 +143,7 @@ func TestAWaitingBranchHearsOfAnAmendedSignal(t *testing.T) {
 }
 
 func TestALongHistoryWaitsForRunningBranches(t *testing.T) {
-	r := newRig(t, forEach("each", 1, approval("ok")))
+	r := newRig(t, forEach(1, approval("ok")))
 	r.record.items = 2
 	r.at(time.Hour, func() {
 		r.env.SetContinueAsNewSuggested(true)

@@ -22,9 +22,9 @@ func with(step plan.Step, options ...option) plan.Step {
 	return step
 }
 
-func codon(id string, options ...option) plan.Step    { return step(steptype.Codon, id, options...) }
-func command(id string, options ...option) plan.Step  { return step(steptype.Command, id, options...) }
-func approval(id string, options ...option) plan.Step { return step(steptype.Approval, id, options...) }
+func codon(id string, options ...option) plan.Step   { return step(steptype.Codon, id, options...) }
+func command(id string, options ...option) plan.Step { return step(steptype.Command, id, options...) }
+func approval(id string) plan.Step                   { return step(steptype.Approval, id) }
 
 func loop(id, until string, limit int, steps ...plan.Step) plan.Step {
 	return plan.Step{Type: steptype.Loop, ID: id, Until: until, Iterations: limit, Steps: steps}
@@ -34,8 +34,9 @@ func parallel(id string, steps ...plan.Step) plan.Step {
 	return plan.Step{Type: steptype.Parallel, ID: id, Concurrency: len(steps), Steps: steps}
 }
 
-func forEach(id string, concurrency int, steps ...plan.Step) plan.Step {
-	return plan.Step{Type: steptype.ForEach, ID: id, Concurrency: concurrency, Steps: steps}
+// forEach has the id "each".
+func forEach(concurrency int, steps ...plan.Step) plan.Step {
+	return plan.Step{Type: steptype.ForEach, ID: "each", Concurrency: concurrency, Steps: steps}
 }
 
 func when(s *plan.Step)        { s.When = true }
@@ -62,11 +63,10 @@ func retries(n int) option {
 	}
 }
 
-func blocks(repairs int) option {
-	return func(s *plan.Step) {
-		s.OnFailure = policy.Block
-		s.Repairs = repairs
-	}
+// blocks allows one repair.
+func blocks(s *plan.Step) {
+	s.OnFailure = policy.Block
+	s.Repairs = 1
 }
 
 func accept(redos int) option { return func(s *plan.Step) { s.Accept = &redos } }

@@ -87,7 +87,7 @@ func TestAResetForgetsAnAnswer(t *testing.T) {
 }
 
 func TestABlockedStepStartsAfreshFromItsRepair(t *testing.T) {
-	r := newRig(t, codon("a", blocks(1)))
+	r := newRig(t, codon("a", blocks))
 	script(r, protocol.Session, fails("one"), fails("two"), fails("three"))
 	for hour := range time.Duration(3) {
 		r.at((hour+1)*time.Hour, func() { r.answer(api.Release, "a") })
@@ -104,7 +104,7 @@ func TestABlockedStepStartsAfreshFromItsRepair(t *testing.T) {
 }
 
 func TestARepairThatIsAcceptedNeedsNoAgent(t *testing.T) {
-	r := newRig(t, codon("a", blocks(1), accept(0)))
+	r := newRig(t, codon("a", blocks, accept(0)))
 	script(r, protocol.Accept, refuses("wrong"))
 	r.at(time.Hour, func() { r.answer(api.Release, "a") })
 	r.mustComplete()
@@ -114,7 +114,7 @@ func TestARepairThatIsAcceptedNeedsNoAgent(t *testing.T) {
 }
 
 func TestARepairThatIsNotEnoughGoesToTheAgent(t *testing.T) {
-	r := newRig(t, codon("a", blocks(1), accept(0)))
+	r := newRig(t, codon("a", blocks, accept(0)))
 	script(r, protocol.Accept, refuses("wrong"), refuses("still wrong"))
 	r.at(time.Hour, func() { r.answer(api.Release, "a") })
 	r.mustComplete()
@@ -124,7 +124,7 @@ func TestARepairThatIsNotEnoughGoesToTheAgent(t *testing.T) {
 }
 
 func TestARepairedRigIsNotMistakenForWork(t *testing.T) {
-	r := newRig(t, codon("a", rigged, blocks(1), accept(0)))
+	r := newRig(t, codon("a", rigged, blocks, accept(0)))
 	script(r, protocol.Rig, fails("no such file"))
 	r.at(time.Hour, func() { r.answer(api.Release, "a") })
 	r.mustComplete()

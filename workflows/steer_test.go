@@ -65,7 +65,7 @@ func TestASkipSealsTheCodonAndExportsNothing(t *testing.T) {
 }
 
 func TestASkipEndsAWait(t *testing.T) {
-	r := newRig(t, codon("a", retries(1)), codon("b", blocks(1)))
+	r := newRig(t, codon("a", retries(1)), codon("b", blocks))
 	script(r, protocol.Session, flakes("no"), fails("no"))
 	r.update(time.Minute, api.Skip, "")
 	r.update(time.Hour, api.Skip, "")

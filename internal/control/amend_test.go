@@ -10,18 +10,16 @@ import (
 	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
-// standingAt is a timeline whose last seal is that of a step.
-func standingAt(id string, stage plan.Stage) func(*record.Current) {
-	return func(c *record.Current) {
-		c.Run = "1"
-		c.Head.State = plan.State{At: plan.Cursor{{ID: id}}, Stage: stage}
-	}
+// afterA has a run stand at the seal of the step "a".
+func afterA(c *record.Current) {
+	c.Run = "1"
+	c.Head.State = plan.State{At: plan.Cursor{{ID: "a"}}, Stage: plan.Done}
 }
 
 func TestHankThatLostItsPlaceIsRefused(t *testing.T) {
 	w := newWorld(t)
 	w.hank(noting("first"), noting("a"), noting("b"))
-	e := w.create(usual(), standingAt("a", plan.Done))
+	e := w.create(usual(), afterA)
 	before, err := e.Bundle(w.ctx)
 	must(t, err)
 	for refusal, steps := range map[string][]string{
@@ -41,7 +39,7 @@ func TestHankThatLostItsPlaceIsRefused(t *testing.T) {
 func TestAnEditedHankNeedsAYes(t *testing.T) {
 	w := newWorld(t)
 	w.hank(noting("a"))
-	e := w.create(usual(), standingAt("a", plan.Done))
+	e := w.create(usual(), afterA)
 	w.hank(noting("a"), noting("b"))
 	refused(t, w.amend(usual()), "pass -y")
 
@@ -56,7 +54,7 @@ func TestAnEditedHankNeedsAYes(t *testing.T) {
 func TestChangedDataAndAnEditedHankEachNeedTheirOwnYes(t *testing.T) {
 	w := newWorld(t)
 	w.hank(noting("a"))
-	w.create(usual(), standingAt("a", plan.Done))
+	w.create(usual(), afterA)
 	w.write("data/input.txt", "changed")
 	refused(t, w.amend(usual()), "--force")
 
@@ -75,7 +73,7 @@ func TestAnAmendmentSaysWhatItChanges(t *testing.T) {
 	w.control.Environ = append(w.control.Environ, "ANTHROPIC_API_KEY=unused", "ANTHROPIC_BASE_URL=http://127.0.0.1:0")
 	w.hank(codon("a"), codon("b", `"promptFile": "b.md"`))
 	req := agreeing()
-	w.create(req, standingAt("a", plan.Done))
+	w.create(req, afterA)
 	must(t, w.amend(req))
 	equal(t, "notices with nothing changed", w.noticed(), "")
 

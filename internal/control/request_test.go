@@ -10,7 +10,6 @@ import (
 	"github.com/hankloom/hankloom/internal/execution"
 	"github.com/hankloom/hankloom/internal/execution/bundle"
 	"github.com/hankloom/hankloom/internal/execution/record"
-	"github.com/hankloom/hankloom/internal/plan"
 	"github.com/hankloom/hankloom/internal/plan/event"
 )
 
@@ -114,7 +113,7 @@ func TestAnUnfinishedExecutionGoesOnPastIncidentalChanges(t *testing.T) {
 				w.write(data+"/.gitignore", "dist")
 				w.write(data+"/dist/app.js", data)
 			}
-			w.create(with(func(r *Request) { r.Copy = copied }), standingAt("a", plan.Done))
+			w.create(with(func(r *Request) { r.Copy = copied }), afterA)
 			refused(t, w.amend(with(func(r *Request) { r.Data = "other" })), `"dist/app.js" differs`, "--force")
 			w.write("data/.env", "")
 			refused(t, w.amend(usual()), `".env" was added`, "--force")
@@ -146,7 +145,7 @@ func TestAnExecutionWithNoListingIsJudgedByItsHashAndTheTimes(t *testing.T) {
 		w.write(data+"/input.txt", "the input")
 		w.write(data+"/dist/app.js", data)
 	}
-	w.create(usual(), standingAt("a", plan.Done))
+	w.create(usual(), afterA)
 	dropListing := func() {
 		found := w.find("exec").Info().Found
 		found.Meta.DataListing = ""

@@ -58,6 +58,7 @@ func (b *Bundle) rigDigest(rig []hank.RigItem) string {
 			Command:      commandToHash(item.Command),
 		})
 		for _, file := range b.Tree(item.Copy.From) {
+			//nolint:staticcheck // with a conversion, a new field of File would have to be hashed too
 			sources = append(sources, hashedFile{Path: file.Path, Perm: file.Perm, Object: file.Object})
 		}
 	}

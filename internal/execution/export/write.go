@@ -121,10 +121,10 @@ func (f *folder) remove(p present, c *change) error {
 		return err
 	}
 	for dir := path.Dir(p.name); len(dir) >= len(c.name) && dir != "."; dir = path.Dir(dir) {
-		// Remove refuses a folder that still holds something.
-		if c.wantedFolders[dir] || f.root.Remove(dir) != nil {
+		if c.wantedFolders[dir] {
 			break
 		}
+		_ = f.root.Remove(dir) // which refuses a folder that still holds something
 	}
 	return nil
 }

@@ -119,7 +119,7 @@ func (r *Repo) overlay(base, from, to *node) (*node, error) {
 	switch {
 	case identical(from, to):
 		return base, nil
-	case same(from, to) && !(to.is(directory) && base.is(directory)):
+	case same(from, to) && (!to.is(directory) || !base.is(directory)):
 		return touched(base, from, to), nil
 	case to.isLeaf() || to.omitted():
 		return to, nil
