@@ -14,6 +14,7 @@ func TestAStopwatchLeavesOutASuspension(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := Start()
 		time.Sleep(10 * time.Second)
+		synctest.Wait() // a look is due at this very moment
 		require.Equal(t, 10*time.Second, s.Elapsed())
 
 		s.mu.Lock()
