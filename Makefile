@@ -26,7 +26,7 @@ dist: ## Build the release archives, in dist/
 test: ## Run the tests; those that need a program from "tools" skip unless its variable is set
 	go test -timeout 30m ./...
 
-short: ## Run the tests that need no binary and no other program, in under a minute
+short: ## Run the tests that need no binary and no other program
 	go test -short ./...
 
 lint: ## Run the linters and the workflow determinism check
